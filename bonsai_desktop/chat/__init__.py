@@ -1,0 +1,1 @@
+"""Conversations: what is stored, and how one turn runs."""

@@ -1,0 +1,1 @@
+"""Finds, starts, supervises and talks to `llama-server`."""

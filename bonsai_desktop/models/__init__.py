@@ -1,0 +1,1 @@
+"""Model files: their headers, the catalogue, and what is installed."""

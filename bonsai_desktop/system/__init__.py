@@ -1,0 +1,1 @@
+"""What the app needs from the computer: folders, settings, downloads, child processes."""

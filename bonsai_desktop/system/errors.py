@@ -1,0 +1,72 @@
+"""The one error type: what happened, what to do, and details for the log."""
+
+import errno
+import logging
+import traceback
+from enum import StrEnum
+from pathlib import Path
+
+from bonsai_desktop.system.i18n import _
+
+log = logging.getLogger(__name__)
+
+
+class Mend(StrEnum):
+    """What a front door can offer beside a problem. The values are stored with chats."""
+
+    RETRY = "retry"
+    NEW_CHAT = "new_chat"
+    CHOOSE_MODEL = "choose_model"
+    MODELS_FOLDER = "models_folder"
+    GET_ENGINE = "get_engine"
+
+
+class BonsaiError(Exception):
+    def __init__(
+        self, what: str, advice: str = "", *, details: str = "", mend: Mend = Mend.RETRY
+    ) -> None:
+        super().__init__(f"{what} {advice}".strip())
+        self.what = what
+        self.advice = advice
+        self.details = details
+        self.mend = mend
+
+    def to_dict(self) -> dict[str, str]:
+        return {
+            "what": self.what,
+            "advice": self.advice,
+            "details": self.details,
+            "mend": self.mend,
+        }
+
+    @staticmethod
+    def from_dict(data: dict[str, str]) -> "BonsaiError":
+        return BonsaiError(
+            data["what"], data["advice"], details=data["details"], mend=Mend(data["mend"])
+        )
+
+
+def disk_full(details: str = "") -> BonsaiError:
+    return BonsaiError(_("The disk is full."), _("Free some space and try again."), details=details)
+
+
+def write_failed(error: OSError, folder: Path) -> BonsaiError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return disk_full(repr(error))
+    return BonsaiError(
+        _("Bonsai cannot write to the folder {folder}.").format(folder=folder),
+        _("Check that it is there and that you may change it, then try again."),
+        details=repr(error),
+    )
+
+
+def explained(error: BaseException) -> BonsaiError:
+    """Pass an expected fault through; log a bug and put it into calm words."""
+    if isinstance(error, BonsaiError):
+        return error
+    log.error("Unexpected error", exc_info=error)
+    return BonsaiError(
+        _("Something went wrong inside Bonsai."),
+        _("Try again. If it keeps happening, copy the details into a bug report."),
+        details="".join(traceback.format_exception(error)),
+    )

@@ -1,0 +1,27 @@
+"""How the core tells a front door that something changed, without knowing about Qt."""
+
+import logging
+from collections.abc import Callable
+from typing import Generic, ParamSpec
+
+P = ParamSpec("P")
+
+log = logging.getLogger(__name__)
+
+
+class Notifier(Generic[P]):
+    """Calls its listeners in order, on the event loop's thread."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Callable[P, object]] = []
+
+    def listen(self, listener: Callable[P, object]) -> None:
+        self._listeners.append(listener)
+
+    def notify(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in tuple(self._listeners):
+            try:
+                listener(*args, **kwargs)
+            except Exception:
+                # A fault in drawing must not end the reply that is being stored.
+                log.exception("A listener failed")
