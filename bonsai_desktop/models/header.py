@@ -64,7 +64,7 @@ class Header:
 
     @staticmethod
     def from_dict(data: dict[str, Any]) -> "Header":
-        typed = {
+        typed: dict[str, Any] = {
             "role": Role(data["role"]),
             "geometry": Geometry(**data["geometry"]),
             "tensor_types": tuple(data["tensor_types"]),

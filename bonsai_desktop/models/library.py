@@ -89,4 +89,8 @@ def _names(model: Model) -> list[str]:
 
 
 def _preference(model: Model) -> tuple[bool, bool, str]:
-    return model.problem is not None, "bonsai" not in f"{model.name} {model.title}".lower(), model.name
+    return (
+        model.problem is not None,
+        "bonsai" not in f"{model.name} {model.title}".lower(),
+        model.name,
+    )

@@ -26,8 +26,10 @@ class Child:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
         on_line: Callable[[str], None] | None = None,
+        stdin: bytes = b"",
     ) -> None:
-        """`on_line` is called on the child's thread."""
+        """`on_line` is called on the child's thread. The child must read `stdin` first."""
+        self._stdin = stdin
         self.line_count = 0
         self._lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._process: tether.Process | None = None
@@ -75,11 +77,14 @@ class Child:
         cwd: Path | None,
         on_line: Callable[[str], None] | None,
     ) -> int:
-        with tether.tethered(argv, env, cwd) as process:
+        with tether.tethered(argv, env, cwd, piped=bool(self._stdin)) as process:
             with self._lock:
                 self._process = process
                 if self._unwanted:
                     tether.end(process, force=True)
+            if process.stdin:
+                with contextlib.suppress(OSError), process.stdin:
+                    process.stdin.write(self._stdin)
             assert process.stdout
             while raw := process.stdout.readline(LONGEST_LINE):
                 line = raw.decode(errors="replace").rstrip("\r\n")

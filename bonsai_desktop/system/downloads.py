@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 import os
 import shutil
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -64,15 +65,23 @@ class WrongFileError(BonsaiError):
         )
 
 
-async def fetch(download: Download, on_progress: OnProgress) -> None:
-    """Cancelling pauses: the next call goes on from the bytes that are there."""
+async def fetch(downloads: Sequence[Download], on_progress: OnProgress) -> None:
+    """One after the other. Cancelling pauses: the next call goes on from the bytes there."""
     loop = asyncio.get_running_loop()
-    transfer = _Transfer(download, lambda done, total: call_on(loop, on_progress, done, total))
-    try:
-        await in_daemon_thread(transfer.run)
-    finally:
-        transfer.interrupt()
-        await asyncio.to_thread(transfer.wait_for_file)
+    done = [0] * len(downloads)
+    totals = [download.pins[0].size for download in downloads]
+
+    def report(index: int, have: int, total: int) -> None:
+        done[index], totals[index] = have, total
+        on_progress(sum(done), sum(totals))
+
+    for index, download in enumerate(downloads):
+        transfer = _Transfer(download, functools.partial(call_on, loop, report, index))
+        try:
+            await in_daemon_thread(transfer.run)
+        finally:
+            transfer.interrupt()
+            await asyncio.to_thread(transfer.wait_for_file)
 
 
 class _InterruptedError(Exception):
@@ -262,8 +271,8 @@ def require_space(folder: Path, needed: int) -> None:
     free = shutil.disk_usage(folder).free
     if free < needed:
         raise BonsaiError(
-            _("There is not enough room on the disk: this needs {needed}, and {free} is free.").format(
-                needed=size_text(needed), free=size_text(free)
-            ),
+            _(
+                "There is not enough room on the disk: this needs {needed}, and {free} is free."
+            ).format(needed=size_text(needed), free=size_text(free)),
             _("Free some space and try again."),
         )

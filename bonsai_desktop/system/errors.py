@@ -19,6 +19,8 @@ class Mend(StrEnum):
     CHOOSE_MODEL = "choose_model"
     MODELS_FOLDER = "models_folder"
     GET_ENGINE = "get_engine"
+    ENGINE_SETTINGS = "engine_settings"
+    OTHER_FORMAT = "other_format"
 
 
 class BonsaiError(Exception):

@@ -54,6 +54,10 @@ class Home:
         return self.root / "settings.json"
 
     @property
+    def downloads(self) -> Path:
+        return self.root / "downloads.json"
+
+    @property
     def owner_lock(self) -> Path:
         return self.root / "owner.lock"
 

@@ -1,5 +1,6 @@
 """Size-capped log files."""
 
+import contextlib
 import logging
 import logging.handlers
 import queue
@@ -19,6 +20,13 @@ class CappedLog(logging.handlers.RotatingFileHandler):
 
     def write_line(self, line: str) -> None:
         self.handle(logging.makeLogRecord({"msg": line}))
+
+    def release_file(self) -> None:
+        """Close the file until the next line."""
+        with self.lock or contextlib.nullcontext():
+            stream, self.stream = self.stream, None
+            if stream:
+                stream.close()
 
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
         """A full disk costs log lines, nothing more."""

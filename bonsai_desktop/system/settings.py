@@ -4,9 +4,9 @@ import asyncio
 import copy
 import json
 import time
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_origin, get_type_hints
 
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 from bonsai_desktop.system.files import write_json
@@ -18,6 +18,19 @@ FORMAT_VERSION = 1
 @dataclass
 class Values:
     model: str = ""
+    # 0 keeps the model loaded.
+    idle_minutes: int = 30
+    # A build's id; empty lets the app choose.
+    engine: str = ""
+    own_engines: list[str] = field(default_factory=list)
+    trust_own_engines: bool = False
+
+
+def conforms(value: object, kind: Any) -> bool:
+    """Whether a value from JSON is of that annotated type."""
+    if get_origin(kind) is list:
+        return isinstance(value, list) and all(conforms(item, get_args(kind)[0]) for item in value)
+    return type(value) is kind
 
 
 class Settings:
@@ -47,8 +60,10 @@ class Settings:
             return self._set_aside()
         self._stored |= copy.deepcopy(stored)
         damaged = False
-        for name in (field.name for field in fields(Values) if field.name in stored):
-            if type(stored[name]) is type(getattr(self.values, name)):
+        for name, kind in get_type_hints(Values).items():
+            if name not in stored:
+                continue
+            if conforms(stored[name], kind):
                 setattr(self.values, name, stored[name])
             else:
                 damaged = True

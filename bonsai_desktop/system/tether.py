@@ -14,7 +14,9 @@ Process = subprocess.Popen[bytes]
 
 
 @contextlib.contextmanager
-def tethered(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> Iterator[Process]:
+def tethered(
+    argv: Sequence[str], env: Mapping[str, str], cwd: Path | None, *, piped: bool
+) -> Iterator[Process]:
     """Both output streams come on `stdout`. The calling thread must outlive the process:
     Linux sends its parent-death signal when the thread that forked ends.
     """
@@ -23,7 +25,7 @@ def tethered(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> I
             argv,
             env=env,
             cwd=cwd,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             **_start_options(),

@@ -1,0 +1,1 @@
+"""Engine builds: which exist, which are installed, what each can do, and which to use."""

@@ -1,0 +1,43 @@
+"""Whether a build can run a file."""
+
+from enum import Enum, auto
+
+from bonsai_desktop.engine.builds.build import Abilities
+from bonsai_desktop.engine.builds.published import Published
+from bonsai_desktop.models.formats import Format
+from bonsai_desktop.models.header import Header
+
+# The layout that the patched engine's recipes were made for: layers, and those that keep K/V.
+_TIERED_LAYOUT = (64, 16)
+
+
+class Verdict(Enum):
+    RUNS = auto()
+    WORTH_TRYING = auto()
+    UNREADABLE = auto()
+    # It may load without complaint and then write nonsense.
+    UNSAFE = auto()
+
+
+def verdict(header: Header, abilities: Abilities) -> Verdict:
+    if not header.formats <= abilities.formats | abilities.unsure_formats:
+        return Verdict.UNREADABLE
+    if header.rotation > abilities.rotation:
+        return Verdict.UNREADABLE if abilities.rotation else Verdict.UNSAFE
+    return Verdict.RUNS if header.formats <= abilities.formats else Verdict.WORTH_TRYING
+
+
+def would_run(header: Header, build: Published) -> bool:
+    release = build.release
+    declared = Abilities(formats=release.formats, rotation=release.rotation)
+    return verdict(header, declared) is Verdict.RUNS
+
+
+def suits_tiered(header: Header) -> bool:
+    """Bonsai 2 27B, or a file of the same make."""
+    geometry = header.geometry
+    return (
+        header.rotation == 1
+        and (geometry.layers, geometry.attention_layers) == _TIERED_LAYOUT
+        and bool(header.formats & {Format.PTQ1_0, Format.PQ2_0})
+    )

@@ -1,0 +1,174 @@
+"""The builds that can be downloaded, from `resources/engines.toml`, and which suit a computer."""
+
+import functools
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from bonsai_desktop.engine.builds.build import Backend, Family, title_of
+from bonsai_desktop.engine.hardware import Gpu, Hardware, version
+from bonsai_desktop.models.catalogue import hub_url
+from bonsai_desktop.models.formats import Format
+from bonsai_desktop.system.downloads import Pin
+from bonsai_desktop.system.resources import read_toml, resource
+
+_BACKEND_VENDORS = {
+    Backend.CUDA: "nvidia",
+    Backend.METAL: "apple",
+    Backend.ROCM: "amd",
+    Backend.SYCL: "intel",
+}
+
+
+@dataclass(frozen=True)
+class Release:
+    family: Family
+    tag: str
+    formats: frozenset[Format]
+    rotation: int
+    repo: str = ""
+    hub_repo: str = ""
+    hub_revision: str = ""
+    keep: tuple[str, ...] = ()
+    package: str = ""
+
+    def urls(self, archive: str) -> tuple[str, ...]:
+        base = _mirror() or f"https://github.com/{self.repo}/releases/download"
+        second = [hub_url(self.hub_repo, self.hub_revision, archive)] if self.hub_repo else []
+        return (f"{base}/{self.tag}/{archive}", *second)
+
+    @property
+    def listing_url(self) -> str:
+        """Where GitHub states each archive's current size and digest."""
+        if mirror := _mirror():
+            return f"{mirror}/{self.tag}/release.json"
+        return f"https://api.github.com/repos/{self.repo}/releases/tags/{self.tag}"
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    pins: tuple[Pin, ...]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a computer must have. Empty means no demand."""
+
+    os: str = ""
+    arch: str = ""
+    os_version: str = ""
+    glibc: str = ""
+    runtime: str = ""
+    driver: str = ""
+    compute: str = ""
+    compute_below: str = ""
+    card_name: str = ""
+
+
+@dataclass(frozen=True)
+class Published:
+    release: Release
+    target: str
+    backend: Backend
+    archives: tuple[Archive, ...] = ()
+    needs: Needs = field(default_factory=Needs)
+
+    @property
+    def id(self) -> str:
+        return f"{self.release.tag}-{self.target}"
+
+    @property
+    def title(self) -> str:
+        return title_of(self.release.family, self.backend)
+
+    @property
+    def pinned(self) -> bool:
+        return all(archive.pins for archive in self.archives)
+
+    @property
+    def size(self) -> int:
+        return sum(archive.pins[0].size for archive in self.archives if archive.pins)
+
+    def suits(self, hardware: Hardware) -> bool:
+        needs = self.needs
+        return (
+            needs.os in ("", hardware.os)
+            and needs.arch in ("", hardware.arch)
+            and needs.runtime in ("", *hardware.runtimes)
+            and _at_least(hardware.os_version, needs.os_version)
+            and _at_least(hardware.glibc, needs.glibc)
+            and (self.backend is Backend.CPU or any(map(self.drives, hardware.gpus)))
+        )
+
+    def drives(self, gpu: Gpu) -> bool:
+        needs = self.needs
+        return (
+            self.backend is not Backend.CPU
+            and _BACKEND_VENDORS.get(self.backend, gpu.vendor) == gpu.vendor
+            and needs.card_name in gpu.name
+            and version(gpu.driver) >= version(needs.driver)
+            and version(gpu.compute) >= version(needs.compute)
+            and not (needs.compute_below and version(gpu.compute) >= version(needs.compute_below))
+        )
+
+
+@functools.cache
+def all_builds() -> tuple[Published, ...]:
+    data = read_toml("engines.toml")
+    pins = json.loads(resource("engine-pins.json").read_bytes())
+    releases = {Family(name): _release(name, row) for name, row in data["families"].items()}
+    builds = [_build(dict(row), releases, pins) for row in data["builds"]]
+    return (*builds, Published(releases[Family.MAINLINE], "cpu", Backend.CPU))
+
+
+def by_id(build_id: str) -> Published | None:
+    return next((build for build in all_builds() if build.id == build_id), None)
+
+
+def offered(hardware: Hardware) -> list[Published]:
+    """The builds that this computer can run, best first."""
+    suited = [build for build in all_builds() if build.pinned and build.suits(hardware)]
+    gpu = hardware.main_gpu
+
+    def rank(build: Published) -> tuple[bool, bool, int]:
+        last_resort = build.release.family is Family.MAINLINE
+        return last_resort, not (gpu and build.drives(gpu)), list(Backend).index(build.backend)
+
+    return sorted(suited, key=rank)
+
+
+def pins_in(listing: Any) -> dict[str, Pin]:
+    """Archive name to pin, from the answer of GitHub's release API."""
+    return {
+        asset["name"]: Pin(int(asset["size"]), asset["digest"].removeprefix("sha256:"))
+        for asset in listing["assets"]
+        if str(asset.get("digest")).startswith("sha256:")
+    }
+
+
+def _mirror() -> str:
+    return os.environ.get("BONSAI_ENGINE_MIRROR", "").strip().rstrip("/")
+
+
+def _at_least(have: str, need: str) -> bool:
+    """An unknown version passes: the probe finds out soon enough."""
+    return not have or version(have) >= version(need)
+
+
+def _release(name: str, row: dict[str, Any]) -> Release:
+    typed: dict[str, Any] = {
+        "formats": frozenset(map(Format, row["formats"])),
+        "keep": tuple(row.get("keep", ())),
+    }
+    return Release(Family(name), **row | typed)
+
+
+def _build(row: dict[str, Any], releases: dict[Family, Release], pins: Any) -> Published:
+    release = releases[Family(row.pop("family"))]
+    names = [name.format(tag=release.tag) for name in row.pop("archives")]
+    known = pins.get(release.tag, {})
+    archives = [Archive(name, tuple(Pin(**pin) for pin in known.get(name, ()))) for name in names]
+    target, backend = row.pop("target"), Backend(row.pop("backend"))
+    return Published(release, target, backend, tuple(archives), Needs(**row))

@@ -1,0 +1,95 @@
+"""HTTP to one running `llama-server`."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from typing import TYPE_CHECKING, Any
+
+from bonsai_desktop.engine.events import Done, OnEvent, Request
+from bonsai_desktop.engine.stream import ReplyStream, refusal
+
+if TYPE_CHECKING:
+    import httpx
+
+HOST = "127.0.0.1"
+ANSWER_SECONDS = 3.0
+
+
+class BrokenOffError(Exception):
+    """The connection ended before the answer did."""
+
+
+class Client:
+    def __init__(self, port: int, key: str) -> None:
+        """Slow the first time, when it imports httpx: make it on a thread."""
+        import httpx
+
+        self.waiting = 0
+        self.bytes_heard = 0
+        self._key = {"Authorization": f"Bearer {key}"}
+        self._errors = httpx.HTTPError
+        self._http: httpx.AsyncClient = httpx.AsyncClient(
+            base_url=f"http://{HOST}:{port}",
+            # Proxy variables would capture loopback too.
+            trust_env=False,
+            # Plain HTTP, so there is no reason to load certificates.
+            verify=False,
+            # The server drops some requests on a connection that has just streamed.
+            limits=httpx.Limits(max_keepalive_connections=0),
+            # Reading a long chat takes minutes. The supervisor tells slow from stuck.
+            timeout=None,
+        )
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def healthy(self) -> bool:
+        return await self._status("/health", {}) == 200
+
+    async def is_ours(self) -> bool:
+        """Another program on the same port might look healthy, but not be locked with our key."""
+        locked = await self._status("/props", {}) == 401
+        return locked and await self._status("/props", self._key) == 200
+
+    async def chat(self, request: Request, on_event: OnEvent) -> Done:
+        """Cancelling closes the connection, which ends the work in the engine."""
+        body = {**request.options, "messages": request.messages}
+        body |= {"stream": True, "return_progress": True, "cache_prompt": True}
+        content = await asyncio.to_thread(lambda: json.dumps(body).encode())
+        headers = self._key | {"Content-Type": "application/json"}
+        stream = ReplyStream()
+        self.waiting += 1
+        try:
+            async with self._http.stream(
+                "POST", "/v1/chat/completions", content=content, headers=headers
+            ) as response:
+                if response.status_code != 200:
+                    raise refusal(_error_in(await response.aread()))
+                async for data in response.aiter_raw():
+                    self.bytes_heard += len(data)
+                    for event in stream.feed(data):
+                        on_event(event)
+        except self._errors as error:
+            raise BrokenOffError(repr(error)) from error
+        finally:
+            self.waiting -= 1
+        if stream.refusal:
+            raise stream.refusal
+        if not (done := stream.result()):
+            raise BrokenOffError("the stream ended early")
+        return done
+
+    async def _status(self, path: str, headers: dict[str, str]) -> int:
+        try:
+            response = await self._http.get(path, headers=headers, timeout=ANSWER_SECONDS)
+        except self._errors:
+            return 0
+        return response.status_code
+
+
+def _error_in(body: bytes) -> Any:
+    try:
+        return json.loads(body)["error"]
+    except (ValueError, KeyError, TypeError):
+        return body[:500].decode(errors="replace")

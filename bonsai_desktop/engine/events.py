@@ -1,0 +1,55 @@
+"""A request for a reply, and the events that answer it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Model
+    # In OpenAI's shape. A final assistant message is continued.
+    messages: Sequence[Mapping[str, Any]]
+    # Further fields of the request's body, such as sampling.
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The engine is reading the prompt. Counts leave out what it still had."""
+
+    done: int
+    total: int
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Thinking:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Done:
+    hit_limit: bool = False
+    tokens_written: int = 0
+    tokens_per_second: float = 0.0
+    tokens_read: int = 0
+    tokens_read_per_second: float = 0.0
+    tokens_reused: int = 0
+
+
+@dataclass(frozen=True)
+class Failed:
+    problem: BonsaiError
+
+
+Event = Progress | Thinking | Text | Done | Failed
+OnEvent = Callable[[Event], None]

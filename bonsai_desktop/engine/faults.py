@@ -1,0 +1,139 @@
+"""Turns an engine's exit code and last words into a cause, and a cause into a sentence."""
+
+import re
+from enum import Enum, auto
+
+from bonsai_desktop.models.header import damaged
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
+
+LAST_LINES = 40
+
+
+class Cause(Enum):
+    CARD_MEMORY = auto()
+    SYSTEM_MEMORY = auto()
+    OLD_DRIVER = auto()
+    DEVICE_LOST = auto()
+    ILLEGAL_INSTRUCTION = auto()
+    MISSING_LIBRARY = auto()
+    CANNOT_START = auto()
+    NOT_AN_ENGINE = auto()
+    CRASH_AT_LOAD = auto()
+    METAL_COMPILER = auto()
+    FLASH_ATTENTION = auto()
+    UNKNOWN_FLAG = auto()
+    UNREADABLE_FORMAT = auto()
+    BAD_MODEL = auto()
+    BAD_PROJECTOR = auto()
+    PORT_TAKEN = auto()
+    HANG = auto()
+    GARBAGE = auto()
+    UNKNOWN = auto()
+
+
+class EngineFaultError(Exception):
+    def __init__(self, cause: Cause, details: str = "") -> None:
+        super().__init__(cause.name)
+        self.cause = cause
+        self.details = details
+
+
+# The first match wins: a failure's last lines are its most general ones.
+_SIGNS = {
+    Cause.PORT_TAKEN: r"couldn't bind HTTP server socket",
+    Cause.MISSING_LIBRARY: r"error while loading shared libraries|Library not loaded"
+    r"|version `\w+_[\d.]+' not found|symbol lookup error|MKL FATAL ERROR",
+    Cause.OLD_DRIVER: r"driver version is insufficient|no kernel image is available"
+    r"|unsupported toolchain|ErrorIncompatibleDriver",
+    Cause.METAL_COMPILER: r"ggml_metal_library_init\w*: error",
+    Cause.SYSTEM_MEMORY: r"cuMemCreate\(host|bad.alloc|ErrorOutOfHostMemory"
+    r"|Cannot allocate memory|insufficient memory \(attempted|failed to allocate CPU",
+    Cause.CARD_MEMORY: r"out of memory|cuMemCreate\(vram|OutOfDeviceMemory|ErrorOutOfMemory"
+    r"|OUT_OF_DEVICE_MEMORY|(?:unable|failed) to allocate [\w ]*buffer",
+    Cause.DEVICE_LOST: r"DeviceLost|DEVICE_LOST|(?:CUDA|ROCm|SYCL) error|invalid device"
+    r"|command buffer \d+ failed",
+    Cause.FLASH_ATTENTION: r"requires flash_attn|Unsupported cache type|does not divide n_embd",
+    Cause.UNKNOWN_FLAG: r"error: invalid argument|error while handling",
+    Cause.BAD_PROJECTOR: r"mismatch between text model|failed to load multimodal model",
+    Cause.UNREADABLE_FORMAT: r"has invalid ggml type|has offset \d+, expected|legacy Prism Q2_0"
+    r"|unsupported prism\.hadamard|unknown model architecture|unknown pre-tokenizer",
+    Cause.BAD_MODEL: r"failed to open GGUF|corrupted or incomplete|invalid magic"
+    r"|failed to read key-value|error loading model",
+}
+# POSIX signals as Popen and as a shell report them, then Windows status codes.
+_ILLEGAL_INSTRUCTION = (-4, 132, 0xC000001D)
+_BAD_ACCESS = (-11, 139, 0xC0000005)
+_KILLED = (-9, 137)
+_MISSING_DLL = (0xC0000135, 0xC0000139, 0xC000007B)
+
+
+def diagnose(code: int, output: str, *, loading: bool) -> EngineFaultError:
+    last = "\n".join(output.splitlines()[-LAST_LINES:])
+    return EngineFaultError(_cause(code, last, loading), f"exit code {code}\n{without_chat(last)}")
+
+
+def without_chat(output: str) -> str:
+    """The engine quotes a reply that it cannot parse, over as many lines as that takes."""
+    return re.sub(r"(?s)(Failed to parse input).*?(?=\n\d+\.\d\d\.\d{3}|\Z)", r"\1 […]", output)
+
+
+def _cause(code: int, output: str, loading: bool) -> Cause:
+    if code in _ILLEGAL_INSTRUCTION:
+        return Cause.ILLEGAL_INSTRUCTION
+    if code in _MISSING_DLL:
+        return Cause.MISSING_LIBRARY
+    for cause, sign in _SIGNS.items():
+        if re.search(sign, without_chat(output)):
+            return cause
+    if loading and code in _KILLED:
+        # How Linux and macOS end the largest process when memory runs out.
+        return Cause.SYSTEM_MEMORY
+    return Cause.CRASH_AT_LOAD if loading and code in _BAD_ACCESS else Cause.UNKNOWN
+
+
+def what_happened(cause: Cause) -> str:
+    return {
+        Cause.CARD_MEMORY: _("The graphics card ran out of memory."),
+        Cause.SYSTEM_MEMORY: _("This computer ran out of memory."),
+        Cause.OLD_DRIVER: _("The graphics driver is too old for this engine."),
+        Cause.DEVICE_LOST: _("The graphics card stopped responding."),
+        Cause.ILLEGAL_INSTRUCTION: _("This engine was made for a newer processor."),
+        Cause.MISSING_LIBRARY: _("A file that the engine needs is missing."),
+        Cause.CANNOT_START: _("The engine cannot be started."),
+        Cause.NOT_AN_ENGINE: _("That program is not an engine."),
+        Cause.CRASH_AT_LOAD: _("The engine crashed while loading the model."),
+        Cause.METAL_COMPILER: _("This version of macOS rejects part of the engine."),
+        Cause.FLASH_ATTENTION: _("The engine cannot keep this model's chats in compact form."),
+        Cause.UNKNOWN_FLAG: _("The engine refused one of its settings."),
+        Cause.UNREADABLE_FORMAT: _("The engine cannot read this kind of model."),
+        Cause.BAD_MODEL: _("The model's file is damaged."),
+        Cause.BAD_PROJECTOR: _("The part of this model that reads pictures does not load."),
+        Cause.PORT_TAKEN: _("Another program keeps taking the port that the engine listens on."),
+        Cause.HANG: _("The engine stopped responding."),
+        Cause.GARBAGE: _("The engine gave a wrong answer to a test question."),
+        Cause.UNKNOWN: _("The engine stopped unexpectedly."),
+    }[cause]
+
+
+def as_problem(fault: EngineFaultError, model: Model | None = None) -> BonsaiError:
+    """For when nothing is left to try."""
+    if fault.cause is Cause.BAD_MODEL and model:
+        return damaged(model.path.name, fault.details)
+    smaller = _("Close other programs and try again, or choose a smaller model."), Mend.RETRY
+    another = _("Choose another engine under Settings, Engine."), Mend.ENGINE_SETTINGS
+    advice, mend = {
+        Cause.CARD_MEMORY: smaller,
+        Cause.SYSTEM_MEMORY: smaller,
+        Cause.OLD_DRIVER: (_("Update the driver, then try again."), Mend.RETRY),
+        Cause.UNREADABLE_FORMAT: (_("Choose another model."), Mend.CHOOSE_MODEL),
+        Cause.PORT_TAKEN: (_("Check your firewall or virus scanner, then try again."), Mend.RETRY),
+        Cause.ILLEGAL_INSTRUCTION: another,
+        Cause.MISSING_LIBRARY: another,
+        Cause.CANNOT_START: another,
+        Cause.NOT_AN_ENGINE: another,
+        Cause.UNKNOWN_FLAG: another,
+        Cause.GARBAGE: another,
+    }.get(fault.cause, (_("Try again. If it keeps happening, choose another model."), Mend.RETRY))
+    return BonsaiError(what_happened(fault.cause), advice, details=fault.details, mend=mend)

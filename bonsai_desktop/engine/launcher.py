@@ -1,0 +1,163 @@
+"""Gets a model running: chooses, plans, starts, tests, and walks down the ladder on a fault."""
+
+import asyncio
+import logging
+from dataclasses import dataclass, replace
+
+from bonsai_desktop.engine import ladder
+from bonsai_desktop.engine.builds import choice, probe
+from bonsai_desktop.engine.builds.build import Abilities, Backend
+from bonsai_desktop.engine.builds.choice import Route
+from bonsai_desktop.engine.faults import Cause, EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.hardware import Hardware
+from bonsai_desktop.engine.ladder import Attempt, Rung
+from bonsai_desktop.engine.lessons import Lessons
+from bonsai_desktop.engine.planning.general import plan_general
+from bonsai_desktop.engine.refusals import no_route
+from bonsai_desktop.engine.selftest import self_test
+from bonsai_desktop.engine.supervisor import Supervisor
+from bonsai_desktop.engine.supply import Supply
+from bonsai_desktop.engine.survey import Survey
+from bonsai_desktop.models.header import unreadable
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.settings import Settings
+from bonsai_desktop.system.tasks import in_daemon_thread
+from bonsai_desktop.system.units import MIB, memory_text
+
+# Faults that another engine might not have.
+_WORTH_ANOTHER_ENGINE = (
+    Cause.ILLEGAL_INSTRUCTION,
+    Cause.MISSING_LIBRARY,
+    Cause.UNREADABLE_FORMAT,
+    Cause.GARBAGE,
+)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Running:
+    attempt: Attempt
+    # Why this is not the fastest way; empty if it is.
+    stepped_down: str = ""
+    # Whether that happened on this very launch, so that the person has not been told yet.
+    news: bool = False
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A fault of a launch that had been working."""
+
+    fault: EngineFaultError
+    attempt: Attempt
+
+
+class Launcher:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        supply: Supply,
+        survey: Survey,
+        lessons: Lessons,
+        settings: Settings,
+    ) -> None:
+        self._supervisor = supervisor
+        self._supply = supply
+        self._survey = survey
+        self._lessons = lessons
+        self._settings = settings
+
+    async def launch(self, model: Model, setback: Setback | None = None) -> Running:
+        await self._supervisor.stop()
+        await _check_file(model)
+        routes = await self.routes(model)
+        hardware = await self._survey.known()
+        rung, why = self._lessons.rung(model, hardware)
+        if not rung.allowed(routes):
+            rung, why = Rung(), ""
+        first = setback
+        if setback:
+            # With nothing lower to go to, the same launch once more is the best there is.
+            lower = ladder.step_down(setback.fault.cause, setback.attempt, routes)
+            rung, first = (lower, setback) if lower else (rung, None)
+        while True:
+            attempt = await self._attempt(model, rung.allowed(routes)[0], rung)
+            try:
+                await self._start_and_test(attempt, hardware)
+                break
+            except EngineFaultError as fault:
+                log.warning("%s on %s: %s", fault.cause.name, attempt.route.key, fault.details)
+                await self._supervisor.stop()
+                first = first or Setback(fault, attempt)
+                if not (lower := ladder.step_down(fault.cause, attempt, routes)):
+                    raise await self._given_up(fault, model) from fault
+                rung = lower
+        if first:
+            why = (
+                f"{what_happened(first.fault.cause)} {ladder.what_changed(first.attempt, attempt)}"
+            )
+            await self._lessons.remember(model, hardware, rung, why)
+        return Running(attempt, why, news=bool(first))
+
+    async def routes(self, model: Model) -> list[Route]:
+        """Raises, with the mend, if there is none."""
+        installed = await self._supply.installed()
+        working = [(p.build, p.abilities) for p in installed if isinstance(p.abilities, Abilities)]
+        values = self._settings.values
+        if routes := choice.routes(model.header, working, values.engine, values.trust_own_engines):
+            return routes
+        raise no_route(model, installed, await self._supply.missing(model.header))
+
+    async def _attempt(self, model: Model, route: Route, rung: Rung) -> Attempt:
+        hardware = await self._survey.now()
+        measured = route.backend is Backend.CUDA and any(gpu.compute for gpu in hardware.gpus)
+        if route.on_card and not measured:
+            fresh = await probe.with_fresh_devices(route.build, route.abilities)
+            route = replace(route, abilities=fresh)
+        _check_room(model, hardware)
+        return Attempt(model, route, plan_general(model, hardware, route, rung.limits), rung)
+
+    async def _start_and_test(self, attempt: Attempt, hardware: Hardware) -> None:
+        model = attempt.model
+        identity = await asyncio.to_thread(probe.identity, attempt.route.build)
+        await self._supervisor.start(attempt)
+        known_answer = f"{model.name} {model.size}" if model.entry else ""
+        test = (identity, attempt.route.backend, hardware.signature, known_answer)
+        # A launch that has just been changed is tested too, before it is remembered as working.
+        if (
+            not self._lessons.passed(*test)
+            or attempt.rung != self._lessons.rung(model, hardware)[0]
+        ):
+            await self_test(self._supervisor, model)
+            await self._lessons.record_pass(*test)
+
+    async def _given_up(self, fault: EngineFaultError, model: Model) -> BonsaiError:
+        problem = as_problem(fault, model)
+        if fault.cause in _WORTH_ANOTHER_ENGINE and await self._supply.missing(model.header):
+            advice = _("Bonsai can download another engine, which may do better.")
+            return BonsaiError(problem.what, advice, details=fault.details, mend=Mend.GET_ENGINE)
+        return problem
+
+
+async def _check_file(model: Model) -> None:
+    if model.problem:
+        raise model.problem
+    try:
+        await in_daemon_thread(model.path.stat)
+    except OSError as error:
+        raise unreadable(model.path.name, error) from error
+
+
+def _check_room(model: Model, hardware: Hardware) -> None:
+    """A model larger than all memory would not fail: it would freeze the computer."""
+    memory = hardware.ram_mib + sum(gpu.vram_mib for gpu in hardware.gpus if not gpu.integrated)
+    if model.size / MIB > memory:
+        raise BonsaiError(
+            _("{model} needs more than the {memory} of memory that this computer has.").format(
+                model=model.title, memory=memory_text(memory)
+            ),
+            _("Choose a smaller model."),
+            mend=Mend.CHOOSE_MODEL,
+        )

@@ -1,0 +1,62 @@
+"""What has been learnt on this computer: which rung each model works on, which builds passed."""
+
+import asyncio
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bonsai_desktop.engine.hardware import Hardware
+from bonsai_desktop.engine.ladder import Rung
+from bonsai_desktop.engine.planning.plan import Limits
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.files import read_cache, write_cache
+
+VERSION = 1
+
+
+class Lessons:
+    """A new card or driver makes a new computer, with nothing learnt yet."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._entries: dict[str, Any] = {}
+        self._saving = asyncio.Lock()
+
+    async def load(self) -> None:
+        self._entries = await asyncio.to_thread(read_cache, self._path, VERSION)
+
+    def rung(self, model: Model, hardware: Hardware) -> tuple[Rung, str]:
+        """The rung that worked, and the sentence that told the person why."""
+        try:
+            stored = self._entries[_rung_key(model, hardware)]
+            return Rung(Limits(**stored["limits"]), frozenset(stored["avoided"])), stored["why"]
+        except (KeyError, TypeError):
+            return Rung(), ""
+
+    async def remember(self, model: Model, hardware: Hardware, rung: Rung, why: str) -> None:
+        stored = {"limits": asdict(rung.limits), "avoided": sorted(rung.avoided), "why": why}
+        await self._set(_rung_key(model, hardware), stored)
+
+    async def forget(self, model: Model, hardware: Hardware) -> None:
+        await self._set(_rung_key(model, hardware), None)
+
+    def passed(self, *what: str) -> bool:
+        return _key("passed", *what) in self._entries
+
+    async def record_pass(self, *what: str) -> None:
+        await self._set(_key("passed", *what), True)
+
+    async def _set(self, key: str, value: object) -> None:
+        self._entries[key] = value
+        async with self._saving:
+            kept = {key: value for key, value in self._entries.items() if value is not None}
+            await asyncio.to_thread(write_cache, self._path, VERSION, kept)
+
+
+def _rung_key(model: Model, hardware: Hardware) -> str:
+    return _key("rung", model.name, str(model.size), hardware.signature)
+
+
+def _key(kind: str, *parts: str) -> str:
+    return f"{kind}-{hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]}"

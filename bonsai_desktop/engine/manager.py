@@ -1,0 +1,262 @@
+"""The engine as the rest of the app sees it: ask for a reply, and it does what that takes."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+
+from bonsai_desktop.engine.events import Event, Failed, OnEvent, Request, Text, Thinking
+from bonsai_desktop.engine.faults import Cause, EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.launcher import Launcher, Running, Setback
+from bonsai_desktop.engine.lessons import Lessons
+from bonsai_desktop.engine.queue import Priority, Queue
+from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.engine.selftest import self_test
+from bonsai_desktop.engine.status import Deadlines, State, Status
+from bonsai_desktop.engine.supervisor import Supervisor
+from bonsai_desktop.engine.supply import Supply
+from bonsai_desktop.engine.survey import Survey
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError, explained
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.notifier import Notifier
+from bonsai_desktop.system.settings import Settings
+from bonsai_desktop.system.tasks import Tasks
+
+MOST_RESTARTS = 3
+# Once may be chance; these change the launch only when they come again.
+_MAY_BE_CHANCE = (Cause.UNKNOWN, Cause.HANG)
+
+
+class Engine:
+    def __init__(self, home: Home, settings: Settings, jobs: Jobs, deadlines: Deadlines) -> None:
+        self.status = Status(State.STOPPED, _("Not started"))
+        self.running: Running | None = None
+        self.changed: Notifier[[]] = Notifier()
+        # One line on what the engine changed by itself.
+        self.stepped_down: Notifier[[str]] = Notifier()
+        self.survey = Survey(home.models)
+        self.supply = Supply(home, settings, self.survey, jobs)
+        self._settings = settings
+        self._deadlines = deadlines
+        self._lessons = Lessons(home.cache / "lessons.json")
+        self._supervisor = Supervisor(home, deadlines)
+        self._launcher = Launcher(
+            self._supervisor, self.supply, self.survey, self._lessons, settings
+        )
+        self._queue = Queue()
+        self._tasks = Tasks()
+        self._model: Model | None = None
+        self._loading: asyncio.Task[None] | None = None
+        self._warming: asyncio.Task[None] | None = None
+        self._idle_timer: asyncio.TimerHandle | None = None
+        self._crashes: list[float] = []
+        self._just_woke = False
+        self._supervisor.died.listen(self._on_death)
+        self._supervisor.woke.listen(self._on_wake)
+
+    @property
+    def recent_log(self) -> str:
+        return self._supervisor.recent_log
+
+    async def open(self) -> None:
+        await self._lessons.load()
+
+    async def close(self) -> None:
+        self.running = None
+        await self._tasks.cancel()
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        await self._supervisor.stop()
+
+    async def reply(
+        self, request: Request, on_event: OnEvent, priority: Priority = Priority.PERSON
+    ) -> None:
+        """The last event is Done or Failed. Cancelling ends the work in the engine too."""
+        try:
+            async with self._turn(priority):
+                await self._ready(request.model)
+                await self._answer(request, on_event)
+        except BonsaiError as problem:
+            on_event(Failed(problem))
+
+    def warm(self, model: Model) -> None:
+        """Have this model loaded, once the work that is queued is done. Never downloads."""
+        if self._warming:
+            self._warming.cancel()
+        self._warming = self._tasks.start(self._warm(model))
+
+    def keep_awake(self, model: Model) -> None:
+        """The person is typing."""
+        if self._loading:
+            self.arm_idle_timer()
+        elif not self._warming or self._warming.done():
+            self.warm(model)
+
+    async def restart(self, model: Model, *, fastest: bool = False) -> None:
+        """After the reply in progress. `fastest` forgets what earlier faults ruled out."""
+        async with self._turn(Priority.PERSON):
+            if fastest:
+                await self._lessons.forget(model, await self.survey.known())
+                await self.supply.probe_again()
+            self._crashes.clear()
+            self._load(model)
+
+    @contextlib.asynccontextmanager
+    async def unloaded(self) -> AsyncIterator[None]:
+        """Keeps the engine stopped, so that its files or a model's can be changed."""
+        async with self._turn(Priority.PERSON):
+            await self._unload()
+            yield
+
+    def arm_idle_timer(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if self.running and (minutes := self._settings.values.idle_minutes) > 0:
+            loop = asyncio.get_running_loop()
+            self._idle_timer = loop.call_later(
+                minutes * 60, lambda: self._tasks.start(self._rest())
+            )
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, priority: Priority) -> AsyncIterator[None]:
+        async with self._queue.turn(priority):
+            try:
+                yield
+            finally:
+                self.arm_idle_timer()
+
+    async def _warm(self, model: Model) -> None:
+        async with self._turn(Priority.BACKGROUND):
+            self._load_unless_loaded(model)
+
+    async def _ready(self, model: Model) -> None:
+        self._load_unless_loaded(model)
+        try:
+            await self._loaded()
+        except NoEngineError:
+            self._set(Status(State.STARTING, _("Getting the engine…")))
+            try:
+                await self.supply.get_for(model.header)
+            finally:
+                # Also after a failure: it finds what is there, and puts the status right.
+                self._load(model)
+            await self._loaded()
+
+    async def _answer(self, request: Request, on_event: OnEvent) -> None:
+        wrote = False
+
+        def relay(event: Event) -> None:
+            nonlocal wrote
+            wrote = wrote or isinstance(event, Text | Thinking)
+            on_event(event)
+
+        while True:
+            try:
+                return on_event(await self._supervisor.chat(request, relay))
+            except EngineFaultError as fault:
+                if wrote:
+                    advice = _("What was written is kept, and you can continue from there.")
+                    problem = BonsaiError(what_happened(fault.cause), advice, details=fault.details)
+                    raise problem from fault
+            # Nothing was lost, so ask again. This raises once the restarts are used up.
+            await self._loaded()
+
+    async def _loaded(self) -> None:
+        """Waits without owning the load, so that Stop does not throw a half-loaded model away."""
+        assert self._loading
+        await asyncio.wait([self._loading])
+        if self.status.problem:
+            raise self.status.problem
+
+    def _load_unless_loaded(self, model: Model) -> None:
+        if model != self._model or not self._loading or self.status.problem:
+            self._crashes.clear()
+            self._load(model)
+
+    def _load(self, model: Model, setback: Setback | None = None) -> None:
+        self._model, self.running = model, None
+        self._loading = self._tasks.start(self._launch(model, setback, self._loading))
+        self._set(Status(State.STARTING, _("Loading {model}…").format(model=model.title)))
+
+    async def _launch(
+        self, model: Model, setback: Setback | None, earlier: asyncio.Task[None] | None
+    ) -> None:
+        await _ended(earlier)
+        try:
+            self.running = running = await self._launcher.launch(model, setback)
+        except NoEngineError as problem:
+            self._set(Status(State.STOPPED, _("No engine yet"), problem))
+        except Exception as error:
+            await self._supervisor.stop()
+            self._set(Status(State.FAILED, _("Could not start"), explained(error)))
+        else:
+            self._set(Status(State.READY, _ready_text(running)))
+            self.arm_idle_timer()
+            if running.news:
+                self.stepped_down.notify(running.stepped_down)
+
+    def _on_death(self, fault: EngineFaultError) -> None:
+        if not self.running:
+            # During the self-test, which the launcher answers for.
+            return
+        attempt, now = self.running.attempt, time.monotonic()
+        self._crashes = [at for at in self._crashes if now - at < self._deadlines.crash_memory]
+        self._crashes.append(now)
+        if len(self._crashes) > MOST_RESTARTS:
+            self.running = None
+            self._set(Status(State.FAILED, _("Stopped"), as_problem(fault, attempt.model)))
+            return
+        # Sleep takes the card away from a running engine, which says nothing against the card.
+        chance = fault.cause in _MAY_BE_CHANCE and len(self._crashes) == 1
+        again = self._just_woke or chance
+        self._just_woke = False
+        self._load(attempt.model, None if again else Setback(fault, attempt))
+
+    def _on_wake(self) -> None:
+        if self.running and self.running.attempt.plan.gpu_layers:
+            self._just_woke = True
+            self._tasks.start(self._check_after_sleep())
+
+    async def _check_after_sleep(self) -> None:
+        async with self._queue.turn(Priority.PERSON):
+            if self._just_woke and (running := self.running):
+                try:
+                    await self_test(self._supervisor, running.attempt.model)
+                except EngineFaultError:
+                    if self.running is running:
+                        self._load(running.attempt.model)
+            self._just_woke = False
+
+    async def _rest(self) -> None:
+        if not self._queue.busy and self.running:
+            async with self._queue.turn(Priority.BACKGROUND):
+                await self._unload()
+
+    async def _unload(self) -> None:
+        loading, self._loading = self._loading, None
+        await _ended(loading)
+        self.running = None
+        self._set(Status(State.STOPPED, _("Resting until you type")))
+        await self._supervisor.stop()
+
+    def _set(self, status: Status) -> None:
+        self.status = status
+        self.changed.notify()
+
+
+async def _ended(task: asyncio.Task[None] | None) -> None:
+    if task:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+def _ready_text(running: Running) -> str:
+    attempt = running.attempt
+    if not attempt.plan.gpu_layers:
+        return _("Ready on your processor")
+    if attempt.plan.gpu_layers <= attempt.model.header.geometry.layers:
+        return _("Ready on your graphics card and processor")
+    return _("Ready on your graphics card")

@@ -1,0 +1,1 @@
+"""From model, hardware, build and settings to a launch. Everything here is pure."""

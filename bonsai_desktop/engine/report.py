@@ -1,0 +1,52 @@
+"""Details for a bug report: no chat text, no keys, no user name."""
+
+import contextlib
+import getpass
+import json
+import platform
+import re
+from pathlib import Path
+
+from bonsai_desktop import __version__
+from bonsai_desktop.engine.builds.build import Abilities
+from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.system.errors import BonsaiError
+
+LOG_LINES = 120
+
+
+async def bug_report(engine: Engine) -> str:
+    hardware = await engine.survey.now()
+    lines = [
+        f"Bonsai Desktop {__version__}, Python {platform.python_version()}",
+        f"Hardware: {json.dumps(hardware.to_dict())}",
+        f"State: {engine.status.state.name.lower()}",
+    ]
+    if problem := engine.status.problem:
+        lines += [f"Problem: {problem}", problem.details]
+    if running := engine.running:
+        model = running.attempt.model
+        lines.append(f"Model: {model.path.name}, {model.size} bytes, {model.header.architecture}")
+        lines.append(f"Route: {running.attempt.route.key} {running.stepped_down}".rstrip())
+    with contextlib.suppress(BonsaiError):
+        for probed in await engine.supply.installed():
+            found = probed.abilities
+            facts = str(found)
+            if isinstance(found, Abilities):
+                facts = (
+                    f"{found.version}; reads {', '.join(sorted(found.formats))}; {found.devices}"
+                )
+            lines.append(f"Engine: {probed.build.id} ({probed.build.origin}): {facts}")
+    lines += ["Log:", *engine.recent_log.splitlines()[-LOG_LINES:]]
+    return anonymous("\n".join(lines))
+
+
+def anonymous(text: str) -> str:
+    text = re.sub(r"(api_keys?: ).*", r"\1[…]", text)
+    home = str(Path.home())
+    for spelling in (home.replace("\\", "\\\\"), home, home.replace("\\", "/")):
+        if len(spelling) > 1:
+            text = re.sub(rf"{re.escape(spelling)}(?!\w)", "~", text, flags=re.IGNORECASE)
+    with contextlib.suppress(OSError, KeyError):
+        text = re.sub(rf"(?<!\w){re.escape(getpass.getuser())}(?!\w)", "USER", text, flags=re.I)
+    return text

@@ -1,0 +1,94 @@
+"""Reads the server-sent events of a chat completion."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from bonsai_desktop.engine.events import Done, Progress, Text, Thinking
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
+
+
+class RefusedError(BonsaiError):
+    """The engine is well, and declined this request."""
+
+
+class ReplyStream:
+    """Takes bytes in any pieces. Lines end at a line feed only: text may hold U+2028."""
+
+    def __init__(self) -> None:
+        self.refusal: RefusedError | None = None
+        self._rest = b""
+        self._finish_reason = ""
+        self._timings: dict[str, Any] = {}
+
+    def feed(self, data: bytes) -> Iterator[Progress | Thinking | Text]:
+        *lines, self._rest = (self._rest + data).split(b"\n")
+        for line in lines:
+            name, _colon, value = line.partition(b":")
+            if name in (b"data", b"error") and value.strip() != b"[DONE]":
+                try:
+                    chunk = json.loads(value.decode(errors="replace"))
+                    yield from self._events(chunk if name == b"data" else {"error": chunk})
+                except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                    self.refusal = refusal({"message": "an event that cannot be read"})
+
+    def result(self) -> Done | None:
+        """None if the stream broke off before the reply ended."""
+        if not self._finish_reason:
+            return None
+        timings = self._timings
+        written = int(timings.get("predicted_n", 0))
+        return Done(
+            hit_limit=self._finish_reason == "length",
+            tokens_written=written,
+            # After one token the engine reports a million a second.
+            tokens_per_second=timings.get("predicted_per_second", 0) if written > 1 else 0,
+            tokens_read=int(timings.get("prompt_n", 0)),
+            tokens_read_per_second=timings.get("prompt_per_second", 0),
+            tokens_reused=int(timings.get("cache_n", 0)),
+        )
+
+    def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text]:
+        if "error" in chunk:
+            self.refusal = refusal(chunk["error"])
+        if timings := chunk.get("timings"):
+            self._timings = {k: v for k, v in timings.items() if isinstance(v, int | float)}
+        if progress := chunk.get("prompt_progress"):
+            cached = progress["cache"]
+            done, total = progress["processed"] - cached, progress["total"] - cached
+            yield Progress(done, total, progress.get("time_ms", 0) / 1000)
+        for choice in chunk.get("choices") or ():
+            delta = choice.get("delta") or {}
+            if thought := delta.get("reasoning_content"):
+                yield Thinking(_storable(thought))
+            if text := delta.get("content"):
+                yield Text(_storable(text))
+            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+
+
+def _storable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no file or database can hold."""
+    return text.encode(errors="replace").decode()
+
+
+def refusal(error: Any) -> RefusedError:
+    message = str(error.get("message", "") if isinstance(error, dict) else error)
+    if "context size" in message.lower():
+        return RefusedError(
+            _("This is more text than the model can hold in one chat."),
+            _("Start a new chat, or send less at once."),
+            details=message,
+            mend=Mend.NEW_CHAT,
+        )
+    if "image input is not supported" in message:
+        what, advice = _("This model cannot see pictures."), _("Choose one that can.")
+        return RefusedError(what, advice, details=message, mend=Mend.CHOOSE_MODEL)
+    if "Failed to load image" in message:
+        what, advice = _("The model could not read a picture."), _("Send another in a new chat.")
+        return RefusedError(what, advice, details=message, mend=Mend.NEW_CHAT)
+    if "Failed to parse input" in message:
+        # The message quotes the reply, which must stay out of logs and bug reports.
+        what = _("The model wrote something that is not text.")
+        return RefusedError(what, _("Try again."), details="Failed to parse input")
+    return RefusedError(_("The engine could not answer this."), _("Try again."), details=message)

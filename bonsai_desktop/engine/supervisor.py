@@ -1,0 +1,213 @@
+"""Runs one `llama-server`: starts it, watches it, and ends it."""
+
+import asyncio
+import contextlib
+import secrets
+import shlex
+import socket
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from bonsai_desktop.engine import environment
+from bonsai_desktop.engine.client import HOST, BrokenOffError, Client
+from bonsai_desktop.engine.events import Done, OnEvent, Request
+from bonsai_desktop.engine.faults import Cause, EngineFaultError, diagnose, without_chat
+from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.planning.plan import Arguments
+from bonsai_desktop.engine.pulse import Pulse
+from bonsai_desktop.engine.status import Deadlines, State
+from bonsai_desktop.engine.stream import RefusedError, refusal
+from bonsai_desktop.system.children import Child
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.files import write_atomically
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.logs import CappedLog
+from bonsai_desktop.system.notifier import Notifier
+
+PORT_TRIES = 3
+SHOWN_LOG_LINES = 500
+
+
+@dataclass
+class _Server:
+    child: Child
+    client: Client
+    # Ends with the fault that ended the server.
+    watch: asyncio.Task[EngineFaultError] | None = None
+
+
+class Supervisor:
+    """stopped → starting → ready, and from either of those to failed or stopped."""
+
+    def __init__(self, home: Home, deadlines: Deadlines) -> None:
+        self.state = State.STOPPED
+        self.died: Notifier[[EngineFaultError]] = Notifier()
+        self.woke: Notifier[[]] = Notifier()
+        self._home = home
+        self._deadlines = deadlines
+        self._server: _Server | None = None
+        self._log = CappedLog(home.server_log)
+        self._recent: deque[str] = deque(maxlen=SHOWN_LOG_LINES)
+
+    @property
+    def recent_log(self) -> str:
+        return without_chat("\n".join(self._recent.copy()))
+
+    async def start(self, attempt: Attempt) -> None:
+        """Replaces whatever runs. Raises EngineFaultError."""
+        for tries_left in reversed(range(PORT_TRIES)):
+            await self.stop()
+            self.state = State.STARTING
+            port = await asyncio.to_thread(free_port)
+            try:
+                server = await self._spawn(attempt, port)
+                await self._wait_until_ready(server)
+            except EngineFaultError as fault:
+                await self.stop()
+                self.state = State.FAILED
+                # The engine's last lines are often lost, so the port itself is asked too.
+                if fault.cause is Cause.UNKNOWN and await asyncio.to_thread(_is_taken, port):
+                    fault.cause = Cause.PORT_TAKEN
+                if fault.cause is not Cause.PORT_TAKEN or not tries_left:
+                    raise
+            else:
+                self.state = State.READY
+                server.watch = asyncio.ensure_future(self._watch(server))
+                return
+
+    async def stop(self) -> None:
+        """Safe to cancel: the next call finishes the job."""
+        self.state = State.STOPPED
+        if server := self._server:
+            if server.watch:
+                server.watch.cancel()
+            await server.child.stop(self._deadlines.terminate)
+            await server.client.close()
+            await asyncio.to_thread(self._tidy)
+            self._server = None
+
+    async def chat(self, request: Request, on_event: OnEvent) -> Done:
+        """Raises RefusedError if the engine declines, and EngineFaultError if it dies."""
+        server = self._server
+        if not server or not server.watch or server.watch.cancelled():
+            raise refusal("the engine is not running")
+        try:
+            return await server.client.chat(request, on_event)
+        except BrokenOffError as error:
+            await asyncio.wait([server.watch], timeout=self._deadlines.terminate)
+            if server.watch.done() and not server.watch.cancelled():
+                raise server.watch.result() from error
+            raise refusal(str(error)) from error
+        except RefusedError as refused:
+            # A lost card or exhausted memory can leave the server up but unable to compute.
+            if "Compute error" not in refused.details and "DeviceLost" not in refused.details:
+                raise
+            await server.child.stop()
+            raise await asyncio.shield(server.watch) from refused
+
+    async def _spawn(self, attempt: Attempt, port: int) -> _Server:
+        program, plan = attempt.route.build.program, attempt.plan
+        door = Arguments(attempt.route.abilities)
+        door.add("--host", HOST)
+        door.add("--port", port)
+        door.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
+        argv = [str(program), *plan.arguments, *door.done()]
+        key = secrets.token_hex(24)
+        client = await asyncio.to_thread(Client, port, key)
+        await asyncio.to_thread(self._announce, argv, dict(plan.env))
+        env = {**plan.env, **environment.base(), "LLAMA_API_KEY": key}
+        self._server = _Server(Child(argv, env, program.parent, self._write_log), client)
+        return self._server
+
+    async def _wait_until_ready(self, server: _Server) -> None:
+        child, deadlines = server.child, self._deadlines
+        pulse, lines, pause = Pulse(), 0, 0.02
+        # Time is counted in pauses, so that a laptop's sleep does not use it up.
+        waited = quiet = unchecked = 0.0
+        while not await child.wait(pause):
+            if await server.client.healthy():
+                if not await server.client.is_ours():
+                    raise EngineFaultError(Cause.PORT_TAKEN, "another server answers on the port")
+                return await asyncio.to_thread(self._record_pid, child.pid)
+            waited, unchecked = waited + pause, unchecked + pause
+            pause = min(pause * 1.15, 0.5)
+            if unchecked >= deadlines.tick:
+                working = await asyncio.to_thread(pulse.beats, child.pid)
+                quiet = 0 if working or child.line_count != lines else quiet + unchecked
+                lines, unchecked = child.line_count, 0
+            if quiet >= deadlines.idle or waited >= deadlines.busy:
+                raise EngineFaultError(Cause.HANG, f"not ready after {waited:.0f} s")
+        raise _ending(child, loading=True)
+
+    async def _watch(self, server: _Server) -> EngineFaultError:
+        hung = await self._hangs(server)
+        await server.child.stop()
+        fault = _ending(server.child, loading=False) if not hung else EngineFaultError(Cause.HANG)
+        self.state = State.FAILED
+        self.died.notify(fault)
+        return fault
+
+    async def _hangs(self, server: _Server) -> bool:
+        """Returns when the server ends by itself (False) or stops making progress (True)."""
+        child, client, deadlines = server.child, server.client, self._deadlines
+        pulse, heard, silent, quiet = Pulse(), 0, 0.0, 0.0
+        clock = time.time()
+        while not await child.wait(deadlines.tick):
+            clock, before = time.time(), clock
+            if clock - before > deadlines.tick + deadlines.sleep:
+                silent = quiet = 0
+                self.woke.notify()
+            # The health route answers even when the part that computes is stuck.
+            well = client.bytes_heard != heard if client.waiting else await client.healthy()
+            heard = client.bytes_heard
+            working = well or await asyncio.to_thread(pulse.beats, child.pid)
+            silent = 0 if well else silent + deadlines.tick
+            quiet = 0 if working else quiet + deadlines.tick
+            if quiet >= deadlines.idle or silent >= deadlines.busy:
+                return True
+        return False
+
+    def _announce(self, argv: list[str], env: dict[str, str]) -> None:
+        """On a thread."""
+        self._write_log(f"--- {time.strftime('%Y-%m-%d %H:%M:%S')} {command_line(argv, env)}")
+        if applied := environment.applied():
+            self._write_log(f"--- applied from your environment: {', '.join(sorted(applied))}")
+        if ignored := environment.ignored():
+            self._write_log(f"--- ignored in your environment: {', '.join(ignored)}")
+
+    def _write_log(self, line: str) -> None:
+        """On a thread."""
+        self._recent.append(line)
+        self._log.write_line(line)
+
+    def _record_pid(self, pid: int | None) -> None:
+        with contextlib.suppress(BonsaiError):
+            write_atomically(self._home.server_pid, f"{pid}\n".encode())
+
+    def _tidy(self) -> None:
+        with contextlib.suppress(OSError):
+            self._home.server_pid.unlink(missing_ok=True)
+            self._log.release_file()
+
+
+def command_line(argv: list[str], env: dict[str, str]) -> str:
+    return " ".join([*(f"{name}={shlex.quote(env[name])}" for name in env), shlex.join(argv)])
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+def _is_taken(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.settimeout(0.5)
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _ending(child: Child, *, loading: bool) -> EngineFaultError:
+    if error := child.exited.exception():
+        return EngineFaultError(Cause.CANNOT_START, repr(error))
+    return diagnose(child.exited.result(), child.output, loading=loading)
