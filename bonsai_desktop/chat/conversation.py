@@ -1,0 +1,46 @@
+"""A chat's messages as a tree: trying again adds a branch, so nothing is ever overwritten."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from bonsai_desktop.chat.records import Chat, Message
+
+
+class Conversation:
+    def __init__(self, chat: Chat, messages: Iterable[Message] = (), leaf_id: int | None = None):
+        """`messages` are oldest first; the branch on show ends at `leaf_id`."""
+        self.chat = chat
+        self._by_id: dict[int, Message] = {}
+        self._children: defaultdict[int | None, list[Message]] = defaultdict(list)
+        self.leaf_id: int | None = None
+        for message in messages:
+            self.add(message)
+        if leaf_id in self._by_id:
+            self.leaf_id = leaf_id
+
+    def add(self, message: Message) -> None:
+        self._by_id[message.id] = message
+        self._children[message.parent_id].append(message)
+        self.leaf_id = message.id
+
+    def branch(self) -> list[Message]:
+        return self.path_to(self.leaf_id)
+
+    def path_to(self, message_id: int | None) -> list[Message]:
+        path = []
+        while message_id is not None:
+            path.append(message := self._by_id[message_id])
+            message_id = message.parent_id
+        return path[::-1]
+
+    def parent(self, message: Message) -> Message | None:
+        return None if message.parent_id is None else self._by_id[message.parent_id]
+
+    def versions(self, message: Message) -> list[Message]:
+        return self._children[message.parent_id]
+
+    def show(self, message: Message) -> None:
+        """Follow this message, and after it the newest at each fork."""
+        while children := self._children.get(message.id):
+            message = children[-1]
+        self.leaf_id = message.id

@@ -1,0 +1,54 @@
+"""Turns a branch of a chat into the request that the engine gets."""
+
+import base64
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bonsai_desktop.chat.attachments import FOR_MODEL, Attachments
+from bonsai_desktop.chat.records import Attachment, Message, Role
+from bonsai_desktop.engine.events import Request
+from bonsai_desktop.models.model import Model
+
+Part = dict[str, Any]
+
+_CONTROL_TOKEN = re.compile(r"<(?=\|[^\s<>]{1,40}\|>|__media)")
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+async def build_request(branch: Sequence[Message], model: Model, files: Attachments) -> Request:
+    """`branch` ends with the reply; if that has text already, the engine continues it."""
+    turns: list[tuple[Role, list[Part]]] = []
+    for message in branch:
+        # Pictures first: small vision models answer best with the question after the picture.
+        parts = [await _picture(picture, model, files) for picture in message.attachments]
+        if message.text.strip():
+            parts.append(_text(message.text))
+        # Many templates insist on alternating roles, and a failed reply leaves two in a row.
+        if turns and turns[-1][0] is message.role:
+            turns[-1][1].extend(parts)
+        elif parts:
+            turns.append((message.role, parts))
+    options: dict[str, Any] = dict(model.entry.sampling) if model.entry else {}
+    options["chat_template_kwargs"] = {"enable_thinking": False}
+    return Request(model, [{"role": role, "content": _content(p)} for role, p in turns], options)
+
+
+def _text(text: str) -> Part:
+    """The engine would obey a `<|im_end|>` in the text, unless something invisible splits it."""
+    return {"type": "text", "text": _CONTROL_TOKEN.sub(f"<{_ZERO_WIDTH_SPACE}", text)}
+
+
+async def _picture(attachment: Attachment, model: Model, files: Attachments) -> Part:
+    if not model.sees:
+        return _text(f"[A picture that you cannot see: {attachment.name}]")
+    data = await files.picture(attachment, FOR_MODEL)
+    kind = "png" if data.startswith(b"\x89PNG") else "jpeg"
+    url = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _content(parts: list[Part]) -> str | list[Part]:
+    if all(part["type"] == "text" for part in parts):
+        return "\n\n".join(part["text"] for part in parts)
+    return parts

@@ -1,0 +1,135 @@
+"""Every statement that reads or writes chats. Run them through `Database.run`."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from sqlite3 import Connection, Row
+
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
+from bonsai_desktop.system.errors import BonsaiError
+
+NEW_CHAT = ""
+
+
+def mark_interrupted(db: Connection) -> None:
+    db.execute("UPDATE messages SET state = 'interrupted' WHERE state = 'writing'")
+
+
+def list_chats(db: Connection) -> list[Chat]:
+    return [_chat(row) for row in db.execute("SELECT * FROM chats ORDER BY updated DESC")]
+
+
+def load_conversation(db: Connection, chat_id: str) -> Conversation | None:
+    if not (chat := db.execute("SELECT * FROM chats WHERE id = ?", [chat_id]).fetchone()):
+        return None
+    attached = defaultdict(list)
+    for row in db.execute(
+        """SELECT attachments.* FROM attachments JOIN messages ON messages.id = message_id
+           WHERE chat_id = ? ORDER BY attachments.id""",
+        [chat_id],
+    ):
+        attached[row["message_id"]].append(_attachment(row))
+    rows = db.execute("SELECT * FROM messages WHERE chat_id = ? ORDER BY id", [chat_id])
+    messages = (_message(row, attached.get(row["id"], ())) for row in rows)
+    return Conversation(_chat(chat), messages, chat["leaf_id"])
+
+
+def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: str | None) -> None:
+    """Store a chain of new messages, giving each its id, and drop the draft that they came from."""
+    db.execute(
+        """INSERT INTO chats (id, title, created, updated) VALUES (:id, :title, :created, :updated)
+           ON CONFLICT (id) DO UPDATE SET updated = :updated""",
+        asdict(chat),
+    )
+    parent_id = messages[0].parent_id
+    for message in messages:
+        message.parent_id = parent_id
+        cursor = db.execute(
+            """INSERT INTO messages VALUES (NULL, :chat_id, :parent_id, :role, :text, :state,
+               :thinking, :thinking_seconds, :model, :tokens_per_second, :problem, :created)""",
+            _columns(message) | {"chat_id": chat.id},
+        )
+        parent_id = message.id = cursor.lastrowid or 0
+        _attach(db, message.attachments, message.id, None)
+    set_leaf(db, chat.id, parent_id)
+    db.execute("DELETE FROM drafts WHERE chat_id = ?", [draft_id])
+
+
+def update_reply(db: Connection, reply: Message) -> None:
+    db.execute(
+        """UPDATE messages SET text = :text, state = :state, thinking = :thinking,
+           thinking_seconds = :thinking_seconds, model = :model,
+           tokens_per_second = :tokens_per_second, problem = :problem WHERE id = :id""",
+        _columns(reply),
+    )
+
+
+def set_leaf(db: Connection, chat_id: str, leaf_id: int | None) -> None:
+    db.execute("UPDATE chats SET leaf_id = ? WHERE id = ?", [leaf_id, chat_id])
+
+
+def load_draft(db: Connection, draft_id: str) -> Draft:
+    row = db.execute("SELECT text FROM drafts WHERE chat_id = ?", [draft_id]).fetchone()
+    rows = db.execute("SELECT * FROM attachments WHERE draft_id = ? ORDER BY id", [draft_id])
+    return Draft(row["text"], tuple(map(_attachment, rows))) if row else Draft()
+
+
+def save_draft(db: Connection, draft_id: str, draft: Draft) -> None:
+    db.execute("DELETE FROM drafts WHERE chat_id = ?", [draft_id])
+    if draft:
+        db.execute("INSERT INTO drafts VALUES (?, ?)", [draft_id, draft.text])
+        _attach(db, draft.attachments, None, draft_id)
+
+
+def is_attached(db: Connection, sha256: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM attachments WHERE sha256 = ?", [sha256]).fetchone())
+
+
+def recall(db: Connection, name: str) -> str:
+    row = db.execute("SELECT value FROM remembered WHERE name = ?", [name]).fetchone()
+    return str(row["value"]) if row else ""
+
+
+def remember(db: Connection, name: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO remembered VALUES (?, ?)", [name, value])
+
+
+def _attach(
+    db: Connection, attachments: Iterable[Attachment], message_id: int | None, draft_id: str | None
+) -> None:
+    db.executemany(
+        "INSERT INTO attachments VALUES (NULL, ?, ?, ?, ?)",
+        [(message_id, draft_id, a.sha256, json.dumps(asdict(a))) for a in attachments],
+    )
+
+
+def _columns(message: Message) -> dict[str, object]:
+    columns = {name: getattr(message, name) for name in Message.__slots__}
+    return columns | {"problem": json.dumps(message.problem.to_dict()) if message.problem else None}
+
+
+def _chat(row: Row) -> Chat:
+    return Chat(row["id"], row["title"], row["created"], row["updated"])
+
+
+def _attachment(row: Row) -> Attachment:
+    return Attachment(**json.loads(row["facts"]))
+
+
+def _message(row: Row, attachments: Sequence[Attachment]) -> Message:
+    return Message(
+        id=row["id"],
+        parent_id=row["parent_id"],
+        role=Role(row["role"]),
+        text=row["text"],
+        attachments=tuple(attachments),
+        state=State(row["state"]),
+        thinking=row["thinking"],
+        thinking_seconds=row["thinking_seconds"],
+        model=row["model"],
+        tokens_per_second=row["tokens_per_second"],
+        problem=BonsaiError.from_dict(json.loads(row["problem"])) if row["problem"] else None,
+        created=row["created"],
+    )

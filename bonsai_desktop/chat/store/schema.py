@@ -1,0 +1,67 @@
+"""The store's tables. `PRAGMA user_version` counts the steps that a file has been through."""
+
+import contextlib
+import sqlite3
+from pathlib import Path
+
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+
+# A released step never changes: add another.
+STEPS = (
+    """
+    CREATE TABLE chats (
+        id TEXT PRIMARY KEY,
+        title TEXT NOT NULL,
+        created REAL NOT NULL,
+        updated REAL NOT NULL,
+        leaf_id INTEGER
+    );
+    CREATE TABLE messages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        chat_id TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+        parent_id INTEGER,
+        role TEXT NOT NULL,
+        text TEXT NOT NULL,
+        state TEXT NOT NULL,
+        thinking TEXT NOT NULL,
+        thinking_seconds REAL NOT NULL,
+        model TEXT NOT NULL,
+        tokens_per_second REAL NOT NULL,
+        problem TEXT,
+        created REAL NOT NULL
+    );
+    CREATE INDEX messages_of_chat ON messages (chat_id);
+    CREATE INDEX messages_being_written ON messages (state) WHERE state = 'writing';
+    -- The draft of a chat that has no message yet has the empty id.
+    CREATE TABLE drafts (chat_id TEXT PRIMARY KEY, text TEXT NOT NULL);
+    -- Each belongs to a message or to a draft. The file is attachments/<sha256>.
+    CREATE TABLE attachments (
+        id INTEGER PRIMARY KEY,
+        message_id INTEGER REFERENCES messages ON DELETE CASCADE,
+        draft_id TEXT REFERENCES drafts ON DELETE CASCADE,
+        sha256 TEXT NOT NULL,
+        facts TEXT NOT NULL
+    );
+    CREATE INDEX attachments_of_message ON attachments (message_id);
+    CREATE INDEX attachments_of_draft ON attachments (draft_id);
+    CREATE INDEX attachments_by_file ON attachments (sha256);
+    CREATE TABLE remembered (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    """,
+)
+
+
+def migrate(connection: sqlite3.Connection, path: Path) -> None:
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(STEPS):
+        raise BonsaiError(
+            _("Your chats were saved by a newer version of Bonsai, and are left as they are."),
+            _("Install the newest version to open them."),
+            details=f"format {version}; this version reads up to {len(STEPS)}",
+        )
+    for done, step in enumerate(STEPS[version:], version):
+        if done:
+            backup = path.with_name(f"{path.stem}-format-{done}{path.suffix}")
+            with contextlib.closing(sqlite3.connect(backup)) as copy:
+                connection.backup(copy)
+        connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {done + 1}; COMMIT;")

@@ -1,0 +1,45 @@
+"""Builds the app's objects once, for a front door to use."""
+
+import asyncio
+import os
+
+from bonsai_desktop.chat.chats import Chats
+from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.engine.status import Deadlines
+from bonsai_desktop.models.library import Library
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.settings import Settings
+
+
+class Services:
+    """Building touches no disk, so a window can be shown before `open`."""
+
+    def __init__(self, home: Home, deadlines: Deadlines | None = None) -> None:
+        self.home = home
+        self.settings = Settings(home.settings)
+        self.jobs = Jobs(home.downloads)
+        self.library = Library(home, self.settings, os.environ.get("BONSAI_MODEL", "").strip())
+        self.engine = Engine(home, self.settings, self.jobs, deadlines or Deadlines())
+        self.chats = Chats(home, self.library, self.engine)
+
+    async def open(self) -> list[BonsaiError]:
+        """Returns what went wrong on the way; all that does not depend on it still works."""
+        problems = []
+        for step in (lambda: asyncio.to_thread(self.home.create), self.chats.open):
+            try:
+                await step()
+            except BonsaiError as problem:
+                problems.append(problem)
+        if damaged := await self.settings.load():
+            problems.append(damaged)
+        await self.engine.open()
+        await self.library.refresh()
+        await self.jobs.restore()
+        return problems
+
+    async def close(self) -> None:
+        await self.chats.close()
+        await self.engine.close()
+        await self.jobs.close()
