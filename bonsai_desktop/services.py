@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from bonsai_desktop.chat.chats import Chats
+from bonsai_desktop.engine.getter import Getter
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.status import Deadlines
 from bonsai_desktop.models.library import Library
@@ -22,16 +23,17 @@ class Services:
         self.jobs = Jobs(home.downloads)
         self.library = Library(home, self.settings, os.environ.get("BONSAI_MODEL", "").strip())
         self.engine = Engine(home, self.settings, self.jobs, deadlines or Deadlines())
+        self.getter = Getter(self.library, self.jobs)
         self.chats = Chats(home, self.library, self.engine)
 
     async def open(self) -> list[BonsaiError]:
         """Returns what went wrong on the way; all that does not depend on it still works."""
         problems = []
-        for step in (lambda: asyncio.to_thread(self.home.create), self.chats.open):
-            try:
-                await step()
-            except BonsaiError as problem:
-                problems.append(problem)
+        try:
+            await asyncio.to_thread(self.home.create)
+            await self.chats.open()
+        except BonsaiError as problem:
+            problems.append(problem)
         if damaged := await self.settings.load():
             problems.append(damaged)
         await self.engine.open()

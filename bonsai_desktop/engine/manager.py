@@ -82,6 +82,10 @@ class Engine:
         except BonsaiError as problem:
             on_event(Failed(problem))
 
+    async def check(self, model: Model) -> None:
+        """Raises, with the mend, if nothing installed can run this model."""
+        await self._launcher.routes(model)
+
     def warm(self, model: Model) -> None:
         """Have this model loaded, once the work that is queued is done. Never downloads."""
         if self._warming:

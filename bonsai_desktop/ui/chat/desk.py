@@ -1,0 +1,84 @@
+"""Answers the transcript's rows: what a reply is waiting for, and what can be done with it."""
+
+from collections.abc import Callable
+
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Draft, Message, State
+from bonsai_desktop.engine import status
+from bonsai_desktop.system.errors import Mend
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import time_left_text
+from bonsai_desktop.ui.chat.mends import Mends
+from bonsai_desktop.ui.chat.session import Session
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.notice import Offer
+from bonsai_desktop.ui.pictures import PictureLoader
+
+# A shorter read is over before a percentage could be taken in.
+LONG_READ_TOKENS = 512
+
+
+class ChatDesk:
+    def __init__(
+        self, context: Context, session: Session, mends: Mends, pictures: PictureLoader
+    ) -> None:
+        self.pictures = pictures
+        self._context = context
+        self._chats = context.services.chats
+        self._session = session
+        self._mends = mends
+
+    def waiting_text(self, reply: Message) -> str:
+        engine = self._context.services.engine.status
+        if reading := reply.reading:
+            if reading.total < LONG_READ_TOKENS or not reading.done:
+                return _("Reading…")
+            left = reading.seconds * (reading.total - reading.done) / reading.done
+            return _("Reading… {percent}% · {time_left}").format(
+                percent=100 * reading.done // reading.total, time_left=time_left_text(left)
+            )
+        if reply.thinking:
+            return _("Thinking…")
+        return engine.text if engine.state is status.State.STARTING else _("Waiting its turn…")
+
+    def offers(self, reply: Message) -> list[Offer]:
+        conversation = self._session.conversation
+        if not conversation or conversation.leaf_id != reply.id or reply.state is State.WRITING:
+            return []
+        if reply.state is State.HIT_LIMIT:
+            return [
+                (_("New chat"), lambda: self._context.start(self._session.start_over_with(Draft())))
+            ]
+        if reply.problem and reply.problem.mend is Mend.NEW_CHAT:
+            asked = conversation.parent(reply)
+            draft = Draft(asked.text, asked.attachments) if asked else Draft()
+            move = self._session.start_over_with
+            return [(_("Move it to a new chat"), lambda: self._context.start(move(draft)))]
+        resume = self._resumer(conversation, reply)
+        if reply.text:
+            return [] if reply.state is State.DONE else [(_("Continue"), resume)]
+        return (
+            self._mends.offers(reply.problem, resume)
+            if reply.problem
+            else [(_("Try again"), resume)]
+        )
+
+    def versions(self, message: Message) -> list[Message]:
+        conversation = self._session.conversation
+        return conversation.versions(message) if conversation else []
+
+    def show_version(self, message: Message) -> None:
+        if conversation := self._session.conversation:
+            self._context.start(self._chats.show(conversation, message))
+
+    def try_again(self, reply: Message) -> None:
+        if conversation := self._session.conversation:
+            self._context.start(self._chats.try_again(conversation, reply))
+
+    def _resumer(self, conversation: Conversation, reply: Message) -> Callable[[], None]:
+        async def resume() -> None:
+            # The person may just have put a model into the folder.
+            await self._context.services.library.refresh()
+            self._chats.resume(conversation, reply)
+
+        return lambda: self._context.start(resume())

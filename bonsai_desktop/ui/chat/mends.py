@@ -1,0 +1,45 @@
+"""The button that goes with each kind of problem."""
+
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.notice import Offer
+from bonsai_desktop.ui.widgets import Action
+
+
+class Mends:
+    def __init__(self, context: Context, choose_model: Action) -> None:
+        self._context = context
+        self._choose_model = choose_model
+
+    def offers(self, problem: BonsaiError, retry: Action) -> list[Offer]:
+        """`retry` does again what failed; it also follows a download that mends the problem."""
+        context = self._context
+        folder = context.services.library.folder
+        again = (_("Try again"), retry)
+        match problem.mend:
+            case Mend.CHOOSE_MODEL:
+                return [(_("Choose a model"), self._choose_model), again]
+            case Mend.MODELS_FOLDER:
+                return [
+                    (_("Open the folder"), lambda: context.start(context.show_folder(folder))),
+                    again,
+                ]
+            case Mend.ENGINE_SETTINGS:
+                return [(_("Engine settings"), lambda: context.show_settings("engine")), again]
+            case Mend.GET_ENGINE:
+                return [(_("Download now"), lambda: context.start(self._get_engine(retry)))]
+            case Mend.OTHER_FORMAT:
+                return [(_("Download now"), lambda: context.start(self._get_other_format(retry)))]
+        return [again]
+
+    async def _get_engine(self, retry: Action) -> None:
+        if model := self._context.model():
+            await self._context.services.engine.supply.get_for(model.header)
+        retry()
+
+    async def _get_other_format(self, retry: Action) -> None:
+        model = self._context.model()
+        if model and model.entry:
+            await self._context.services.getter.get_and_use(model.entry)
+        retry()

@@ -1,0 +1,101 @@
+"""The model picker, and the engine's state in one line."""
+
+import functools
+
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame
+
+from bonsai_desktop.engine.status import State
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import size_text
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.widgets import (
+    Button,
+    ElidedLabel,
+    Label,
+    add_item,
+    literal,
+    plain_tip,
+    popup_menu,
+    row,
+)
+
+ROOM_FOR_PILL = 520
+
+
+class TopBar(QFrame):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context = context
+        self._library, self._engine = context.services.library, context.services.engine
+        self.picker = Button("", self.show_models, "picker", "chevron-down")
+        # Puts the arrow after the name.
+        self.picker.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.sees = Label(_("Sees images"), "pill")
+        self.status = ElidedLabel(kind="quiet")
+        self._dot = QFrame()
+        self._dot.setFixedSize(8, 8)
+        self.setProperty("kind", "bar")
+        self.setLayout(
+            row(self.picker, self.sees, None, self._dot, self.status, margins=(12, 10, 20, 10))
+        )
+        self._library.changed.listen(self._show_model)
+        self._engine.changed.listen(self._show_status)
+
+    def show_models(self) -> None:
+        self._context.start(self._popup())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_model()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.StyleChange:
+            self._show_status()
+
+    async def _popup(self) -> None:
+        await self._library.refresh()
+        menu, current = popup_menu(self), self._context.model()
+        for model in self._library.models:
+            item = add_item(menu, _entry(model), functools.partial(self._choose, model))
+            item.setCheckable(True)
+            item.setChecked(model == current)
+        menu.addSeparator()
+        folder = self._library.folder
+        add_item(
+            menu,
+            _("Open the models folder"),
+            lambda: self._context.start(self._context.show_folder(folder)),
+        )
+        menu.popup(self.picker.mapToGlobal(QPoint(0, self.picker.height() + 4)))
+
+    def _choose(self, model: Model) -> None:
+        self._context.start(self._library.choose(model))
+
+    def _show_model(self) -> None:
+        model = self._context.model()
+        title = model.title if model else _("Choose a model")
+        room = max(100, self.width() // 2 - 40)
+        metrics = self.picker.fontMetrics()
+        self.picker.setText(
+            literal(metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, room)) + " "
+        )
+        self.picker.setAccessibleName(_("Model: {model}").format(model=title))
+        self.sees.setVisible(bool(model and model.sees) and self.width() >= theme.px(ROOM_FOR_PILL))
+
+    def _show_status(self) -> None:
+        status, colours = self._engine.status, theme.colours()
+        colour = {State.READY: colours.accent, State.FAILED: colours.warning}.get(status.state)
+        self._dot.setStyleSheet(f"background: {colour or colours.quiet}; border-radius: 4px")
+        self.status.setText(status.text)
+        running = self._engine.running
+        self.status.setToolTip(plain_tip(" ".join(running.attempt.plan.reasons)) if running else "")
+
+
+def _entry(model: Model) -> str:
+    facts = [_("Cannot be used") if model.problem else size_text(model.size)]
+    if model.sees:
+        facts.insert(0, _("Sees images"))
+    return f"{model.title}\t{' · '.join(facts)}"

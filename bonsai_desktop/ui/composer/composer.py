@@ -1,0 +1,121 @@
+"""The card at the foot of a chat: attachments, text, and Send or Stop."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QMouseEvent, QTextCursor
+from PySide6.QtWidgets import QFileDialog, QFrame, QSizePolicy
+
+from bonsai_desktop.chat.records import Draft
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.ui.composer.editor import Editor
+from bonsai_desktop.ui.composer.incoming import Incoming
+from bonsai_desktop.ui.composer.tray import Tray
+from bonsai_desktop.ui.notice import Notice, Offer
+from bonsai_desktop.ui.widgets import Button, column, row
+
+PICTURE_PATTERNS = "*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff *.avif"
+SHOWN_REFUSALS = 3
+
+
+class Composer(QFrame):
+    submitted = Signal()
+    changed = Signal()
+
+    def __init__(self, tray: Tray) -> None:
+        super().__init__()
+        self.tray = tray
+        self.editor = Editor()
+        # Why the message cannot go as it is.
+        self.obstacle = Notice()
+        self.refusals = Notice()
+        self.send = Button(_("Send"), self._submit, "accent")
+        self.stop = Button(_("Stop"))
+        self._refused: list[BonsaiError] = []
+        self._busy = False
+        attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
+        buttons = row(attach, None, self.stop, self.send)
+        parts = (self.refusals, self.obstacle, tray, self.editor, buttons)
+        self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
+        self.setProperty("kind", "composer")
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.setFocusProxy(self.editor)
+        self.editor.submitted.connect(self._submit)
+        self.editor.attached.connect(self.attach)
+        self.editor.textChanged.connect(self.changed)
+        tray.changed.connect(self.changed)
+        tray.refused.connect(self._show_refusal)
+        self.changed.connect(self._update_buttons)
+        self._update_buttons()
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(self.editor.toPlainText(), self.tray.attachments)
+
+    def set_draft(self, draft: Draft) -> None:
+        self.tray.set_attachments(draft.attachments)
+        self.editor.setPlainText(draft.text)
+        self.editor.moveCursor(QTextCursor.MoveOperation.End)
+
+    def put_back(self, draft: Draft) -> None:
+        """In front of whatever has been typed or attached meanwhile."""
+        self.tray.restore(draft.attachments)
+        if draft.text:
+            typed = self.editor.toPlainText()
+            self.editor.setPlainText(f"{draft.text}\n{typed}" if typed else draft.text)
+            self.editor.moveCursor(QTextCursor.MoveOperation.End)
+
+    def set_busy(self, busy: bool) -> None:
+        if busy != self._busy:
+            self._busy = busy
+            self._update_buttons()
+
+    def attach(self, incoming: Iterable[Incoming]) -> None:
+        self.refusals.hide()
+        for item in incoming:
+            self.tray.add(item)
+        self.editor.setFocus()
+
+    def choose_files(self) -> None:
+        dialog = QFileDialog(self, _("Attach pictures"))
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.setNameFilters([f"{_('Pictures')} ({PICTURE_PATTERNS})", f"{_('All files')} (*)"])
+        dialog.filesSelected.connect(lambda names: self.attach(map(Path, names)))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.editor.setFocus()
+
+    def _has_content(self) -> bool:
+        return bool(self.tray.chips or self.editor.toPlainText().strip())
+
+    def _submit(self) -> None:
+        if self._has_content() and self.obstacle.isHidden():
+            self.refusals.hide()
+            self.submitted.emit()
+
+    def _update_buttons(self) -> None:
+        content = self._has_content()
+        self.stop.setVisible(self._busy)
+        self.send.setVisible(content or not self._busy)
+        self.send.setEnabled(content and self.obstacle.isHidden())
+
+    def set_obstacle(self, text: str, offers: list[Offer]) -> None:
+        if not text:
+            self.obstacle.hide()
+        elif self.obstacle.isHidden() or text != self.obstacle.label.text():
+            self.obstacle.tell(text, offers, kind="warning", closable=False)
+        self._update_buttons()
+
+    def _show_refusal(self, problem: BonsaiError) -> None:
+        self._refused = [*self._refused, problem] if not self.refusals.isHidden() else [problem]
+        sentences = [refused.what for refused in self._refused[:SHOWN_REFUSALS]]
+        if more := len(self._refused[SHOWN_REFUSALS:]):
+            text = ngettext(
+                "{count} more file was left out.", "{count} more files were left out.", more
+            )
+            sentences.append(text.format(count=more))
+        self.refusals.tell(" ".join([*sentences, self._refused[0].advice]), kind="warning")

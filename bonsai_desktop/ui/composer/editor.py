@@ -1,0 +1,79 @@
+"""The text box: Enter sends, Shift+Enter breaks the line."""
+
+import time
+
+from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QPlainTextEdit
+
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.composer.incoming import attachments_in, brings_attachments
+
+MOST_LINES = 10
+# Some input methods commit and then pass the same Enter on. No finger is this quick.
+SAME_KEYSTROKE_SECONDS = 0.03
+
+
+class Editor(QPlainTextEdit):
+    submitted = Signal()
+    attached = Signal(list)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._composing = False
+        self._composed_at = 0.0
+        self.setProperty("kind", "editor")
+        self.setAccessibleName(_("Message"))
+        self.setPlaceholderText(_("Ask anything, or drop a picture here"))
+        self.setTabChangesFocus(True)
+        # The window takes every drop, so that it works the same anywhere.
+        self.setAcceptDrops(False)
+        self.viewport().setAcceptDrops(False)
+        self.document().setDocumentMargin(1)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        if self._composing and not event.preeditString():
+            self._composed_at = time.monotonic()
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif self._composing or time.monotonic() - self._composed_at < SAME_KEYSTROKE_SECONDS:
+            event.accept()
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+        else:
+            self.submitted.emit()
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasImage() or source.hasUrls() or source.hasText()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if brings_attachments(source):
+            self.attached.emit(attachments_in(source))
+        else:
+            self.insertPlainText(source.text())
+            self.ensureCursorVisible()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.FontChange:
+            self._fit()
+
+    def _fit(self) -> None:
+        line = self.fontMetrics().lineSpacing() + 1
+        most = max(2, min(MOST_LINES, self.window().height() // 3 // line))
+        lines = max(1, round(self.document().size().height()))
+        self.setFixedHeight(min(lines, most) * line + 6)
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAsNeeded if lines > most else policy.ScrollBarAlwaysOff
+        )

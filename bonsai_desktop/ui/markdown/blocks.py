@@ -1,0 +1,123 @@
+"""The pieces of a stretch of Markdown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bonsai_desktop.ui.markdown.highlight import highlighted
+from bonsai_desktop.ui.markdown.inline import runs_of
+from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs
+
+_BULLETS = "•◦▪"
+_MOST_COLUMNS = 64
+
+# Link references are off: a definition at the end would change text that is long drawn.
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+_PARSER.enable("table").disable("reference").core.ruler.disable(["inline", "text_join"])
+
+
+def parse(source: str) -> list[Token]:
+    return _PARSER.parse(source)
+
+
+def pieces_of(tokens: Sequence[Token]) -> list[Piece]:
+    return list(_Walker().walk(tokens))
+
+
+@dataclass
+class _List:
+    # None for bullets.
+    number: int | None
+    items: int = 0
+
+
+class _Walker:
+    def __init__(self) -> None:
+        # None stands for a quote.
+        self._containers: list[_List | None] = []
+        self._marker = ""
+        self._follows_item = False
+        self._cells: list[Runs] = []
+        self._alignments: list[str] = []
+        self._in_header = False
+
+    def walk(self, tokens: Sequence[Token]) -> Iterator[Piece]:
+        for index, token in enumerate(tokens):
+            if token.type == "inline":
+                yield from self._inline(tokens[index - 1], token)
+            elif token.type in ("fence", "code_block"):
+                yield from self._code(token)
+            elif token.type == "hr":
+                yield from self._pending_marker()
+                yield self._placed(Piece(Kind.RULE))
+            elif token.tag in ("table", "thead", "tr"):
+                yield from self._table(token)
+            else:
+                yield from self._container(token)
+
+    def _inline(self, opener: Token, token: Token) -> Iterator[Piece]:
+        runs = runs_of(token.content)
+        if opener.tag in ("th", "td"):
+            self._cells.append(runs)
+            self._alignments.append(str(opener.attrGet("style") or "").partition(":")[2])
+        elif opener.type == "heading_open":
+            yield self._placed(Piece(Kind.HEADING, runs, level=int(opener.tag[1])))
+        else:
+            yield self._placed(Piece(Kind.TEXT, runs, first=not self._follows_item))
+
+    def _code(self, token: Token) -> Iterator[Piece]:
+        yield from self._pending_marker()
+        language = "".join(token.info.split()[:1])[:32]
+        blank = self._placed(Piece(Kind.CODE, language=language))
+        for number, runs in enumerate(highlighted(token.content.removesuffix("\n"), language)):
+            yield blank._replace(runs=runs, first=not number)
+
+    def _table(self, token: Token) -> Iterator[Piece]:
+        if token.type == "table_open":
+            yield from self._pending_marker()
+        elif token.tag == "thead":
+            self._in_header = token.nesting > 0
+        elif token.type == "tr_close":
+            cells, alignments = self._cells, self._alignments[:_MOST_COLUMNS]
+            if len(cells) > _MOST_COLUMNS:
+                # Laying out hundreds of columns takes seconds, so the last takes all the rest.
+                rest = cells[_MOST_COLUMNS - 1 :]
+                cells[_MOST_COLUMNS - 1 :] = [tuple(r for cell in rest for r in (*cell, Run(" ")))]
+            row = Piece(Kind.ROW, cells=tuple(cells), alignments=tuple(alignments))
+            yield self._placed(row._replace(first=self._in_header))
+            self._cells, self._alignments = [], []
+
+    def _container(self, token: Token) -> Iterator[Piece]:
+        if token.type == "blockquote_open":
+            yield from self._pending_marker()
+            self._containers.append(None)
+        elif token.type.endswith("list_open"):
+            yield from self._pending_marker()
+            start = int(token.attrs.get("start", 1)) if token.tag == "ol" else None
+            self._containers.append(_List(start))
+        elif token.type.endswith(("list_close", "blockquote_close")):
+            self._containers.pop()
+        elif token.type == "list_item_open":
+            self._begin_item()
+        elif token.type == "list_item_close":
+            yield from self._pending_marker()
+
+    def _begin_item(self) -> None:
+        lists = [container for container in self._containers if container]
+        current = lists[-1]
+        bullet = _BULLETS[(len(lists) - 1) % len(_BULLETS)]
+        self._marker = bullet if current.number is None else f"{current.number + current.items}."
+        self._follows_item = bool(current.items) or len(lists) > 1
+        current.items += 1
+
+    def _pending_marker(self) -> Iterator[Piece]:
+        """An item that does not begin with text still shows its bullet."""
+        if self._marker:
+            yield self._placed(Piece(Kind.TEXT, first=not self._follows_item))
+
+    def _placed(self, piece: Piece) -> Piece:
+        marker, self._marker, self._follows_item = self._marker, "", False
+        quotes = tuple(level for level, kind in enumerate(self._containers) if kind is None)
+        return piece._replace(depth=len(self._containers), quotes=quotes, marker=marker)

@@ -1,0 +1,59 @@
+"""Makes half-written Markdown look as it will once it is whole, so that it does not flicker."""
+
+import re
+from collections.abc import Sequence
+
+from markdown_it.token import Token
+
+# So far only the start of a heading, list item, rule, quote or fence.
+_ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}[.)]?)*\Z")
+_CLOSING_FENCE = re.compile(r"(?<![^\n])[ \t>]*[`~]{0,2}\Z")
+_ROWS = re.compile(r"(?<![^\n])[ \t]*\|[^\n]*(?:\n[-|: \t]*)?\Z")
+_HALF_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\Z")
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_EMPHASIS = re.compile(r"(?<=[^\s*~\\])(\*{1,3}|~~)|(?<![\w*~\\])(\*{1,3}|~~)(?=[^\s*~])")
+# Only the end of the text is looked at, which keeps the patterns' cost fixed.
+_TAIL = 600
+
+
+def healed(source: str, tokens: Sequence[Token]) -> str:
+    """`tokens` are those of `source`'s complete lines."""
+    start = max(0, len(source) - _TAIL)
+    leaves = [token for token in tokens if token.nesting == 0]
+    if leaves and _is_open_fence(leaves[-1], source):
+        return _without(_CLOSING_FENCE, source, start).removesuffix("\n")
+    if not tokens or not any(token.type == "table_close" for token in tokens[-4:]):
+        # A table's header is only text until the line under it is complete.
+        source = _without(_ROWS, source, start)
+    source = _without(_ONLY_MARKS, source, start)
+    if link := _HALF_LINK.search(source, start):
+        source = source[: link.start()] + link[1]
+    line = source[max(start, source.rfind("\n") + 1) :]
+    if line.lstrip(" >").startswith(("```", "~~~")):
+        return source
+    return source.removesuffix(line) + _closed(line)
+
+
+def _is_open_fence(token: Token, source: str) -> bool:
+    if token.type != "fence" or not token.map:
+        return False
+    first, end = token.map
+    return end - first - 1 == token.content.count("\n") and end >= source.count("\n")
+
+
+def _without(pattern: re.Pattern[str], source: str, start: int) -> str:
+    match = pattern.search(source, start)
+    return source[: match.start()] if match else source
+
+
+def _closed(line: str) -> str:
+    code = "`" * (line.count("`") % 2)
+    if not code or line.endswith("`"):
+        line, code = line.removesuffix(code).rstrip("*~ "), ""
+    opened: list[str] = []
+    for closing, opening in _EMPHASIS.findall(_CODE_SPAN.sub("x", line + code)):
+        if opened and closing == opened[-1]:
+            opened.pop()
+        elif opening:
+            opened.append(opening)
+    return line + code + "".join(reversed(opened))

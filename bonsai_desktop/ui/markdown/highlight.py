@@ -1,0 +1,81 @@
+"""Colours code with Pygments."""
+
+import functools
+from collections.abc import Iterator
+
+from pygments import token
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from bonsai_desktop.ui.markdown.pieces import Run, Runs
+
+# Code is coloured in stretches, so that a growing block costs no more than its last stretch.
+USUAL_STRETCH, LONGEST_STRETCH = 24, 96
+# Some lexers take quadratic time on one long line.
+MOST_CHARACTERS = 12_000
+
+_COLOURS = (
+    (token.Comment, "quiet"),
+    (token.Keyword, "accent"),
+    (token.Operator.Word, "accent"),
+    (token.Name.Tag, "accent"),
+    (token.Generic.Inserted, "accent"),
+    (token.Generic.Deleted, "warning"),
+    (token.Number, "warning"),
+    (token.String, "blue"),
+    (token.Name.Builtin, "purple"),
+    (token.Name.Function, "purple"),
+    (token.Name.Class, "purple"),
+    (token.Name.Decorator, "purple"),
+    (token.Name.Attribute, "purple"),
+)
+
+
+def highlighted(code: str, language: str) -> Iterator[Runs]:
+    """One item for each line."""
+    lines, start = code.split("\n"), 0
+    for index, line in enumerate(lines):
+        at_top_level = index > 0 and not lines[index - 1].strip() and line[:1].strip()
+        if index - start >= (USUAL_STRETCH if at_top_level else LONGEST_STRETCH):
+            yield from _stretch("\n".join(lines[start:index]), language)
+            start = index
+    yield from _stretch("\n".join(lines[start:]), language)
+
+
+@functools.lru_cache(maxsize=64)
+def _stretch(code: str, language: str) -> tuple[Runs, ...]:
+    lexer = _lexer(language) if len(code) <= MOST_CHARACTERS else None
+    tokens = (
+        [(kind, text) for _at, kind, text in lexer.get_tokens_unprocessed(code + "\n")]
+        if lexer
+        else []
+    )
+    if "".join(text for _kind, text in tokens) != code + "\n":
+        # No lexer, or one that rewrites what it reads.
+        return tuple((Run(line),) if line else () for line in code.split("\n"))
+    lines: list[list[Run]] = [[]]
+    for kind, text in tokens:
+        colour = _colour(kind)
+        for number, part in enumerate(text.split("\n")):
+            if number:
+                lines.append([])
+            line = lines[-1]
+            if line and (line[-1].colour == colour or not part.strip()):
+                line[-1] = line[-1]._replace(text=line[-1].text + part)
+            elif part:
+                line.append(Run(part, colour=colour))
+    return tuple(map(tuple, lines[:-1]))
+
+
+@functools.cache
+def _colour(kind: token._TokenType) -> str:
+    return next((colour for family, colour in _COLOURS if token.is_token_subtype(kind, family)), "")
+
+
+@functools.lru_cache(maxsize=32)
+def _lexer(language: str) -> Lexer | None:
+    try:
+        return get_lexer_by_name(language) if language else None
+    except ClassNotFound:
+        return None

@@ -1,0 +1,77 @@
+"""A sentence where something happened, with the buttons that mend it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QSizePolicy
+
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.widgets import (
+    Action,
+    Button,
+    Label,
+    clear,
+    copy_button,
+    icon_button,
+    row,
+    set_kind,
+)
+
+Offer = tuple[str, Action]
+NARROWEST_TEXT = 300
+
+
+class Notice(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.label = Label(wrap=True)
+        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._buttons = row(spacing=4)
+        self._layout = row(self.label, self._buttons, margins=(14, 8, 8, 8))
+        self._layout.setStretch(0, 1)
+        self.setLayout(self._layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.hide()
+
+    def tell(
+        self,
+        text: str,
+        offers: Sequence[Offer] = (),
+        *,
+        kind: str = "info",
+        details: str = "",
+        closable: bool = True,
+    ) -> None:
+        set_kind(self, kind)
+        self.label.setText(text)
+        clear(self._buttons)
+        self._buttons.addStretch()
+        if details:
+            self._buttons.addWidget(copy_button(_("Copy details"), lambda: f"{text}\n{details}"))
+        for label, action in offers:
+            self._buttons.addWidget(Button(label, action))
+        if closable:
+            self._buttons.addWidget(icon_button("x", _("Dismiss"), self.hide))
+        self.show()
+        self.arrange(self.width())
+
+    def warn(
+        self, problem: BonsaiError, offers: Sequence[Offer] = (), *, closable: bool = True
+    ) -> None:
+        self.tell(str(problem), offers, kind="warning", details=problem.details, closable=closable)
+
+    def arrange(self, width: int) -> None:
+        """Buttons go under the text when they would squeeze it."""
+        items = (self._buttons.itemAt(index) for index in range(self._buttons.count()))
+        widgets = (item.widget() for item in items if item)
+        beside = width - sum(widget.sizeHint().width() for widget in widgets if widget)
+        direction = QBoxLayout.Direction
+        stacked = beside < theme.px(NARROWEST_TEXT)
+        self._layout.setDirection(direction.TopToBottom if stacked else direction.LeftToRight)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrange(self.width())

@@ -1,0 +1,73 @@
+"""A picture on screen, loaded and decoded off the interface thread."""
+
+import asyncio
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform
+from PySide6.QtWidgets import QWidget
+from shiboken6 import isValid
+
+from bonsai_desktop.chat.attachments import THUMBNAIL, Attachments
+from bonsai_desktop.chat.records import Attachment
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.icons import icon
+from bonsai_desktop.ui.widgets import plain_tip
+
+CORNER = 8
+
+
+class Thumbnail(QWidget):
+    """Fills its size, cropping what is over. Shows a placeholder until the picture is there."""
+
+    def __init__(self, name: str, size: QSize) -> None:
+        super().__init__()
+        self.image: QImage | None = None
+        self.setFixedSize(size)
+        self.setAccessibleName(name)
+        self.setToolTip(plain_tip(name))
+
+    def show_image(self, image: QImage) -> None:
+        size = self.size() * self.devicePixelRatioF()
+        fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+        self.image = image.scaled(size, fill, Qt.TransformationMode.SmoothTransformation)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, area = theme.colours(), QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+        brush = QBrush(QColor(colours.sidebar))
+        if image := self.image:
+            scale = max(self.width() / image.width(), self.height() / image.height())
+            left = (self.width() - image.width() * scale) / 2
+            top = (self.height() - image.height() * scale) / 2
+            brush = QBrush(image)
+            brush.setTransform(QTransform(scale, 0, 0, scale, left, top))
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.line))
+            painter.setBrush(brush)
+            painter.drawRoundedRect(area, CORNER, CORNER)
+            if not self.image:
+                middle = self.rect().center()
+                icon("image", colours.quiet).paint(painter, middle.x() - 8, middle.y() - 8, 18, 18)
+
+
+class PictureLoader:
+    def __init__(self, attachments: Attachments, tasks: Tasks) -> None:
+        self._attachments = attachments
+        self._tasks = tasks
+
+    def fill(self, thumbnail: Thumbnail, attachment: Attachment) -> None:
+        self._tasks.start(self._fill(thumbnail, attachment))
+
+    async def _fill(self, thumbnail: Thumbnail, attachment: Attachment) -> None:
+        try:
+            data = await self._attachments.picture(attachment, THUMBNAIL)
+        except BonsaiError as problem:
+            if isValid(thumbnail):
+                thumbnail.setToolTip(plain_tip(problem.what))
+            return
+        image = await asyncio.to_thread(QImage.fromData, data)
+        if isValid(thumbnail) and not image.isNull():
+            thumbnail.show_image(image)

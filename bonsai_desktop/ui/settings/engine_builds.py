@@ -1,0 +1,105 @@
+"""The cards of the engines that are installed and that can be added."""
+
+import contextlib
+
+from PySide6.QtWidgets import QFrame
+
+from bonsai_desktop.engine.builds import published
+from bonsai_desktop.engine.builds.build import Build, Family, Origin
+from bonsai_desktop.engine.builds.published import Published
+from bonsai_desktop.engine.faults import EngineFaultError, what_happened
+from bonsai_desktop.engine.supply import Probed
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import size_text
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.settings.layout import card, described
+from bonsai_desktop.ui.widgets import Button, Item, Label
+
+
+class BuildCards:
+    def __init__(self, context: Context, installed: list[Probed]) -> None:
+        self._context = context
+        self._services = context.services
+        self._engine = context.services.engine
+        self._installed = installed
+
+    def installed(self, probed: Probed) -> QFrame:
+        build, running = probed.build, self._engine.running
+        in_use = bool(running and running.attempt.route.build.id == build.id)
+        chosen = self._services.settings.values.engine == build.id
+        broken = isinstance(probed.abilities, EngineFaultError)
+        controls: list[Item] = [Label(_("In use"), "good-pill")] if in_use else []
+        if chosen:
+            controls.append(
+                Button(_("Let Bonsai choose"), lambda: self._context.start(self._prefer("")))
+            )
+        elif not in_use and not broken:
+            label = _("Go back to this") if self._is_superseded(build) else _("Use")
+            controls.append(Button(label, lambda: self._context.start(self._prefer(build.id))))
+        if build.origin in (Origin.DOWNLOADED, Origin.ADDED):
+            controls.append(Button(_("Remove"), lambda: self._remove(build)))
+        return card(described(build.title, _facts(probed), *controls))
+
+    def available(self, build: Published) -> QFrame:
+        family = build.release.family
+        facts = [size_text(build.size)] if build.size else [_("Slower, and runs no ternary models")]
+        facts.append(build.release.tag)
+        if family is Family.TIERED:
+            facts.append(_("For Bonsai 2 27B"))
+        update = any(
+            (probed.build.family, probed.build.target) == (family, build.target)
+            for probed in self._installed
+        )
+        label, replaced = _("Update") if update else _("Download"), False
+        if build.id in self._engine.supply.replaced:
+            label, replaced = _("Get the publisher's current file"), True
+            facts = [
+                _(
+                    "The publisher has replaced this file since this version of Bonsai was made. "
+                    "The new one can only be checked against the publisher's own checksum."
+                )
+            ]
+        button = Button(label, lambda: self._context.start(self._get(build, replaced)))
+        return card(described(build.title, " · ".join(facts), button))
+
+    def _is_superseded(self, build: Build) -> bool:
+        current = {b.id for b in published.all_builds() if b.target == build.target}
+        return build.id not in current and any(p.build.id in current for p in self._installed)
+
+    async def _prefer(self, build_id: str) -> None:
+        self._services.settings.values.engine = build_id
+        await self._services.settings.save()
+        await self._restart()
+
+    async def _get(self, build: Published, as_published_now: bool) -> None:
+        job = self._engine.supply.download(build, as_published_now=as_published_now)
+        # A failure shows on the download's own card.
+        with contextlib.suppress(BonsaiError):
+            await job.outcome()
+            await self._restart()
+
+    def _remove(self, build: Build) -> None:
+        async def remove() -> None:
+            async with self._engine.unloaded():
+                await self._engine.supply.remove(build)
+            await self._restart()
+
+        self._context.start(remove())
+
+    async def _restart(self) -> None:
+        if model := self._context.model():
+            await self._engine.restart(model, fastest=True)
+
+
+def _facts(probed: Probed) -> str:
+    build, abilities = probed.build, probed.abilities
+    place = str(build.program) if build.family is Family.OWN else build.tag
+    facts = [size_text(build.size)] if build.size else []
+    if isinstance(abilities, EngineFaultError):
+        facts.append(what_happened(abilities.cause).rstrip("."))
+    elif abilities.devices:
+        facts.append(", ".join(dict.fromkeys(device.name for device in abilities.devices)))
+    if build.origin is Origin.BUNDLED:
+        facts.append(_("Came with Bonsai"))
+    return " · ".join([*facts, place])

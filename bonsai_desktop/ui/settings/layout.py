@@ -1,0 +1,68 @@
+"""The frame and the parts that all settings pages share."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.notice import Notice
+from bonsai_desktop.ui.widgets import Button, Item, Label, centred, column, frame, row
+
+WIDTH = 824
+
+
+class ScrollPage(QScrollArea):
+    """A title, a place for a problem, and a column that scrolls."""
+
+    def __init__(self, title: str, *beside_title: Item) -> None:
+        super().__init__()
+        self.title = title
+        self.subtitle = Label(kind="lead", wrap=True)
+        self.subtitle.hide()
+        self.notice = Notice()
+        self.content = column(spacing=12)
+        heading = column(row(Label(title, "title"), None, *beside_title), self.subtitle, spacing=4)
+        inside = column(heading, self.notice, self.content, None, spacing=12)
+        self.setWidget(frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28))))
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAccessibleName(title)
+
+    def add(self, *widgets: QFrame) -> None:
+        for widget in widgets:
+            self.content.addWidget(widget)
+
+
+class Fold(QFrame):
+    """A card that shows only its title until it is opened."""
+
+    def __init__(self, title: str, *items: Item) -> None:
+        super().__init__()
+        self.inside = frame("", column(*items, margins=(8, 0, 8, 8)))
+        self.inside.hide()
+        self.toggle = Button(title, self._flip, "picker", "chevron-right")
+        self.setProperty("kind", "card")
+        self.setLayout(column(row(self.toggle, None), self.inside, spacing=4, margins=(8,) * 4))
+
+    def _flip(self) -> None:
+        self.inside.setVisible(self.inside.isHidden())
+        self.toggle.set_icon_name("chevron-right" if self.inside.isHidden() else "chevron-down")
+
+
+def card(*items: Item, spacing: int = 8) -> QFrame:
+    return frame("card", column(*items, spacing=spacing, margins=(16, 14, 16, 14)))
+
+
+def section(text: str) -> Label:
+    label = Label(text, "section")
+    label.setContentsMargins(0, 8, 0, 0)
+    return label
+
+
+def described(title: str, help_text: str, *controls: Item) -> QFrame:
+    """A setting: its name and a line of help, with its controls at the right."""
+    words = column(
+        Label(title, "strong", wrap=True), Label(help_text, "quiet", wrap=True), spacing=2
+    )
+    line = row(words, *controls, spacing=12)
+    line.setStretch(0, 1)
+    return frame("", line)

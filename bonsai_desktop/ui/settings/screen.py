@@ -1,0 +1,39 @@
+"""Settings: a list of pages at the left, and the chosen one beside it."""
+
+import functools
+
+from PySide6.QtWidgets import QFrame, QStackedWidget
+
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.settings.engine import EnginePage
+from bonsai_desktop.ui.settings.layout import ScrollPage, section
+from bonsai_desktop.ui.widgets import Action, Button, column, frame, row
+
+
+class SettingsScreen(QFrame):
+    def __init__(self, context: Context, go_back: Action) -> None:
+        super().__init__()
+        self.pages: dict[str, ScrollPage] = {"engine": EnginePage(context)}
+        self._stack = QStackedWidget()
+        self._tabs: dict[str, Button] = {}
+        for name, page in self.pages.items():
+            self._stack.addWidget(page)
+            self._tabs[name] = Button(page.title, functools.partial(self.show_page, name), "nav")
+            self._tabs[name].setCheckable(True)
+        back = Button(_("Back to chat"), go_back, "nav", "chevron-left")
+        heading = section(_("Settings"))
+        heading.setIndent(10)
+        tabs = column(back, heading, *self._tabs.values(), None, spacing=2, margins=(12,) * 4)
+        self.side = frame("sidebar", tabs)
+        self.setLayout(row(self.side, self._stack, spacing=0))
+        self.show_page(next(iter(self.pages)))
+
+    @property
+    def page(self) -> ScrollPage:
+        return list(self.pages.values())[self._stack.currentIndex()]
+
+    def show_page(self, name: str) -> None:
+        self._stack.setCurrentWidget(self.pages[name])
+        for other, tab in self._tabs.items():
+            tab.setChecked(other == name)

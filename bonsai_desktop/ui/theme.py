@@ -1,0 +1,106 @@
+"""Colours and text sizes, light or dark as the system is."""
+
+import functools
+import os
+from dataclasses import asdict, dataclass
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+from bonsai_desktop.system.resources import read_toml, resource
+
+COLUMN = 720
+_TEXT_SIZES = (12, 13, 14, 15, 20, 26)
+# Windows and macOS name Courier or Menlo's older sibling as their fixed font.
+_MONO_FAMILIES = ("Cascadia Mono", "Consolas", "SF Mono", "Menlo")
+
+
+@dataclass(frozen=True)
+class Colours:
+    page: str
+    sidebar: str
+    card: str
+    text: str
+    quiet: str
+    line: str
+    hover: str
+    accent: str
+    on_accent: str
+    soft: str
+    selection: str
+    warning: str
+    warning_ground: str
+    blue: str
+    purple: str
+
+
+@dataclass
+class _Choice:
+    scheme: str = "system"
+    text_percent: int = 100
+
+
+_choice = _Choice()
+
+
+def colours() -> Colours:
+    scheme = os.environ.get("BONSAI_THEME") or _choice.scheme
+    if scheme not in ("light", "dark"):
+        dark = QGuiApplication.styleHints().colorScheme() is Qt.ColorScheme.Dark
+        scheme = "dark" if dark else "light"
+    return _colours(scheme)
+
+
+def px(size: float) -> int:
+    """A length that grows with the text."""
+    return round(size * _choice.text_percent / 100)
+
+
+def font(size: float, *, mono: bool = False, weight: int = 400) -> QFont:
+    result = QFont(_mono_family()) if mono else QGuiApplication.font()
+    result.setPixelSize(px(size))
+    result.setWeight(QFont.Weight(weight))
+    return result
+
+
+def install(app: QApplication) -> None:
+    """Widgets that paint themselves hear of a change through a StyleChange event."""
+    app.setStyle("Fusion")
+    app.styleHints().colorSchemeChanged.connect(lambda: _apply(app))
+    _apply(app)
+
+
+def _apply(app: QApplication) -> None:
+    now = colours()
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(now.card), QColor(now.page))
+    for roles, colour in (
+        ((role.Text, role.WindowText, role.ButtonText, role.HighlightedText), now.text),
+        ((role.Base,), now.card),
+        ((role.PlaceholderText,), now.quiet),
+        ((role.Highlight,), now.selection),
+        ((role.Accent, role.Link), now.accent),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    app.setPalette(palette)
+    sizes = {f"text_{size}": f"{px(size)}px" for size in _TEXT_SIZES}
+    app.setStyleSheet(_style_sheet().substitute(asdict(now) | sizes, mono=_mono_family()))
+
+
+@functools.cache
+def _colours(scheme: str) -> Colours:
+    return Colours(**read_toml("theme.toml")[scheme])
+
+
+@functools.cache
+def _style_sheet() -> Template:
+    return Template(resource("theme.qss").read_text(encoding="utf-8"))
+
+
+@functools.cache
+def _mono_family() -> str:
+    installed = (family for family in _MONO_FAMILIES if QFontDatabase.hasFamily(family))
+    return next(installed, QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family())

@@ -1,0 +1,207 @@
+"""Scrolls through any number of messages, with widgets only for those in view."""
+
+import bisect
+import itertools
+from collections import OrderedDict
+
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+
+from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.rows import Desk, Row, make_row
+from bonsai_desktop.ui.widgets import icon_button
+
+FRAME_MS = 33
+GAP = 16
+SIDE = 20
+KEPT_DOCUMENTS = 24
+
+
+class Scroller(QAbstractScrollArea):
+    """Heights are guesses until a message has been in view; the view holds still as they change."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.messages: list[Message] = []
+        self.rows: dict[int, Row] = {}
+        # The row that took a mouse press gets the whole drag, so it must outlive its time in view.
+        self.held: int | None = None
+        self._desk = desk
+        self._heights: list[int] = []
+        self._tops = [GAP]
+        self._documents: OrderedDict[int, MessageDocument] = OrderedDict()
+        self._stale: set[int] = set()
+        self._following = True
+        self._arranging = False
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self.arrange)
+        self._to_end = icon_button("arrow-down", _("Go to the end"), self.follow, "floating")
+        self._to_end.setParent(self)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        # Always there, so that its coming does not rewrap the text.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.viewport().setAutoFillBackground(False)
+        self.verticalScrollBar().setSingleStep(24)
+
+    def show_messages(self, messages: list[Message]) -> int:
+        """Keeps what is the same at the start, and returns how many messages that is."""
+        pairs = zip(self.messages, messages, strict=False)
+        same = sum(1 for _pair in itertools.takewhile(lambda pair: pair[0] is pair[1], pairs))
+        for index in [index for index in self.rows if index >= same]:
+            self._drop(index)
+        if not same:
+            self._documents.clear()
+            self._following = True
+        self.messages = messages
+        self._heights[same:] = [self._guess(message) for message in messages[same:]]
+        self._sum_heights()
+        self._stale.update(self.rows)
+        self.arrange()
+        return same
+
+    def refresh(self, message: Message | None = None) -> None:
+        """Redraw that message, or all in view, with the next frame."""
+        self._stale.update(i for i, row in self.rows.items() if message in (None, row.message))
+        if not self._timer.isActive():
+            self._timer.start(FRAME_MS)
+
+    def follow(self) -> None:
+        self._following = True
+        self.arrange()
+
+    def index_at(self, point: QPoint) -> int:
+        return self._index_at_height(point.y() + self.verticalScrollBar().value())
+
+    def document_of(self, message: Message) -> MessageDocument:
+        in_view = (row.body.text for row in self.rows.values() if row.message is message)
+        document = self._documents.pop(message.id, None) or next(in_view, None)
+        document = document or MessageDocument(markdown=message.role is Role.ASSISTANT)
+        self._documents[message.id] = document
+        while len(self._documents) > KEPT_DOCUMENTS:
+            self._documents.popitem(last=False)
+        return document
+
+    def arrange(self) -> None:
+        if self._arranging:
+            return
+        self._arranging = True
+        try:
+            self._place(*self._measure_what_is_in_view())
+        finally:
+            self._arranging = False
+        self.arranged()
+
+    def arranged(self) -> None:
+        """Rows may have come and gone."""
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        if not self._arranging:
+            bar = self.verticalScrollBar()
+            self._following = bar.value() >= bar.maximum()
+            self.arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._stale.update(self.rows)
+        self.arrange()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.StyleChange and self.rows:
+            # Documents hold their colours and sizes, so they are made again.
+            for index in list(self.rows):
+                self._drop(index)
+            self._documents.clear()
+            self.refresh()
+        super().changeEvent(event)
+
+    def _column(self) -> tuple[int, int]:
+        """Left edge and width, lined up with the composer below, which has no scroll bar."""
+        width = max(100, min(theme.px(theme.COLUMN), self.width() - 2 * SIDE))
+        return (self.width() - width) // 2, width
+
+    def _guess(self, message: Message) -> int:
+        lines = message.text.count("\n") + len(message.text) // 85 + 1
+        return theme.px(24) * lines + 24 + 160 * bool(message.attachments)
+
+    def _sum_heights(self) -> None:
+        self._tops = list(itertools.accumulate((h + GAP for h in self._heights), initial=GAP))
+
+    def _index_at_height(self, y: int) -> int:
+        return max(0, min(len(self.messages), bisect.bisect_right(self._tops, y)) - 1)
+
+    def _in_view(self, top: int) -> range:
+        last = self._index_at_height(top + self.viewport().height())
+        return range(self._index_at_height(top), min(last + 1, len(self.messages)))
+
+    def _measure_what_is_in_view(self) -> tuple[int, range]:
+        top = self.verticalScrollBar().value()
+        # A message that was already on screen stays where it is while others find their height.
+        candidates = self._in_view(top)
+        anchor = next((index for index in candidates if index in self.rows), candidates.start)
+        offset = top - self._tops[anchor]
+        measured: set[int] = set()
+        while True:
+            end = max(0, self._tops[-1] - self.viewport().height())
+            top = end if self._following else max(0, min(end, self._tops[anchor] + offset))
+            in_view = self._in_view(top)
+            due = [
+                i for i in in_view if i not in measured and (i not in self.rows or i in self._stale)
+            ]
+            if not due:
+                return top, in_view
+            index = due[-1] if self._following else due[0]
+            measured.add(index)
+            if (height := self._measure(index)) != self._heights[index]:
+                self._heights[index] = height
+                self._sum_heights()
+
+    def _measure(self, index: int) -> int:
+        message = self.messages[index]
+        if is_new := index not in self.rows:
+            self.rows[index] = make_row(message, self.document_of(message), self._desk)
+            self.rows[index].setParent(self.viewport())
+        row = self.rows[index]
+        arrived = row.body.text.advance(message.text, whole=message.state is not State.WRITING)
+        if arrived:
+            self._stale.discard(index)
+        else:
+            self._stale.add(index)
+            self._timer.start(0)
+        if not arrived and (is_new or row.isHidden()):
+            # A long message keeps its guessed height, unseen, until all of it is laid out.
+            row.body.fit(self._column()[1])
+            row.hide()
+            return self._heights[index]
+        row.show()
+        return row.fit(self._column()[1])
+
+    def _place(self, top: int, in_view: range) -> None:
+        bar, height = self.verticalScrollBar(), self.viewport().height()
+        bar.setRange(0, max(0, self._tops[-1] - height))
+        bar.setPageStep(height)
+        bar.setValue(top)
+        # With nothing to scroll, the handle would fill the whole track.
+        bar.setEnabled(bar.maximum() > 0)
+        for index in [i for i in self.rows if i not in in_view and i != self.held]:
+            self._drop(index)
+        for index, row in self.rows.items():
+            row.move(self._column()[0], self._tops[index] - top)
+            body_top = row.body.mapTo(self.viewport(), QPoint()).y()
+            row.body.place_code_tools(-body_top, height - body_top)
+        self._to_end.adjustSize()
+        self._to_end.move(
+            (self.width() - self._to_end.width()) // 2, height - self._to_end.height() - 8
+        )
+        self._to_end.setVisible(bar.maximum() - top > height // 4)
+
+    def _drop(self, index: int) -> None:
+        row = self.rows.pop(index)
+        self._stale.discard(index)
+        if row.isAncestorOf(self.window().focusWidget() or self):
+            self.setFocus()
+        row.hide()
+        row.deleteLater()

@@ -1,0 +1,199 @@
+"""The transcript: selecting, copying and links, on top of the scroller."""
+
+import sys
+from typing import NamedTuple
+
+from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
+from PySide6.QtGui import (
+    QClipboard,
+    QContextMenuEvent,
+    QDesktopServices,
+    QGuiApplication,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QTextCursor,
+)
+
+from bonsai_desktop.chat.records import Message, State
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.transcript.body import Body
+from bonsai_desktop.ui.transcript.copying import selected_text
+from bonsai_desktop.ui.transcript.rows import Desk
+from bonsai_desktop.ui.transcript.scroller import Scroller
+from bonsai_desktop.ui.widgets import add_item, popup_menu
+
+END = 2**31 - 1
+AUTO_SCROLL_MS = 25
+SHOWN_ADDRESS = 90
+
+
+class Spot(NamedTuple):
+    message: int
+    offset: int
+
+
+class Transcript(Scroller):
+    # A key that belongs in the composer.
+    typed = Signal(QKeyEvent)
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        # Kept here, not in the rows, which come and go.
+        self._anchor = self._head = Spot(0, 0)
+        self._pointer = QPoint()
+        self._auto_scroll = QTimer(self, interval=AUTO_SCROLL_MS)
+        self._auto_scroll.timeout.connect(self._drag)
+        self._double_clicked = QTimer(self, singleShot=True)
+        self.setAccessibleName(_("Messages"))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def show_messages(self, messages: list[Message]) -> int:
+        same = super().show_messages(messages)
+        if max(self._anchor, self._head).message >= same:
+            self.select(Spot(0, 0), Spot(0, 0))
+        return same
+
+    def select(self, anchor: Spot, head: Spot) -> None:
+        self._anchor, self._head = anchor, head
+        self.arranged()
+
+    def select_all(self) -> None:
+        self.select(Spot(0, 0), Spot(max(0, len(self.messages) - 1), END))
+
+    def selection(self) -> str:
+        start, end = sorted((self._anchor, self._head))
+        texts = []
+        for index, message in enumerate(
+            self.messages[start.message : end.message + 1], start.message
+        ):
+            if not (span := self._span(index)):
+                continue
+            if span == (0, END) and index not in self.rows:
+                # Laying out thousands of unseen messages would freeze the window.
+                texts.append(message.text)
+                continue
+            document = self.document_of(message)
+            while not document.advance(message.text, whole=message.state is not State.WRITING):
+                pass
+            texts.append(selected_text(document, *span))
+        return "\n\n".join(filter(None, texts))
+
+    def copy(self) -> None:
+        if text := self.selection():
+            QGuiApplication.clipboard().setText(text)
+
+    def arranged(self) -> None:
+        for index, row in self.rows.items():
+            row.body.select(self._span(index))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position().toPoint()
+        if event.button() is not Qt.MouseButton.LeftButton or not self.messages:
+            return
+        if self._double_clicked.isActive():
+            self._select_around(QTextCursor.SelectionType.BlockUnderCursor)
+            return
+        spot = self._spot(self._pointer)
+        extends = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        self.select(self._anchor if extends else spot, spot)
+        self.held = spot.message
+        self._auto_scroll.start()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if event.button() is Qt.MouseButton.LeftButton and self.messages:
+            self._select_around(QTextCursor.SelectionType.WordUnderCursor)
+            self._double_clicked.start(QGuiApplication.styleHints().mouseDoubleClickInterval())
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.held is not None:
+            self._pointer = event.position().toPoint()
+            self.select(self._anchor, self._spot(self._pointer))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        dragged, self.held = self.held is not None, None
+        self._auto_scroll.stop()
+        if self._anchor != self._head:
+            if sys.platform == "linux" and QGuiApplication.clipboard().supportsSelection():
+                QGuiApplication.clipboard().setText(self.selection(), QClipboard.Mode.Selection)
+        elif dragged and (link := self._link(event.position().toPoint())):
+            self._offer_link(link, event.globalPosition().toPoint())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if not self.messages:
+            return
+        message = self.messages[self.index_at(event.pos())]
+        menu = popup_menu(self)
+        add_item(menu, _("Copy"), self.copy).setEnabled(self._anchor != self._head)
+        add_item(menu, _("Copy message"), lambda: QGuiApplication.clipboard().setText(message.text))
+        add_item(menu, _("Select all"), self.select_all)
+        menu.popup(event.globalPos())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.select_all()
+        elif event.key() == Qt.Key.Key_Home:
+            self.verticalScrollBar().setValue(0)
+        elif event.key() == Qt.Key.Key_End:
+            self.follow()
+        elif event.matches(QKeySequence.StandardKey.Paste) or (
+            event.text() and event.text().isprintable()
+        ):
+            self.typed.emit(event)
+        else:
+            super().keyPressEvent(event)
+
+    def _span(self, index: int) -> tuple[int, int] | None:
+        start, end = sorted((self._anchor, self._head))
+        if start == end or not start.message <= index <= end.message:
+            return None
+        return (
+            start.offset if index == start.message else 0,
+            end.offset if index == end.message else END,
+        )
+
+    def _body_at(self, point: QPoint) -> tuple[Body, QPoint] | None:
+        row = self.rows.get(self.index_at(point))
+        return (row.body, row.body.mapFrom(self.viewport(), point)) if row else None
+
+    def _spot(self, point: QPoint) -> Spot:
+        inside = QPoint(point.x(), max(0, min(point.y(), self.viewport().height())))
+        found = self._body_at(inside)
+        return Spot(self.index_at(inside), found[0].position_at(found[1]) if found else 0)
+
+    def _link(self, point: QPoint) -> str:
+        found = self._body_at(point)
+        return found[0].link_at(found[1]) if found else ""
+
+    def _drag(self) -> None:
+        y = self._pointer.y()
+        if beyond := min(y, 0) or max(y - self.viewport().height(), 0):
+            bar = self.verticalScrollBar()
+            bar.setValue(bar.value() + beyond)
+            self.select(self._anchor, self._spot(self._pointer))
+
+    def _select_around(self, unit: QTextCursor.SelectionType) -> None:
+        index, offset = self._spot(self._pointer)
+        cursor = self.document_of(self.messages[index]).cursor(offset, offset)
+        start = cursor.block().position()
+        cursor.select(unit)
+        self.select(
+            Spot(index, max(start, cursor.selectionStart())), Spot(index, cursor.selectionEnd())
+        )
+
+    def _offer_link(self, link: str, at: QPoint) -> None:
+        """The address is shown first, since a link's text can say anything."""
+        url = QUrl(link)
+        if url.userInfo():
+            # In https://bank.example@other.example the first name is only a disguise.
+            url.setAuthority(url.authority().rpartition("@")[2])
+        shown = bytes(url.toEncoded().data()).decode()
+        shown = shown if len(shown) <= SHOWN_ADDRESS else f"{shown[:SHOWN_ADDRESS]}…"
+        menu = popup_menu(self)
+        add_item(
+            menu, _("Open {address}").format(address=shown), lambda: QDesktopServices.openUrl(url)
+        )
+        add_item(menu, _("Copy address"), lambda: QGuiApplication.clipboard().setText(link))
+        menu.popup(at)

@@ -1,0 +1,104 @@
+"""The steps of `dev.py` that need the app installed: getting an engine and models."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+import time
+
+from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.models import catalogue
+from bonsai_desktop.services import Services
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.network import UnreachableError
+from bonsai_desktop.system.ownership import take_ownership
+from tests.tools import cache
+
+FIRST_MODEL = "bonsai-1.7b"
+NEEDS_SAMPLES = 3
+
+
+async def for_the_app(*, samples):
+    home = Home.from_environment()
+    if not (release := take_ownership(home)):
+        # The app is open already, and takes the arguments from here.
+        return 0
+    services = Services(home)
+    services.jobs.progressed.listen(ProgressLine().show)
+    try:
+        await services.open()
+        if samples:
+            copy_samples(home)
+            await services.library.refresh()
+        if not services.library.models and not await got_bonsai(services):
+            return NEEDS_SAMPLES
+        await get_engine(services)
+        return 0
+    finally:
+        await services.close()
+        release()
+
+
+async def got_bonsai(services):
+    entry = catalogue.named(FIRST_MODEL)
+    print(f"== Downloading {entry.title}", flush=True)
+    try:
+        await services.getter.get_and_use(entry)
+    except UnreachableError as problem:
+        for job in list(services.jobs.all):
+            services.jobs.cancel(job)
+        print(f"The hub does not serve {entry.title} here: {problem.what}")
+        print("Preparing two small sample models instead: one chats, one sees pictures.")
+        return False
+    return True
+
+
+def copy_samples(home):
+    home.models.mkdir(parents=True, exist_ok=True)
+    folder = cache.models()
+    for name in (cache.PROJECTOR, cache.VISION, cache.CHAT):
+        partial = home.models / f"{name}.part"
+        shutil.copyfile(folder / name, partial)
+        partial.replace(home.models / name)
+
+
+async def get_engine(services):
+    """Any other problem is left for the window, which shows it with its mend."""
+    try:
+        model = services.library.current()
+        await services.engine.check(model)
+    except NoEngineError:
+        print("== Downloading the engine", flush=True)
+        await services.engine.supply.get_for(model.header)
+    except BonsaiError:
+        return
+
+
+class ProgressLine:
+    def __init__(self):
+        self.shown = 0.0
+
+    def show(self, job):
+        if time.monotonic() - self.shown >= 2:
+            self.shown = time.monotonic()
+            print(f"   {job.work.title}: {job.progress_text}", flush=True)
+
+
+def main(step):
+    try:
+        if step == "tests":
+            cache.engine()
+            cache.models()
+            return 0
+        return asyncio.run(for_the_app(samples=step == "samples"))
+    except BonsaiError as problem:
+        return f"{problem}\n{problem.details}".strip()
+    except subprocess.CalledProcessError:
+        return "The sample models could not be made. Check that huggingface.co can be reached."
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))
