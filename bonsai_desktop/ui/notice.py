@@ -15,6 +15,7 @@ from bonsai_desktop.ui.widgets import (
     Label,
     clear,
     copy_button,
+    fill,
     icon_button,
     row,
     set_kind,
@@ -49,13 +50,12 @@ class Notice(QFrame):
         set_kind(self, kind)
         self.label.setText(text)
         clear(self._buttons)
-        self._buttons.addStretch()
+        buttons = [Button(label, action) for label, action in offers]
         if details:
-            self._buttons.addWidget(copy_button(_("Copy details"), lambda: f"{text}\n{details}"))
-        for label, action in offers:
-            self._buttons.addWidget(Button(label, action))
+            buttons.insert(0, copy_button(_("Copy details"), lambda: f"{text}\n{details}"))
         if closable:
-            self._buttons.addWidget(icon_button("x", _("Dismiss"), self.hide))
+            buttons.append(icon_button("x", _("Dismiss"), self.hide))
+        fill(self._buttons, None, *buttons)
         self.show()
         self.arrange(self.width())
 

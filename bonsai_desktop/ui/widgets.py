@@ -171,6 +171,22 @@ def centred(content: QLayout, width: int, margins: Margins) -> QHBoxLayout:
     return layout
 
 
+def fill(layout: QBoxLayout, *items: Item) -> None:
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            hidden = item.isHidden() and item.testAttribute(
+                Qt.WidgetAttribute.WA_WState_ExplicitShowHide
+            )
+            layout.addWidget(item)
+            if item.parentWidget() and not hidden:
+                # Qt would show it only later, and measure the layout without it until then.
+                item.show()
+
+
 def clear(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():
@@ -214,11 +230,5 @@ def plain_tip(text: str) -> str:
 def _filled(layout: Box, items: tuple[Item, ...], spacing: int, margins: Margins) -> Box:
     layout.setSpacing(spacing)
     layout.setContentsMargins(*margins)
-    for item in items:
-        if item is None:
-            layout.addStretch(1)
-        elif isinstance(item, QLayout):
-            layout.addLayout(item)
-        else:
-            layout.addWidget(item)
+    fill(layout, *items)
     return layout

@@ -87,12 +87,14 @@ def _on_path(name: str) -> Path | None:
 
 
 def _elsewhere() -> Iterator[Path]:
+    programs = [_on_path(PROGRAM), *(folder / PROGRAM for folder in usual_folders())]
+    yield from dict.fromkeys(p.resolve() for p in programs if p and os.access(p, os.X_OK))
+
+
+def usual_folders() -> list[Path]:
     """An app started from the Dock or the Start menu does not get the shell's PATH."""
     if sys.platform == "win32":
         winget = Path(os.environ.get("LOCALAPPDATA", Path.home()), "Microsoft", "WinGet")
-        folders = [*sorted(winget.glob("Packages/ggml.llamacpp*")), winget / "Links"]
-    else:
-        brews = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
-        folders = [Path(prefix, "bin") for prefix in (*brews, Path.home() / ".local")]
-    programs = [_on_path(PROGRAM), *(folder / PROGRAM for folder in folders)]
-    yield from dict.fromkeys(p.resolve() for p in programs if p and os.access(p, os.X_OK))
+        return [*sorted(winget.glob("Packages/ggml.llamacpp*")), winget / "Links"]
+    brews = ("/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew")
+    return [Path(prefix, "bin") for prefix in (*brews, Path.home() / ".local")]

@@ -54,6 +54,7 @@ class TopBar(QFrame):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() is QEvent.Type.StyleChange:
             self._show_status()
+        super().changeEvent(event)
 
     async def _popup(self) -> None:
         await self._library.refresh()

@@ -83,7 +83,7 @@ class EnginePage(ScrollPage):
         reasons = [str(status.problem)] if status.problem else []
         if running:
             attempt = running.attempt
-            what = _("{model} runs on: {engine}.")
+            what = _("{engine}, running {model}.")
             reasons.append(what.format(model=attempt.model.title, engine=attempt.route.build.title))
             reasons.append(running.stepped_down or why(attempt.route, self._settings.values.engine))
             reasons += attempt.plan.reasons

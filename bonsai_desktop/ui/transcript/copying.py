@@ -27,7 +27,7 @@ def selected_text(message: MessageDocument, start: int, end: int) -> str:
         elif parts:
             parts.append("\n\n" if piece.first and piece.kind is not Kind.LINE else "\n")
         parts.append(text)
-    return "".join(parts)
+    return "".join(parts).lstrip("\n")
 
 
 def _cells(message: MessageDocument, start: int, end: int) -> str:

@@ -86,7 +86,8 @@ class MessageDocument:
     def rect_of(self, index: int) -> QRectF:
         placed, layout = self.placed[index], self.document.documentLayout()
         if placed.table:
-            return layout.frameBoundingRect(placed.table)
+            margin = placed.table.format().bottomMargin()
+            return layout.frameBoundingRect(placed.table).adjusted(0, 0, 0, -margin)
         block = self.document.findBlock(placed.position)
         rect = layout.blockBoundingRect(block)
         # Lines have a fixed height, which the block's own rectangle leaves out.
@@ -167,6 +168,11 @@ class MessageDocument:
         previous, cut = self.placed[-1] if self.placed else None, cursor.position()
         block = self._formats.block(piece, previous.piece if previous else None)
         characters = self._formats.character(Run(""), piece)
+        if previous and previous.table:
+            # Qt ignores the margin of a block that follows a table.
+            look = previous.table.format()
+            look.setBottomMargin(block.topMargin())
+            previous.table.setFormat(look)
         if previous and not previous.table:
             cursor.insertBlock(block, characters)
         else:

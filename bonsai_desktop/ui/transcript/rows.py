@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from bonsai_desktop.chat.records import Attachment, Message, Role, State
 from bonsai_desktop.system.errors import BonsaiError
@@ -19,6 +19,7 @@ from bonsai_desktop.ui.widgets import (
     clear,
     column,
     copy_button,
+    fill,
     frame,
     icon_button,
     row,
@@ -52,9 +53,11 @@ class Row(QWidget):
     def fit(self, width: int) -> int:
         """Show the message as it is now, and return the height that takes."""
         self._update(width)
+        # Inside out and at once: Qt would do it over several turns of the event loop.
+        for inner in reversed(self.findChildren(QLayout)):
+            inner.activate()
         layout = self.layout()
         assert layout
-        layout.activate()
         wraps = layout.hasHeightForWidth()
         self.resize(
             width, layout.totalHeightForWidth(width) if wraps else layout.sizeHint().height()
@@ -97,6 +100,7 @@ class UserRow(Row):
             for index, tile in enumerate(self._tiles):
                 self._grid.removeWidget(tile)
                 self._grid.addWidget(tile, *divmod(index, columns))
+                tile.show()
 
 
 class ReplyRow(Row):
@@ -137,14 +141,10 @@ class ReplyRow(Row):
             buttons += [Button(label, action, "quiet") for label, action in offers]
         if reply.text:
             buttons.append(Button(_("Try again"), lambda: self._desk.try_again(reply), "quiet"))
-        for widget in (*buttons, *self._stepper(versions)):
-            self._footer.addWidget(widget)
-            widget.show()
-        self._footer.addStretch(1)
+        fill(self._footer, *buttons, *self._stepper(versions), None)
         if reply.tokens_per_second:
             speed = _("{speed:.0f} tokens/s").format(speed=max(1, reply.tokens_per_second))
-            self._footer.addWidget(label := ElidedLabel(speed, "quiet"))
-            label.show()
+            fill(self._footer, ElidedLabel(speed, "quiet"))
 
     def _stepper(self, versions: list[Message]) -> list[QWidget]:
         if len(versions) < 2:

@@ -1,0 +1,184 @@
+"""Every test gets a home folder of its own, and `async def` tests get an event loop."""
+
+import asyncio
+import inspect
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from bonsai_desktop.engine.builds import inventory
+from bonsai_desktop.services import Services
+from bonsai_desktop.system.home import Home
+from tests.support.screen import start_virtual_screen
+from tests.support.scripted import QUICK, ScriptedEngines
+from tests.support.web import Web
+from tests.tools import cache
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    names = inspect.signature(pyfuncitem.obj).parameters
+    test = pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
+    pyfuncitem.funcargs["loop"].run_until_complete(test)
+    return True
+
+
+@pytest.fixture(scope="session")
+def real_engine():
+    return cache.engine()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return cache.models()
+
+
+@pytest.fixture(scope="session")
+def real_hub():
+    """The hub's address as the machine had it, before any test pointed it at a local server."""
+    return {name: os.environ[name] for name in ("HF_ENDPOINT",) if name in os.environ}
+
+
+@pytest.fixture(scope="session")
+def _web():
+    with Web() as server:
+        yield server
+
+
+@pytest.fixture
+def web(_web):
+    _web.reset()
+    return _web
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path, web, real_hub):
+    for name in list(os.environ):
+        if name.startswith(("BONSAI_", "LLAMA_", "GGML_", "HF_TOKEN", "LANGUAGE")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("BONSAI_HOME", str(tmp_path / "home é"))
+    monkeypatch.setenv("BONSAI_ENGINE_MIRROR", f"{web.url}/engines")
+    monkeypatch.setenv("HF_ENDPOINT", web.url)
+    monkeypatch.setattr(inventory, "usual_folders", list)
+    folders = os.environ["PATH"].split(os.pathsep)
+    without_engines = (f for f in folders if not shutil.which("llama-server", path=f))
+    monkeypatch.setenv("PATH", os.pathsep.join(without_engines))
+
+
+@pytest.fixture(autouse=True)
+def loop(request):
+    if "qt" in request.fixturenames:
+        shared = request.getfixturevalue("qt")
+        asyncio.set_event_loop(shared)
+        yield shared
+    else:
+        with asyncio.Runner() as runner:
+            yield runner.get_loop()
+
+
+@pytest.fixture(scope="session")
+def display():
+    """On Linux a virtual screen, so that the tests neither need nor disturb a desktop."""
+    if sys.platform == "linux":
+        start_virtual_screen()
+
+
+@pytest.fixture(scope="session")
+def qt(display):
+    from bonsai_desktop.ui.launch import create_application, create_loop
+
+    app = create_application()
+    app.setQuitOnLastWindowClosed(False)
+    shared = create_loop(app)
+    yield shared
+    shared.close()
+
+
+@pytest.fixture
+def home():
+    made = Home.from_environment()
+    made.create()
+    return made
+
+
+@pytest.fixture
+def install(home, samples):
+    """Puts sample models into the home folder."""
+
+    def put(*names):
+        for name in names:
+            try:
+                os.link(samples / name, home.models / name)
+            except OSError:
+                shutil.copyfile(samples / name, home.models / name)
+
+    return put
+
+
+@pytest.fixture
+def on_real_engine(monkeypatch, real_engine):
+    monkeypatch.setenv("LLAMA_SERVER_BIN", str(real_engine))
+
+
+@pytest.fixture
+def scripted(home, real_engine):
+    if os.name == "nt":
+        pytest.skip("the scripted engine is started through a shell script")
+    return ScriptedEngines(home, real_engine)
+
+
+@pytest.fixture
+def open_services(home, loop):
+    """Opens the services on the test's home, closing the earlier ones first, as a restart does."""
+    opened = []
+
+    async def restart(deadlines=QUICK):
+        while opened:
+            await opened.pop().close()
+        opened.append(services := Services(home, deadlines))
+        assert await services.open() == []
+        return services
+
+    yield restart
+    for services in opened:
+        loop.run_until_complete(services.close())
+
+
+@pytest.fixture
+def open_window(qt, home):
+    from tests.support.driver import Driver
+
+    opened = []
+
+    async def restart(**options):
+        while opened:
+            await opened.pop().close()
+        opened.append(driver := Driver(home))
+        await driver.open(**options)
+        return driver
+
+    yield restart
+    for driver in opened:
+        qt.run_until_complete(driver.close())
+
+
+@pytest.fixture
+def nvidia_driver(tmp_path, monkeypatch):
+    """pynvml finds an RTX 2060 SUPER and an RTX 4070."""
+    if sys.platform != "linux":
+        pytest.skip("the stub is loaded through LD_LIBRARY_PATH")
+    source = Path(__file__).with_name("support") / "nvml.c"
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "-o", tmp_path / "libnvidia-ml.so.1", source], check=True
+    )
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))

@@ -1,0 +1,52 @@
+import asyncio
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bonsai_desktop.engine.events import Progress, Text
+from bonsai_desktop.engine.queue import Priority, Queue
+from bonsai_desktop.engine.stream import ReplyStream
+
+
+async def test_the_person_goes_first_and_a_cancelled_job_blocks_nobody():
+    queue, order = Queue(), []
+
+    async def job(name, priority):
+        async with queue.turn(priority):
+            order.append(name)
+            await asyncio.sleep(0)
+
+    names = ["BACKGROUND", "API", "PERSON called", "PERSON a", "PERSON gone", "PERSON b"]
+    async with queue.turn(Priority.BACKGROUND):
+        jobs = [asyncio.ensure_future(job(name, Priority[name.split()[0]])) for name in names]
+        await asyncio.sleep(0)
+        jobs[4].cancel()
+    jobs[2].cancel()
+    await asyncio.wait(jobs)
+    assert order == ["PERSON a", "PERSON b", "API", "BACKGROUND"]
+    assert not queue.busy
+
+
+def event(**chunk):
+    return f"data: {json.dumps(chunk, ensure_ascii=False)}\r\n\r\n".encode()
+
+
+@given(st.lists(st.text(min_size=1) | st.just("a\u2028b\x85")), st.integers(1, 40))
+def test_a_stream_in_any_pieces_reads_the_same(texts, size):
+    data = event(choices=[], prompt_progress={"total": 9, "cache": 4, "processed": 6})
+    data += b"".join(event(choices=[{"delta": {"content": text}}]) for text in texts)
+    data += (
+        event(choices=[{"delta": {}, "finish_reason": "length"}]) + b": ping\n\ndata: [DONE]\n\n"
+    )
+    stream = ReplyStream()
+    events = [e for at in range(0, len(data), size) for e in stream.feed(data[at : at + size])]
+    assert events == [Progress(2, 5), *map(Text, texts)]
+    assert stream.result().hit_limit
+
+
+def test_an_error_inside_the_stream_never_quotes_the_reply():
+    stream = ReplyStream()
+    assert not list(stream.feed(event(error={"message": "Failed to parse input at pos 2: secret"})))
+    assert "secret" not in f"{stream.refusal} {stream.refusal.details}"
+    assert stream.result() is None

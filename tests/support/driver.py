@@ -1,0 +1,118 @@
+"""Uses the real window as a person does: by keys, clicks and drops."""
+
+import asyncio
+import sys
+
+from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
+
+from bonsai_desktop.chat.records import State
+from bonsai_desktop.services import Services
+from bonsai_desktop.ui.launch import open_window
+from bonsai_desktop.ui.window import Window
+from tests.support.scripted import QUICK
+from tests.support.waiting import until
+
+LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, home):
+        self.services = Services(home, QUICK)
+        self.window = Window(self.services)
+        self.page = self.window.chat
+        self.composer, self.transcript = self.page.composer, self.page.transcript
+        self.editor = self.composer.editor
+        # Qt swallows what a slot raises.
+        self._errors, self._hook = [], sys.excepthook
+        sys.excepthook = lambda kind, error, trace: self._errors.append(error)
+
+    async def open(self, files=(), prompt="", before_services=None):
+        self.window.show()
+        self.window.activateWindow()
+        await until(self.window.isActiveWindow)
+        if before_services:
+            before_services(self)
+        await open_window(self.window, list(files), prompt)
+
+    async def close(self):
+        await self.window.finish()
+        await self.services.close()
+        self.window.close()
+        self.window.deleteLater()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        sys.excepthook = self._hook
+        if self._errors:
+            raise self._errors[0]
+
+    def type(self, text):
+        QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def press(self, key, modifiers=NO_KEYS):
+        QTest.keyClick(QApplication.focusWidget(), key, modifiers)
+
+    def send(self, text):
+        self.type(text)
+        self.press(Qt.Key.Key_Return)
+
+    async def ask(self, text):
+        """Sends, and returns the finished reply."""
+        count = len(self.transcript.messages)
+        self.send(text)
+        await until(lambda: len(self.transcript.messages) > count)
+        return await self.reply()
+
+    async def reply(self):
+        await until(lambda: self.transcript.messages)
+        await until(lambda: self.transcript.messages[-1].state is not State.WRITING, 120)
+        await self.drawn()
+        return self.transcript.messages[-1]
+
+    async def drawn(self):
+        await asyncio.sleep(0.08)
+
+    def buttons(self, name, within=None):
+        found = (within or self.window).findChildren(QAbstractButton)
+        return [b for b in found if b.isVisible() and name in (b.accessibleName(), b.text())]
+
+    async def click(self, name, within=None, index=-1):
+        button = (await until(lambda: self.buttons(name, within), 30))[index]
+        assert button.isEnabled()
+        QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
+
+    async def pick(self, start):
+        """From the menu that is open."""
+        menu = await until(QApplication.activePopupWidget)
+        action = next(action for action in menu.actions() if action.text().startswith(start))
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+    def words(self):
+        """All that can be read in the window."""
+        labels = [label.text() for label in self.window.findChildren(QLabel) if label.isVisible()]
+        rows = [row.body.text.document.toPlainText() for row in self.transcript.rows.values()]
+        return "\n".join(labels + rows)
+
+    async def sees(self, text, seconds=60):
+        try:
+            await until(lambda: text in self.words(), seconds)
+        except AssertionError:
+            raise AssertionError(f"{text!r} is not in:\n{self.words()}") from None
+
+    def drop(self, data, on=None):
+        """Through the native window, so that Qt itself finds the widget that takes it."""
+        if not isinstance(data, QMimeData):
+            paths, data = data, QMimeData()
+            data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        target = on or self.transcript
+        point = target.mapTo(self.window, target.rect().center())
+        actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+        handle = self.window.windowHandle()
+        QApplication.sendEvent(handle, QDragEnterEvent(point, actions, data, LEFT, NO_KEYS))
+        drop = QDropEvent(QPointF(point), actions, data, LEFT, NO_KEYS)
+        QApplication.sendEvent(handle, drop)
+        return drop
+
+    async def attached(self, count):
+        await until(lambda: len(self.composer.tray.attachments) == count)

@@ -1,0 +1,99 @@
+"""Stands in for `llama-server` where the real one cannot: graphics cards, forks and faults.
+
+It obeys script.json in the folder given first, and notes each launch and request there.
+"""
+
+import json
+import os
+import re
+import signal
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+FOLDER, ARGS = Path(sys.argv[1]), sys.argv[2:]
+
+
+def script():
+    return json.loads((FOLDER / "script.json").read_text())
+
+
+def note(name, value):
+    with (FOLDER / name).open("a") as file:
+        file.write(json.dumps(value) + "\n")
+
+
+def rule_for(moment):
+    """The first rule for this moment whose pattern matches, and that is not used up."""
+    line = " ".join([*(f"{k}={v}" for k, v in os.environ.items() if k.startswith("GGML")), *ARGS])
+    for number, rule in enumerate(script()["rules"]):
+        used = FOLDER / f"used-{moment}-{number}"
+        if rule["at"] != moment or not re.search(rule.get("when", ""), line):
+            continue
+        if re.search(rule.get("unless", "$^"), line):
+            continue
+        if used.exists() and used.stat().st_size >= rule.get("times", 1 << 30):
+            continue
+        with used.open("a") as file:
+            file.write("x")
+        return rule
+    return {}
+
+
+def obey(rule):
+    if "log" in rule:
+        print(rule["log"], file=sys.stderr, flush=True)
+    if rule.get("ignore_sigterm"):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    end = time.monotonic() + rule.get("busy", 0)
+    while time.monotonic() < end:
+        pass
+    time.sleep(rule.get("sleep", 0))
+    if "signal" in rule:
+        os.kill(os.getpid(), rule["signal"])
+    if "exit" in rule:
+        os._exit(rule["exit"])
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def begin(self):
+        key = self.headers["Authorization"] == f"Bearer {os.environ['LLAMA_API_KEY']}"
+        self.send_response(200 if key or self.path == "/health" else 401)
+        self.end_headers()
+
+    def do_GET(self):
+        self.begin()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        testing = "short check" in str(body["messages"])
+        note("tests" if testing else "requests", body)
+        rule = rule_for("test" if testing else "reply")
+        self.begin()
+        for delta in rule.get("write", ["Paris"] if testing else script()["reply"]):
+            self.event({"delta": delta if isinstance(delta, dict) else {"content": delta}})
+            time.sleep(rule.get("pause", script()["pause"]))
+        obey(rule)
+        timings = {"predicted_n": 20, "predicted_per_second": script()["speed"]}
+        timings |= {"prompt_n": 200, "prompt_per_second": script()["speed"] * 5}
+        self.event({"delta": {}, "finish_reason": rule.get("finish", "stop")}, timings=timings)
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def event(self, choice, **more):
+        self.wfile.write(f"data: {json.dumps({'choices': [choice], **more})}\n\n".encode())
+
+
+if ARGS[0] in ("--version", "--help", "--list-devices"):
+    note("probes", ARGS[0])
+    obey(rule_for("probe"))
+    print(script()[ARGS[0]])
+else:
+    note("launches", {"args": ARGS, "env": dict(os.environ)})
+    obey(rule_for("load"))
+    server = ThreadingHTTPServer(("127.0.0.1", int(ARGS[ARGS.index("--port") + 1])), Handler)
+    server.handle_error = lambda *arguments: None
+    server.serve_forever()
