@@ -1,6 +1,7 @@
 """Every test gets a home folder of its own, and `async def` tests get an event loop."""
 
 import asyncio
+import contextlib
 import inspect
 import os
 import shutil
@@ -28,9 +29,19 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
     names = inspect.signature(pyfuncitem.obj).parameters
-    test = pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
-    pyfuncitem.funcargs["loop"].run_until_complete(test)
+
+    async def test():
+        # In the same run of the loop: between two, qasync runs timers with no loop set.
+        async with pyfuncitem.funcargs["cleanup"]:
+            await pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names})
+
+    pyfuncitem.funcargs["loop"].run_until_complete(test())
     return True
+
+
+@pytest.fixture(autouse=True)
+def cleanup():
+    return contextlib.AsyncExitStack()
 
 
 @pytest.fixture(scope="session")
@@ -138,38 +149,31 @@ def scripted(home, real_engine):
 
 
 @pytest.fixture
-def open_services(home, loop):
+def open_services(home, cleanup):
     """Opens the services on the test's home, closing the earlier ones first, as a restart does."""
-    opened = []
 
     async def restart(deadlines=QUICK):
-        while opened:
-            await opened.pop().close()
-        opened.append(services := Services(home, deadlines))
+        await cleanup.aclose()
+        services = Services(home, deadlines)
+        cleanup.push_async_callback(services.close)
         assert await services.open() == []
         return services
 
-    yield restart
-    for services in opened:
-        loop.run_until_complete(services.close())
+    return restart
 
 
 @pytest.fixture
-def open_window(qt, home):
+def open_window(qt, home, cleanup):
     from tests.support.driver import Driver
 
-    opened = []
-
     async def restart(**options):
-        while opened:
-            await opened.pop().close()
-        opened.append(driver := Driver(home))
+        await cleanup.aclose()
+        driver = Driver(home)
+        cleanup.push_async_callback(driver.close)
         await driver.open(**options)
         return driver
 
-    yield restart
-    for driver in opened:
-        qt.run_until_complete(driver.close())
+    return restart
 
 
 @pytest.fixture

@@ -106,11 +106,11 @@ class Driver:
             paths, data = data, QMimeData()
             data.setUrls([QUrl.fromLocalFile(path) for path in paths])
         target = on or self.transcript
-        point = target.mapTo(self.window, target.rect().center())
+        point = QPointF(target.mapTo(self.window, target.rect().center()))
         actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         handle = self.window.windowHandle()
         QApplication.sendEvent(handle, QDragEnterEvent(point, actions, data, LEFT, NO_KEYS))
-        drop = QDropEvent(QPointF(point), actions, data, LEFT, NO_KEYS)
+        drop = QDropEvent(point, actions, data, LEFT, NO_KEYS)
         QApplication.sendEvent(handle, drop)
         return drop
 

@@ -154,15 +154,17 @@ class MessageDocument:
         first = self.placed[index]
         table = first.table if not first.piece.first else None
         cursor.setPosition(table.lastPosition() + 1 if table else first.cut)
+        # An empty block would take on the format of the one that is removed after it.
+        kept = cursor.blockFormat()
         cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
         cursor.removeSelectedText()
         if table:
             row = table.cellAt(first.position).row()
             table.removeRows(row, table.rows() - row)
         del self.placed[index:]
-        if not self.placed or self.placed[-1].table:
-            cursor.movePosition(QTextCursor.MoveOperation.End)
-            cursor.setBlockFormat(QTextBlockFormat())
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        spare = not self.placed or self.placed[-1].table
+        cursor.setBlockFormat(QTextBlockFormat() if spare else kept)
 
     def _add_block(self, piece: Piece, cursor: QTextCursor) -> None:
         previous, cut = self.placed[-1] if self.placed else None, cursor.position()
@@ -170,9 +172,7 @@ class MessageDocument:
         characters = self._formats.character(Run(""), piece)
         if previous and previous.table:
             # Qt ignores the margin of a block that follows a table.
-            look = previous.table.format()
-            look.setBottomMargin(block.topMargin())
-            previous.table.setFormat(look)
+            _set_space_below(previous.table, block.topMargin())
         if previous and not previous.table:
             cursor.insertBlock(block, characters)
         else:
@@ -188,6 +188,8 @@ class MessageDocument:
             table = previous.table
             table.appendRows(1)
         else:
+            if previous and previous.table:
+                _set_space_below(previous.table, 0)
             look = self._formats.table(piece, previous.piece if previous else None)
             table = cursor.insertTable(1, len(piece.cells), look)
         row = table.rows() - 1
@@ -202,6 +204,12 @@ class MessageDocument:
     def _write(self, runs: Runs, piece: Piece, cursor: QTextCursor) -> None:
         for run in runs:
             cursor.insertText(_STRUCTURAL.sub(" ", run.text), self._formats.character(run, piece))
+
+
+def _set_space_below(table: QTextTable, space: float) -> None:
+    look = table.format()
+    look.setBottomMargin(space)
+    table.setFormat(look)
 
 
 def _continues_code(piece: Piece) -> bool:

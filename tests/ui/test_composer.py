@@ -1,0 +1,136 @@
+import asyncio
+
+import pytest
+from PySide6.QtCore import QMimeData, Qt, QUrl
+from PySide6.QtGui import QGuiApplication, QImage, QInputMethodEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+from tests.support.headers import write_model, write_projector
+from tests.support.pictures import solid
+from tests.support.waiting import until
+
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def engine(scripted, home):
+    write_model(home.models / "blind.gguf")
+    write_model(home.models / "seer.gguf")
+    write_projector(home.models / "mmproj-seer.gguf")
+    return scripted.install()
+
+
+async def test_enter_sends_and_shift_enter_breaks_the_line(engine, open_window):
+    driver = await open_window()
+    driver.send("   ")
+    driver.editor.clear()
+    driver.type("one")
+    driver.press(Qt.Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
+    await driver.ask("<b>two</b>")
+    assert [m.text for m in driver.transcript.messages] == ["one\n<b>two</b>", "Hello there."]
+    assert "<b>two</b>" in driver.words()
+    assert not driver.editor.toPlainText()
+
+
+async def test_enter_that_confirms_a_composition_does_not_send(engine, open_window):
+    driver, submitted = await open_window(), []
+    driver.composer.submitted.connect(lambda: submitted.append(True))
+    driver.type("x")
+    QApplication.sendEvent(driver.editor, QInputMethodEvent("にほん", []))
+    driver.press(Qt.Key.Key_Return)
+    commit = QInputMethodEvent()
+    commit.setCommitString("日本")
+    QApplication.sendEvent(driver.editor, commit)
+    driver.press(Qt.Key.Key_Return)
+    assert (driver.editor.toPlainText(), submitted) == ("x日本", [])
+    await asyncio.sleep(0.1)
+    await driver.ask("")
+    assert driver.transcript.messages[0].text == "x日本"
+
+
+async def test_pictures_come_by_drop_paste_and_attach_and_can_be_removed(
+    open_window, tmp_path, home
+):
+    driver = await open_window()
+    colours = ("red", "green", "blue", "black", "white")
+    files = [solid(tmp_path / f"{colour} #1 é.png", colour) for colour in colours]
+    for target, dropped in ((driver.window.sidebar.list, files[:2]), (driver.editor, files[2:3])):
+        assert driver.drop(dropped, on=target).dropAction() is Qt.DropAction.CopyAction
+    await driver.attached(3)
+    QGuiApplication.clipboard().setImage(QImage(str(files[3])))
+    driver.press(Qt.Key.Key_V, CONTROL)
+    await driver.attached(4)
+    await driver.click("Attach")
+    dialog = await until(lambda: driver.window.findChild(QFileDialog))
+    dialog.findChild(QLineEdit).setText(str(files[4]))
+    dialog.accept()
+    await driver.attached(5)
+    chips = driver.composer.tray.chips
+    await until(lambda: all(chip.image for chip in chips))
+    shown = [chip.image.pixelColor(5, 5).name() for chip in chips]
+    assert shown == ["#ff0000", "#008000", "#0000ff", "#000000", "#ffffff"]
+    await driver.click("Remove green #1 é.png")
+    await until(lambda: len(list(home.attachments.iterdir())) == 4)
+    assert (len(chips), driver.editor.toPlainText()) == (4, "")
+
+
+async def test_a_web_address_and_copied_cells_stay_text(open_window, web):
+    driver, address, cells = await open_window(), QMimeData(), QMimeData()
+    address.setUrls([QUrl(f"{web.url}/cat.png")])
+    driver.drop(address)
+    cells.setText(" a\tb")
+    cells.setImageData(QImage(4, 4, QImage.Format.Format_RGB32))
+    driver.editor.insertFromMimeData(cells)
+    assert driver.editor.toPlainText() == f"{web.url}/cat.png a\tb"
+    assert not driver.composer.tray.chips
+    assert not web.requests
+
+
+async def test_a_model_that_cannot_see_says_so_and_offers_one_that_can(
+    engine, open_window, tmp_path
+):
+    driver = await open_window()
+    driver.drop([solid(tmp_path / "red.png")])
+    driver.send("What is this?")
+    await driver.sees("blind cannot see pictures.")
+    await until(lambda: driver.editor.toPlainText() == "What is this?")
+    assert not driver.transcript.messages
+    await driver.click("Use seer")
+    await until(driver.composer.obstacle.isHidden)
+    await driver.ask("")
+    picture, question = engine.noted("requests")[0]["messages"][-1]["content"]
+    assert picture["image_url"]["url"].startswith("data:image/png;base64,")
+    assert question["text"] == "What is this?"
+    assert "Sees images" in driver.words()
+
+
+async def test_a_bad_file_is_named_and_the_rest_of_the_message_stays(engine, open_window, tmp_path):
+    (bad := tmp_path / "<i>bad.png").write_bytes(b"\0\1\2")
+    driver = await open_window(files=[bad, solid(tmp_path / "red.png")], prompt="Look")
+    await driver.sees("<i>bad.png is not a")
+    await until(lambda: driver.editor.toPlainText() == "Look")
+    assert [a.name for a in driver.composer.tray.attachments] == ["red.png"]
+    assert not driver.transcript.messages
+
+
+async def test_each_chat_keeps_its_draft_also_over_a_restart(engine, open_window, tmp_path):
+    driver = await open_window()
+    await driver.ask("First chat")
+    first = driver.page.session.chat_id
+    driver.type("unsent in first")
+    driver.drop([solid(tmp_path / "red.png")])
+    await driver.click("New chat")
+    await until(lambda: not driver.transcript.messages)
+    driver.type("unsent in new")
+    driver = await open_window(prompt="From outside")
+    assert (await driver.reply()).text == "Hello there."
+    assert not driver.editor.toPlainText()
+    await driver.click("New chat")
+    await until(lambda: driver.editor.toPlainText() == "unsent in new")
+    driver.window.open_chat(first)
+    await until(lambda: driver.editor.toPlainText() == "unsent in first")
+    driver = await open_window(before_services=lambda early: early.type("typed at once"))
+    assert driver.transcript.messages[0].text == "First chat"
+    assert driver.editor.toPlainText() == "unsent in first\ntyped at once"
+    assert len(driver.composer.tray.attachments) == 1
+    assert driver.editor.hasFocus()

@@ -1,0 +1,124 @@
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from bonsai_desktop.ui.markdown import blocks
+from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.markdown.pieces import Kind, Run, Style
+from bonsai_desktop.ui.transcript.copying import selected_text
+from bonsai_desktop.ui.transcript.document import MessageDocument
+
+FRAGMENTS = (
+    *(
+        "\n",
+        "\n",
+        "\n\n",
+        "\r\n",
+        "word ",
+        "😀",
+        "**",
+        "*",
+        "`",
+        "```",
+        "```py\n",
+        "# ",
+        "- ",
+        "1. ",
+    ),
+    *(
+        "2",
+        "> ",
+        "    ",
+        "  ",
+        "---",
+        "===",
+        "| a | b |\n",
+        "|---|---|\n",
+        "|",
+        "[x](http://e.org)",
+    ),
+    *("$", "$$", "\\(", "\\)", "\u2029"),
+)
+markdown = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join)
+
+
+def pieces(text, whole=True):
+    finished, unfinished = GrowingMarkdown().extend(text, whole=whole)
+    return finished + unfinished
+
+
+def document(*stages):
+    result = MessageDocument(markdown=True)
+    result.document.setTextWidth(600)
+    for stage in stages[:-1]:
+        result.advance(stage, whole=False)
+        result.height()
+    while not result.advance(stages[-1], whole=True):
+        pass
+    return result
+
+
+@settings(max_examples=400)
+@given(markdown, st.integers(1, 9))
+@example("| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n\n| c |\n|---|\n\ntext\n\n1. a\n\n2. b", 1)
+def test_streamed_in_any_pieces_equals_rendered_whole(qt, text, step):
+    streamed = document(*(text[:end] for end in range(step, len(text), step)), text)
+    whole = document(text)
+    normal = text.replace("\r\n", "\n")
+    assert [placed.piece for placed in streamed.placed] == blocks.pieces_of(blocks.parse(normal))
+    assert streamed.document.toRawText() == whole.document.toRawText()
+    assert streamed.height() == whole.height()
+
+
+def test_only_the_open_block_is_parsed_and_replaced(qt, monkeypatch):
+    text = "A finished paragraph.\n\n" * 1000 + "```py\n" + "x = 1\n" * 10
+    message, parsed, removed, real = document(text, text), [], [], blocks.parse
+    monkeypatch.setattr(blocks, "parse", lambda source: parsed.append(source) or real(source))
+    message.document.contentsChange.connect(lambda at, gone, new: removed.append(gone + new))
+    message.advance(text + "y = 2", whole=False)
+    assert max(map(len, parsed)) < 100
+    assert 0 < sum(removed) < 20
+
+
+@pytest.mark.parametrize(
+    ("half", "whole"),
+    [
+        ("This is **bo", "This is **bo**"),
+        ("This is **bold** and *", "This is **bold** and"),
+        ("Call `fn(a*", "Call `fn(a*`"),
+        ("2 * 3 and a*b", "2 * 3 and a*b"),
+        ("See [docs](https://exa", "See docs"),
+        ("Title\n-", "Title"),
+        ("Text\n\n| a | b |\n|--", "Text"),
+        ("```py\nx = 2**3\n``", "```py\nx = 2**3\n```"),
+    ],
+)
+def test_half_written_markdown_already_looks_whole(half, whole):
+    assert pieces(half, whole=False) == pieces(whole)
+
+
+def test_html_pictures_and_odd_links_stay_text():
+    [piece] = pieces('<img src="x"> ![cat](/pictures/cat.png) [a](ftp://e.org) [b](https://e.org)')
+    assert "".join(run.text for run in piece.runs) == '<img src="x"> cat a b'
+    assert [run.link for run in piece.runs if run.link] == ["https://e.org"]
+
+
+def test_structure_and_colours():
+    heading, item, nested, code = pieces("## H\n3. **a**\n   - b\n```python\nreturn 1\n```")
+    assert (heading.kind, heading.level) == (Kind.HEADING, 2)
+    assert (item.marker, item.runs, nested.marker, nested.depth) == (
+        "3.",
+        (Run("a", Style.BOLD),),
+        "◦",
+        2,
+    )
+    assert code.runs == (Run("return ", colour="accent"), Run("1", colour="warning"))
+
+
+def test_what_a_selection_copies(qt):
+    message = document("😀 One\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n- x\n- y\n\n```\nk\n\n  l\n```")
+    assert selected_text(message, 3, message.end()) == "One\n\na\tb\n1\t2\n\n• x\n• y\n\nk\n\n  l"
+    table = message.placed[1].table
+    assert (
+        selected_text(message, *(table.cellAt(row, 1).lastPosition() for row in (0, 1))) == "b\n2"
+    )
