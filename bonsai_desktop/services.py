@@ -4,13 +4,17 @@ import asyncio
 import os
 
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.engine.getter import Getter
 from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.engine.outfitter import Outfitter
 from bonsai_desktop.engine.status import Deadlines
+from bonsai_desktop.models.getter import Getter
+from bonsai_desktop.models.hub import Hub
+from bonsai_desktop.models.keeper import Keeper
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
 
 
@@ -22,9 +26,15 @@ class Services:
         self.settings = Settings(home.settings)
         self.jobs = Jobs(home.downloads)
         self.library = Library(home, self.settings, os.environ.get("BONSAI_MODEL", "").strip())
-        self.engine = Engine(home, self.settings, self.jobs, deadlines or Deadlines())
-        self.getter = Getter(self.library, self.jobs)
-        self.chats = Chats(home, self.library, self.engine)
+        self.secrets = Secrets(home)
+        self.hub = Hub(self.secrets)
+        self.engine = Engine(home, self.settings, self.jobs, self.secrets, deadlines or Deadlines())
+        self.getter = Getter(self.library, self.hub, self.jobs)
+        self.keeper = Keeper(self.library, self.settings, self.jobs, self.engine.unloaded)
+        self.outfitter = Outfitter(
+            self.engine, self.library, self.getter, self.settings, home.engines
+        )
+        self.chats = Chats(home, self.settings, self.library, self.engine)
 
     async def open(self) -> list[BonsaiError]:
         """Returns what went wrong on the way; all that does not depend on it still works."""
@@ -34,12 +44,16 @@ class Services:
             await self.chats.open()
         except BonsaiError as problem:
             problems.append(problem)
-        if damaged := await self.settings.load():
-            problems.append(damaged)
-        await self.engine.open()
-        await self.library.refresh()
+        problems += await self.look()
         await self.jobs.restore()
         return problems
+
+    async def look(self) -> list[BonsaiError]:
+        """Opens only what a process that does not own the home folder may read."""
+        damaged = await self.settings.load()
+        await self.engine.open()
+        await self.library.refresh()
+        return [damaged] if damaged else []
 
     async def close(self) -> None:
         await self.chats.close()

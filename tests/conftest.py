@@ -15,6 +15,7 @@ from hypothesis import settings
 from bonsai_desktop.engine.builds import inventory
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.home import Home
+from tests.support.hub import LocalHub
 from tests.support.screen import start_virtual_screen
 from tests.support.scripted import QUICK, ScriptedEngines
 from tests.support.web import Web
@@ -80,6 +81,7 @@ def isolated(monkeypatch, tmp_path, web, real_hub):
     monkeypatch.setenv("BONSAI_HOME", str(tmp_path / "home é"))
     monkeypatch.setenv("BONSAI_ENGINE_MIRROR", f"{web.url}/engines")
     monkeypatch.setenv("HF_ENDPOINT", web.url)
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setattr(inventory, "usual_folders", list)
     folders = os.environ["PATH"].split(os.pathsep)
     without_engines = (f for f in folders if not shutil.which("llama-server", path=f))
@@ -113,6 +115,21 @@ def qt(display):
     shared = create_loop(app)
     yield shared
     shared.close()
+
+
+@pytest.fixture
+def hub(web):
+    return LocalHub(web)
+
+
+@pytest.fixture
+def user_folder(tmp_path, monkeypatch):
+    """An empty one, in place of the one in which other apps keep their models."""
+    for name in ("HF_HOME", "HF_HUB_CACHE", "OLLAMA_MODELS", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HOME", "USERPROFILE", "APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    return tmp_path / "user"
 
 
 @pytest.fixture

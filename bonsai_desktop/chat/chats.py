@@ -1,15 +1,18 @@
 """All chats, and what a person can do with one."""
 
 import asyncio
+import os
 import time
 import uuid
 import weakref
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
+from bonsai_desktop.chat.answers import build_request, read_answers
 from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.prompt import build_request
+from bonsai_desktop.chat.prompt import messages_for
 from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.database import Database
@@ -20,6 +23,7 @@ from bonsai_desktop.models.library import Library
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.notifier import Notifier
+from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
 
 TITLE_LENGTH = 80
@@ -27,7 +31,7 @@ _LAST_OPEN = "last_open"
 
 
 class Chats:
-    def __init__(self, home: Home, library: Library, engine: Engine) -> None:
+    def __init__(self, home: Home, settings: Settings, library: Library, engine: Engine) -> None:
         # The most recently used first.
         self.all: list[Chat] = []
         self.attachments = Attachments(home)
@@ -36,6 +40,7 @@ class Chats:
         self.reshaped: Notifier[[Conversation]] = Notifier()
         self.reply_changed: Notifier[[Conversation, Message]] = Notifier()
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
+        self._settings = settings
         self._library = library
         self._engine = engine
         self._database = Database(home.store)
@@ -84,12 +89,19 @@ class Chats:
             await asyncio.to_thread(self.attachments.delete, attachment.sha256)
 
     async def send(
-        self, conversation: Conversation | None, draft: Draft, *, keep_draft: bool = False
+        self,
+        conversation: Conversation | None,
+        draft: Draft,
+        *,
+        keep_draft: bool = False,
+        answers: Mapping[str, str] | None = None,
     ) -> Conversation:
-        """None starts a chat. Returns once the message is stored; the reply follows."""
+        """None starts a chat, with those `answers`. Returns once the message is stored."""
         draft, now = _storable(draft), time.time()
         draft_id = conversation.chat.id if conversation else queries.NEW_CHAT
-        conversation = conversation or Conversation(Chat(uuid.uuid4().hex, _title(draft), now, now))
+        conversation = conversation or Conversation(
+            Chat(uuid.uuid4().hex, _title(draft), now, now, dict(answers or {}))
+        )
         asked = Message(0, conversation.leaf_id, Role.USER, draft.text.strip("\n").rstrip())
         asked.attachments, asked.created = draft.attachments, now
         await self._append(
@@ -114,6 +126,10 @@ class Chats:
         conversation.show(version)
         self.reshaped.notify(conversation)
         await self._database.run(queries.set_leaf, conversation.chat.id, conversation.leaf_id)
+
+    async def set_answers(self, chat: Chat, answers: Mapping[str, str]) -> None:
+        chat.answers = dict(answers)
+        await self._database.run(queries.set_answers, chat.id, chat.answers)
 
     def is_busy(self, conversation: Conversation) -> bool:
         turns = self._turns.get(conversation.chat.id, ())
@@ -147,7 +163,11 @@ class Chats:
                 await asyncio.wait(earlier)
             model = self._library.current()
             reply.model = model.name
-            request = await build_request(conversation.path_to(reply.id), model, self.attachments)
+            chat = conversation.chat
+            answers = read_answers(self._settings.values.answers | chat.answers, os.environ)
+            messages = await messages_for(conversation.path_to(reply.id), model, self.attachments)
+            effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
+            request = build_request(model, messages, answers, chat.created, effort)
             await self._engine.reply(request, on_event)
 
         async def see_through(task: asyncio.Task[None]) -> None:

@@ -1,4 +1,4 @@
-"""Turns a branch of a chat into the request that the engine gets."""
+"""Turns a branch of a chat into the messages that the engine gets."""
 
 import base64
 import re
@@ -7,8 +7,8 @@ from typing import Any
 
 from bonsai_desktop.chat.attachments import FOR_MODEL, Attachments
 from bonsai_desktop.chat.records import Attachment, Message, Role
-from bonsai_desktop.engine.events import Request
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import Mend
 
 Part = dict[str, Any]
 
@@ -16,10 +16,14 @@ _CONTROL_TOKEN = re.compile(r"<(?=\|[^\s<>]{1,40}\|>|__media)")
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-async def build_request(branch: Sequence[Message], model: Model, files: Attachments) -> Request:
+async def messages_for(branch: Sequence[Message], model: Model, files: Attachments) -> list[Part]:
     """`branch` ends with the reply; if that has text already, the engine continues it."""
     turns: list[tuple[Role, list[Part]]] = []
-    for message in branch:
+    # A message that the engine refused would have it refuse every later one too.
+    refused = {
+        m.parent_id for m in branch if m.problem and m.problem.mend is Mend.NEW_CHAT and not m.text
+    }
+    for message in (message for message in branch if message.id not in refused):
         # Pictures first: small vision models answer best with the question after the picture.
         parts = [await _picture(picture, model, files) for picture in message.attachments]
         if message.text.strip():
@@ -29,9 +33,7 @@ async def build_request(branch: Sequence[Message], model: Model, files: Attachme
             turns[-1][1].extend(parts)
         elif parts:
             turns.append((message.role, parts))
-    options: dict[str, Any] = dict(model.entry.sampling) if model.entry else {}
-    options["chat_template_kwargs"] = {"enable_thinking": False}
-    return Request(model, [{"role": role, "content": _content(p)} for role, p in turns], options)
+    return [{"role": role, "content": _content(parts)} for role, parts in turns]
 
 
 def _text(text: str) -> Part:

@@ -1,6 +1,6 @@
 """What a chat is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from bonsai_desktop.engine.events import Progress
@@ -65,3 +65,5 @@ class Chat:
     title: str
     created: float
     updated: float
+    # This chat's own settings for answers, as typed.
+    answers: dict[str, str] = field(default_factory=dict)

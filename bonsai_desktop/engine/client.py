@@ -1,4 +1,4 @@
-"""HTTP to one running `llama-server`."""
+"""HTTP to one server: our own `llama-server`, or any that speaks OpenAI's protocol."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.engine.events import Done, OnEvent, Request
-from bonsai_desktop.engine.stream import ReplyStream, refusal
+from bonsai_desktop.engine.planning.plan import HOST
+from bonsai_desktop.engine.stream import ReplyStream, key_refused, refusal
+from bonsai_desktop.system import network
 
 if TYPE_CHECKING:
     import httpx
 
-HOST = "127.0.0.1"
 ANSWER_SECONDS = 3.0
+REMOTE_SECONDS = 600.0
 
 
 class BrokenOffError(Exception):
@@ -21,16 +23,24 @@ class BrokenOffError(Exception):
 
 
 class Client:
-    def __init__(self, port: int, key: str) -> None:
-        """Slow the first time, when it imports httpx: make it on a thread."""
+    """Slow to make the first time, when httpx is imported: make it on a thread."""
+
+    def __init__(self, http: httpx.AsyncClient, key: str, extras: dict[str, bool]) -> None:
         import httpx
 
         self.waiting = 0
         self.bytes_heard = 0
-        self._key = {"Authorization": f"Bearer {key}"}
+        self._key = network.bearer(key)
         self._errors = httpx.HTTPError
-        self._http: httpx.AsyncClient = httpx.AsyncClient(
-            base_url=f"http://{HOST}:{port}",
+        self._http = http
+        self._extras = extras
+
+    @classmethod
+    def local(cls, port: int, key: str) -> Client:
+        import httpx
+
+        http = httpx.AsyncClient(
+            base_url=f"http://{HOST}:{port}/v1/",
             # Proxy variables would capture loopback too.
             trust_env=False,
             # Plain HTTP, so there is no reason to load certificates.
@@ -40,6 +50,17 @@ class Client:
             # Reading a long chat takes minutes. The supervisor tells slow from stuck.
             timeout=None,
         )
+        return cls(http, key, {"return_progress": True, "cache_prompt": True})
+
+    @classmethod
+    def remote(cls, url: str, key: str) -> Client:
+        import httpx
+
+        http = network.make_client(
+            httpx.AsyncClient, url, httpx.Timeout(REMOTE_SECONDS, connect=10)
+        )
+        http.base_url = httpx.URL(url)
+        return cls(http, key, {})
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -55,15 +76,17 @@ class Client:
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         """Cancelling closes the connection, which ends the work in the engine."""
         body = {**request.options, "messages": request.messages}
-        body |= {"stream": True, "return_progress": True, "cache_prompt": True}
+        body |= {"stream": True, **self._extras}
         content = await asyncio.to_thread(lambda: json.dumps(body).encode())
         headers = self._key | {"Content-Type": "application/json"}
         stream = ReplyStream()
         self.waiting += 1
         try:
             async with self._http.stream(
-                "POST", "/v1/chat/completions", content=content, headers=headers
+                "POST", "chat/completions", content=content, headers=headers
             ) as response:
+                if response.status_code in (401, 403):
+                    raise key_refused()
                 if response.status_code != 200:
                     raise refusal(_error_in(await response.aread()))
                 async for data in response.aiter_raw():
@@ -82,7 +105,9 @@ class Client:
 
     async def _status(self, path: str, headers: dict[str, str]) -> int:
         try:
-            response = await self._http.get(path, headers=headers, timeout=ANSWER_SECONDS)
+            response = await self._http.get(
+                self._http.base_url.join(path), headers=headers, timeout=ANSWER_SECONDS
+            )
         except self._errors:
             return 0
         return response.status_code

@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+from collections.abc import Mapping
 
 _ENGINE_VARIABLES = ("LLAMA_*", "GGML_*", "MTMD_*")
 # Listed in docs/engines.md.
@@ -20,6 +21,11 @@ def base() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in withheld}
     # CUDA numbers the fastest card first unless told to count as NVML does.
     return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | inherited
+
+
+def for_engine(planned: Mapping[str, str]) -> dict[str, str]:
+    """What the person set by hand wins over the plan."""
+    return {**planned, **base()}
 
 
 def applied() -> dict[str, str]:

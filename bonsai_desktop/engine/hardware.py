@@ -1,7 +1,7 @@
 """A computer, as plain data. `survey` fills it in; the chooser and the planner only read it."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from bonsai_desktop.system.i18n import _
@@ -31,6 +31,8 @@ class Gpu:
     display: bool = True
     # It has no memory of its own, and shares the processor's.
     integrated: bool = False
+    # Those that hold the most of its memory.
+    programs: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ class Hardware:
         return " · ".join([chip, _("{memory} of memory").format(memory=memory_text(self.ram_mib))])
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """For a report, which has no business naming the person's programs."""
+        data = asdict(self)
+        for gpu in data["gpus"]:
+            del gpu["programs"]
+        return data
 
 
 def short_name(card: str) -> str:

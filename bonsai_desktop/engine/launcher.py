@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from dataclasses import dataclass, replace
 
 from bonsai_desktop.engine import ladder
@@ -12,7 +13,9 @@ from bonsai_desktop.engine.faults import Cause, EngineFaultError, as_problem, wh
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.ladder import Attempt, Rung
 from bonsai_desktop.engine.lessons import Lessons
-from bonsai_desktop.engine.planning.general import plan_general
+from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
+from bonsai_desktop.engine.planning.plan import Limits
+from bonsai_desktop.engine.planning.planner import plan_launch
 from bonsai_desktop.engine.refusals import no_route
 from bonsai_desktop.engine.selftest import self_test
 from bonsai_desktop.engine.supervisor import Supervisor
@@ -20,6 +23,7 @@ from bonsai_desktop.engine.supply import Supply
 from bonsai_desktop.engine.survey import Survey
 from bonsai_desktop.models.header import unreadable
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.models.scan import with_projector
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Settings
@@ -63,6 +67,8 @@ class Launcher:
         lessons: Lessons,
         settings: Settings,
     ) -> None:
+        # As it was just before the last launch: what a new plan would have to work with.
+        self.hardware_unloaded: Hardware | None = None
         self._supervisor = supervisor
         self._supply = supply
         self._survey = survey
@@ -71,8 +77,9 @@ class Launcher:
 
     async def launch(self, model: Model, setback: Setback | None = None) -> Running:
         await self._supervisor.stop()
-        await _check_file(model)
-        routes = await self.routes(model)
+        knobs = self.knobs(model)
+        model = await _with_projector(model, knobs)
+        routes = await self.routes(model, knobs)
         hardware = await self._survey.known()
         rung, why = self._lessons.rung(model, hardware)
         if not rung.allowed(routes):
@@ -83,7 +90,7 @@ class Launcher:
             lower = ladder.step_down(setback.fault.cause, setback.attempt, routes)
             rung, first = (lower, setback) if lower else (rung, None)
         while True:
-            attempt = await self._attempt(model, rung.allowed(routes)[0], rung)
+            attempt = await self._attempt(model, rung.allowed(routes)[0], rung, knobs)
             try:
                 await self._start_and_test(attempt, hardware)
                 break
@@ -101,23 +108,53 @@ class Launcher:
             await self._lessons.remember(model, hardware, rung, why)
         return Running(attempt, why, news=bool(first))
 
-    async def routes(self, model: Model) -> list[Route]:
+    async def launch_exactly(self, model: Model, knobs: Knobs) -> Running:
+        """With no stepping down: the person wants to know whether these knobs work."""
+        await self._supervisor.stop()
+        model = await _with_projector(model, knobs)
+        attempt = await self._attempt(model, await self.route(model, knobs), Rung(), knobs)
+        try:
+            await self._supervisor.start(attempt)
+            await self_test(self._supervisor, model)
+        except EngineFaultError as fault:
+            await self._supervisor.stop()
+            raise as_problem(fault, model) from fault
+        return Running(attempt)
+
+    def knobs(self, model: Model) -> Knobs:
+        return read_knobs(self._settings.values.knobs.get(model.name, {}), os.environ)
+
+    async def route(self, model: Model, knobs: Knobs) -> Route:
+        """The best that has not failed before, unless the knobs name a backend."""
+        routes = await self.routes(model, knobs)
+        rung = self._lessons.rung(model, await self._survey.known())[0]
+        return (routes if knobs.backend else rung.allowed(routes) or routes)[0]
+
+    async def preview(self, model: Model, knobs: Knobs, hardware: Hardware) -> Attempt:
+        model, route = await _with_projector(model, knobs), await self.route(model, knobs)
+        return Attempt(model, route, plan_launch(model, hardware, route, Limits(), knobs), Rung())
+
+    async def routes(self, model: Model, knobs: Knobs) -> list[Route]:
         """Raises, with the mend, if there is none."""
         installed = await self._supply.installed()
         working = [(p.build, p.abilities) for p in installed if isinstance(p.abilities, Abilities)]
         values = self._settings.values
-        if routes := choice.routes(model.header, working, values.engine, values.trust_own_engines):
+        slower = values.processor_wins_on == (await self._survey.known()).signature
+        backend = knobs.backend or (Backend.CPU if slower else "")
+        if routes := choice.routes(
+            model.header, working, values.engine, values.trust_own_engines, backend
+        ):
             return routes
         raise no_route(model, installed, await self._supply.missing(model.header))
 
-    async def _attempt(self, model: Model, route: Route, rung: Rung) -> Attempt:
-        hardware = await self._survey.now()
+    async def _attempt(self, model: Model, route: Route, rung: Rung, knobs: Knobs) -> Attempt:
+        hardware = self.hardware_unloaded = await self._survey.now()
         measured = route.backend is Backend.CUDA and any(gpu.compute for gpu in hardware.gpus)
         if route.on_card and not measured:
             fresh = await probe.with_fresh_devices(route.build, route.abilities)
             route = replace(route, abilities=fresh)
         _check_room(model, hardware)
-        return Attempt(model, route, plan_general(model, hardware, route, rung.limits), rung)
+        return Attempt(model, route, plan_launch(model, hardware, route, rung.limits, knobs), rung)
 
     async def _start_and_test(self, attempt: Attempt, hardware: Hardware) -> None:
         model = attempt.model
@@ -141,13 +178,15 @@ class Launcher:
         return problem
 
 
-async def _check_file(model: Model) -> None:
+async def _with_projector(model: Model, knobs: Knobs) -> Model:
+    """Also checks that the model can be opened."""
     if model.problem:
         raise model.problem
     try:
         await in_daemon_thread(model.path.stat)
     except OSError as error:
         raise unreadable(model.path.name, error) from error
+    return await in_daemon_thread(lambda: with_projector(model, knobs.projector_file))
 
 
 def _check_room(model: Model, hardware: Hardware) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.ladder import Rung
 from bonsai_desktop.engine.planning.plan import Limits
+from bonsai_desktop.engine.speeds import Speed
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.files import read_cache, write_cache
 
@@ -40,6 +41,20 @@ class Lessons:
 
     async def forget(self, model: Model, hardware: Hardware) -> None:
         await self._set(_rung_key(model, hardware), None)
+
+    def speeds(self, hardware: Hardware) -> dict[str, Speed]:
+        """By model."""
+        try:
+            stored = self._entries.get(_key("speeds", hardware.signature), {})
+            return {name: Speed(**speed) for name, speed in stored.items()}
+        except (AttributeError, TypeError):
+            return {}
+
+    async def record_speed(self, model: Model, hardware: Hardware, speed: Speed) -> None:
+        speeds = self.speeds(hardware) | {model.name: speed}
+        await self._set(
+            _key("speeds", hardware.signature), {n: asdict(s) for n, s in speeds.items()}
+        )
 
     def passed(self, *what: str) -> bool:
         return _key("passed", *what) in self._entries

@@ -2,16 +2,22 @@
 
 import asyncio
 import contextlib
+import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 
-from bonsai_desktop.engine.events import Event, Failed, OnEvent, Request, Text, Thinking
+from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text, Thinking
 from bonsai_desktop.engine.faults import Cause, EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.launcher import Launcher, Running, Setback
 from bonsai_desktop.engine.lessons import Lessons
+from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
 from bonsai_desktop.engine.queue import Priority, Queue
 from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.engine.remote import Remote
 from bonsai_desktop.engine.selftest import self_test
+from bonsai_desktop.engine.speeds import speed_of
+from bonsai_desktop.engine.squeeze import Squeeze
 from bonsai_desktop.engine.status import Deadlines, State, Status
 from bonsai_desktop.engine.supervisor import Supervisor
 from bonsai_desktop.engine.supply import Supply
@@ -22,8 +28,11 @@ from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import Jobs
 from bonsai_desktop.system.notifier import Notifier
+from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
+
+Trial = Callable[[Knobs, Request | None], Awaitable[tuple[Attempt, Done]]]
 
 MOST_RESTARTS = 3
 # Once may be chance; these change the launch only when they come again.
@@ -31,7 +40,9 @@ _MAY_BE_CHANCE = (Cause.UNKNOWN, Cause.HANG)
 
 
 class Engine:
-    def __init__(self, home: Home, settings: Settings, jobs: Jobs, deadlines: Deadlines) -> None:
+    def __init__(
+        self, home: Home, settings: Settings, jobs: Jobs, secrets: Secrets, deadlines: Deadlines
+    ) -> None:
         self.status = Status(State.STOPPED, _("Not started"))
         self.running: Running | None = None
         self.changed: Notifier[[]] = Notifier()
@@ -39,13 +50,13 @@ class Engine:
         self.stepped_down: Notifier[[str]] = Notifier()
         self.survey = Survey(home.models)
         self.supply = Supply(home, settings, self.survey, jobs)
+        self.remote = Remote(settings, secrets)
+        self.squeeze = Squeeze(self.survey)
+        self.lessons = Lessons(home.cache / "lessons.json")
         self._settings = settings
         self._deadlines = deadlines
-        self._lessons = Lessons(home.cache / "lessons.json")
         self._supervisor = Supervisor(home, deadlines)
-        self._launcher = Launcher(
-            self._supervisor, self.supply, self.survey, self._lessons, settings
-        )
+        self.launcher = Launcher(self._supervisor, self.supply, self.survey, self.lessons, settings)
         self._queue = Queue()
         self._tasks = Tasks()
         self._model: Model | None = None
@@ -62,7 +73,7 @@ class Engine:
         return self._supervisor.recent_log
 
     async def open(self) -> None:
-        await self._lessons.load()
+        await self.lessons.load()
 
     async def close(self) -> None:
         self.running = None
@@ -76,15 +87,19 @@ class Engine:
     ) -> None:
         """The last event is Done or Failed. Cancelling ends the work in the engine too."""
         try:
+            if request.model.server:
+                on_event(await self.remote.chat(request, on_event))
+                return
             async with self._turn(priority):
                 await self._ready(request.model)
+                self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
                 await self._answer(request, on_event)
         except BonsaiError as problem:
             on_event(Failed(problem))
 
     async def check(self, model: Model) -> None:
         """Raises, with the mend, if nothing installed can run this model."""
-        await self._launcher.routes(model)
+        await self.launcher.routes(model, self.launcher.knobs(model))
 
     def warm(self, model: Model) -> None:
         """Have this model loaded, once the work that is queued is done. Never downloads."""
@@ -94,7 +109,7 @@ class Engine:
 
     def keep_awake(self, model: Model) -> None:
         """The person is typing."""
-        if self._loading:
+        if self._loading or model.server:
             self.arm_idle_timer()
         elif not self._warming or self._warming.done():
             self.warm(model)
@@ -103,10 +118,49 @@ class Engine:
         """After the reply in progress. `fastest` forgets what earlier faults ruled out."""
         async with self._turn(Priority.PERSON):
             if fastest:
-                await self._lessons.forget(model, await self.survey.known())
+                await self.lessons.forget(model, await self.survey.known())
                 await self.supply.probe_again()
             self._crashes.clear()
-            self._load(model)
+            if not model.server:
+                self._load(model)
+
+    async def apply(self, model: Model, panel: dict[str, str]) -> None:
+        """Keep these knobs if the model starts with them; else raise, and go back."""
+        knobs = read_knobs(panel, os.environ)
+        async with self.trying(model) as trial:
+            await trial(knobs, None)
+            self._settings.values.knobs[model.name] = panel
+            await self.lessons.forget(model, await self.survey.known())
+            await self._settings.save()
+
+    @contextlib.asynccontextmanager
+    async def trying(self, model: Model) -> AsyncIterator[Trial]:
+        """The engine to oneself, for launches with other knobs. The stored ones run afterwards."""
+        last: tuple[Knobs, Running] | None = None
+
+        async def trial(knobs: Knobs, request: Request | None) -> tuple[Attempt, Done]:
+            nonlocal last
+            last = None
+            running = await self.launcher.launch_exactly(model, knobs)
+            try:
+                done = (
+                    await self._supervisor.chat(request, lambda event: None) if request else Done()
+                )
+            except EngineFaultError as fault:
+                raise as_problem(fault, model) from fault
+            last = knobs, running
+            return running.attempt, done
+
+        async with self._turn(Priority.PERSON):
+            await self._unload()
+            self._set(Status(State.STARTING, _("Trying settings on this computer…")))
+            try:
+                yield trial
+            finally:
+                kept = None
+                with contextlib.suppress(BonsaiError):
+                    kept = last[1] if last and last[0] == self.launcher.knobs(model) else None
+                self._load(model, adopt=kept)
 
     @contextlib.asynccontextmanager
     async def unloaded(self) -> AsyncIterator[None]:
@@ -134,7 +188,10 @@ class Engine:
 
     async def _warm(self, model: Model) -> None:
         async with self._turn(Priority.BACKGROUND):
-            self._load_unless_loaded(model)
+            if model.server:
+                await self._unload()
+            else:
+                self._load_unless_loaded(model)
 
     async def _ready(self, model: Model) -> None:
         self._load_unless_loaded(model)
@@ -159,7 +216,9 @@ class Engine:
 
         while True:
             try:
-                return on_event(await self._supervisor.chat(request, relay))
+                done = await self._supervisor.chat(request, relay)
+                self._tasks.start(self._record_speed(self.running, done))
+                return on_event(done)
             except EngineFaultError as fault:
                 if wrote:
                     advice = _("What was written is kept, and you can continue from there.")
@@ -167,6 +226,13 @@ class Engine:
                     raise problem from fault
             # Nothing was lost, so ask again. This raises once the restarts are used up.
             await self._loaded()
+
+    async def _record_speed(self, running: Running | None, done: Done) -> None:
+        if running:
+            model, hardware = running.attempt.model, await self.survey.known()
+            earlier = self.lessons.speeds(hardware).get(model.name)
+            if speed := speed_of(running.attempt, done, earlier):
+                await self.lessons.record_speed(model, hardware, speed)
 
     async def _loaded(self) -> None:
         """Waits without owning the load, so that Stop does not throw a half-loaded model away."""
@@ -180,17 +246,24 @@ class Engine:
             self._crashes.clear()
             self._load(model)
 
-    def _load(self, model: Model, setback: Setback | None = None) -> None:
+    def _load(
+        self, model: Model, setback: Setback | None = None, adopt: Running | None = None
+    ) -> None:
+        """`adopt` is a launch that is up already."""
         self._model, self.running = model, None
-        self._loading = self._tasks.start(self._launch(model, setback, self._loading))
+        self._loading = self._tasks.start(self._launch(model, setback, adopt, self._loading))
         self._set(Status(State.STARTING, _("Loading {model}…").format(model=model.title)))
 
     async def _launch(
-        self, model: Model, setback: Setback | None, earlier: asyncio.Task[None] | None
+        self,
+        model: Model,
+        setback: Setback | None,
+        adopt: Running | None,
+        earlier: asyncio.Task[None] | None,
     ) -> None:
         await _ended(earlier)
         try:
-            self.running = running = await self._launcher.launch(model, setback)
+            self.running = running = adopt or await self.launcher.launch(model, setback)
         except NoEngineError as problem:
             self._set(Status(State.STOPPED, _("No engine yet"), problem))
         except Exception as error:
@@ -199,6 +272,7 @@ class Engine:
         else:
             self._set(Status(State.READY, _ready_text(running)))
             self.arm_idle_timer()
+            self._tasks.start(self.squeeze.begin(running.attempt))
             if running.news:
                 self.stepped_down.notify(running.stepped_down)
 

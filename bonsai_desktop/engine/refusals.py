@@ -74,7 +74,8 @@ def _legacy(model: Model) -> BonsaiError:
 
 
 def _with_variable_advice(problem: BonsaiError, installed: Sequence[Probed]) -> BonsaiError:
-    if not any(probed.build.origin is Origin.VARIABLE for probed in installed):
+    if not installed or installed[0].build.origin is not Origin.VARIABLE:
         return problem
-    advice = _("Point LLAMA_SERVER_BIN at another engine or remove it, then start Bonsai again.")
+    advice = _("LLAMA_SERVER_BIN names {program}: change or remove it, then start Bonsai again.")
+    advice = advice.format(program=installed[0].build.program)
     return BonsaiError(problem.what, advice, details=problem.details, mend=Mend.ENGINE_SETTINGS)

@@ -15,13 +15,15 @@ from bonsai_desktop.system.errors import BonsaiError
 LOG_LINES = 120
 
 
-async def bug_report(engine: Engine) -> str:
+async def bug_report(engine: Engine, *, live: bool = True) -> str:
+    """`live` is False in a process that does not own the engine."""
     hardware = await engine.survey.now()
     lines = [
         f"Bonsai Desktop {__version__}, Python {platform.python_version()}",
         f"Hardware: {json.dumps(hardware.to_dict())}",
-        f"State: {engine.status.state.name.lower()}",
     ]
+    if live:
+        lines.append(f"State: {engine.status.state.name.lower()}")
     if problem := engine.status.problem:
         lines += [f"Problem: {problem}", problem.details]
     if running := engine.running:
@@ -33,11 +35,11 @@ async def bug_report(engine: Engine) -> str:
             found = probed.abilities
             facts = str(found)
             if isinstance(found, Abilities):
-                facts = (
-                    f"{found.version}; reads {', '.join(sorted(found.formats))}; {found.devices}"
-                )
+                facts = f"{found.version}; reads {', '.join(sorted(found.formats))}"
+                facts += "".join(f"; {d.id} {d.name} {d.total_mib} MiB" for d in found.devices)
             lines.append(f"Engine: {probed.build.id} ({probed.build.origin}): {facts}")
-    lines += ["Log:", *engine.recent_log.splitlines()[-LOG_LINES:]]
+    said = [line for line in engine.recent_log.splitlines() if " warmup: " not in line]
+    lines += ["Log:", *said[-LOG_LINES:]] if said else []
     return anonymous("\n".join(lines))
 
 

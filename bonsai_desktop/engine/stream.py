@@ -72,12 +72,17 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def key_refused() -> RefusedError:
+    what, advice = _("The server does not accept this key."), _("Check it under Settings, Servers.")
+    return RefusedError(what, advice, mend=Mend.SERVER_SETTINGS)
+
+
 def refusal(error: Any) -> RefusedError:
     message = str(error.get("message", "") if isinstance(error, dict) else error)
     if "context size" in message.lower():
         return RefusedError(
             _("This is more text than the model can hold in one chat."),
-            _("Start a new chat, or send less at once."),
+            _("The model has not read it. Send less at once, or start a new chat."),
             details=message,
             mend=Mend.NEW_CHAT,
         )

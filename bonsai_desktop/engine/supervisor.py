@@ -3,18 +3,17 @@
 import asyncio
 import contextlib
 import secrets
-import shlex
 import socket
 import time
 from collections import deque
 from dataclasses import dataclass
 
 from bonsai_desktop.engine import environment
-from bonsai_desktop.engine.client import HOST, BrokenOffError, Client
+from bonsai_desktop.engine.client import BrokenOffError, Client
 from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.faults import Cause, EngineFaultError, diagnose, without_chat
 from bonsai_desktop.engine.ladder import Attempt
-from bonsai_desktop.engine.planning.plan import Arguments
+from bonsai_desktop.engine.planning.plan import HOST, Arguments, command_line
 from bonsai_desktop.engine.pulse import Pulse
 from bonsai_desktop.engine.status import Deadlines, State
 from bonsai_desktop.engine.stream import RefusedError, refusal
@@ -114,9 +113,9 @@ class Supervisor:
         door.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
         argv = [str(program), *plan.arguments, *door.done()]
         key = secrets.token_hex(24)
-        client = await asyncio.to_thread(Client, port, key)
+        client = await asyncio.to_thread(Client.local, port, key)
         await asyncio.to_thread(self._announce, argv, dict(plan.env))
-        env = {**plan.env, **environment.base(), "LLAMA_API_KEY": key}
+        env = environment.for_engine(plan.env) | {"LLAMA_API_KEY": key}
         self._server = _Server(Child(argv, env, program.parent, self._write_log), client)
         return self._server
 
@@ -178,6 +177,8 @@ class Supervisor:
 
     def _write_log(self, line: str) -> None:
         """On a thread."""
+        if "Invalid API Key" in line and self.state is State.STARTING:
+            line += " (expected: Bonsai checks that the engine is locked)"
         self._recent.append(line)
         self._log.write_line(line)
 
@@ -189,10 +190,6 @@ class Supervisor:
         with contextlib.suppress(OSError):
             self._home.server_pid.unlink(missing_ok=True)
             self._log.release_file()
-
-
-def command_line(argv: list[str], env: dict[str, str]) -> str:
-    return " ".join([*(f"{name}={shlex.quote(env[name])}" for name in env), shlex.join(argv)])
 
 
 def free_port() -> int:

@@ -37,6 +37,7 @@ class Probed:
 class Supply:
     def __init__(self, home: Home, settings: Settings, survey: Survey, jobs: Jobs) -> None:
         self.changed: Notifier[[]] = Notifier()
+        self.fell_back: Notifier[[]] = Notifier()
         # Builds whose archive the publisher has replaced since it was pinned.
         self.replaced: set[str] = set()
         self._home = home
@@ -60,12 +61,12 @@ class Supply:
         have = {build.id for build in installed}
         return [b for b in to_get(header, await self._survey.known()) if b.id not in have]
 
-    async def get_for(self, header: Header) -> None:
-        """Download the best engine for a file, or the last resort if that cannot be had."""
+    async def get_for(self, header: Header, best: Published | None = None) -> None:
+        """Download that engine or the best for a file; the last resort if it cannot be had."""
         wanted = await self.missing(header)
         if not wanted:
             return
-        best = wanted[0]
+        best = best or wanted[0]
         last_resort = next((b for b in wanted[1:] if b.release.family is Family.MAINLINE), None)
         job = self.download(best)
         try:
@@ -75,6 +76,7 @@ class Supply:
             if not last_resort:
                 raise
             await self.download(last_resort).outcome()
+            self.fell_back.notify()
             return
         if best.backend is Backend.CUDA:
             # Small, and the next rung down if the card's own engine fails.

@@ -4,13 +4,11 @@ import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from bonsai_desktop.models.formats import Format
 from bonsai_desktop.models.header import Geometry, Header
-from bonsai_desktop.system.downloads import Download, Pin
 from bonsai_desktop.system.resources import read_toml
 from bonsai_desktop.system.units import MIB
 
@@ -23,10 +21,9 @@ class HubFile:
     size: int
     sha256: str
 
-    def download(self, folder: Path) -> Download:
-        revisions = dict.fromkeys((self.revision, "main"))
-        urls = tuple(hub_url(self.repo, revision, self.name) for revision in revisions)
-        return Download(urls, folder / self.name, (Pin(self.size, self.sha256),))
+    @property
+    def url(self) -> str:
+        return hub_url(self.repo, self.revision, self.name)
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,8 @@ class Variant:
     # What the file's header is known to say, so that it can be judged before the download.
     header: Header
     alias: str = ""
-    old_name: str = ""
+    # Not the publisher's own file.
+    community: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,12 @@ class Entry:
     thinking_sampling: Mapping[str, float] | None
 
 
+def hub_endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+
+
 def hub_url(repo: str, revision: str, name: str) -> str:
-    endpoint = os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
-    return f"{endpoint.rstrip('/')}/{repo}/resolve/{revision}/{quote(name)}"
+    return f"{hub_endpoint()}/{repo}/resolve/{revision}/{quote(name)}"
 
 
 @functools.cache
@@ -67,16 +68,25 @@ def entries() -> tuple[Entry, ...]:
 
 
 def named(name: str) -> Entry | None:
-    return next((e for e in entries() if name.casefold() in (e.name, *e.aliases)), None)
+    for entry in entries():
+        names = (entry.name, *entry.aliases, *(v.alias for v in entry.variants if v.alias))
+        if name.casefold() in names:
+            return entry
+    return None
 
 
-def recognise(size: int, header: Header) -> tuple[Entry, Variant] | None:
-    """By exact size and packing, so that a renamed file is known and a namesake is not."""
+def with_file(name: str) -> tuple[Entry, Variant] | None:
+    return next(((e, v) for e in entries() for v in e.variants if v.file.name == name), None)
+
+
+def recognise(name: str, size: int, header: Header) -> tuple[Entry, Variant] | None:
+    """By packing and exact size, whatever the name; under its own name, also a revised file."""
     for entry in entries():
         for variant in entry.variants:
             known = variant.header
+            revised = name == variant.file.name and abs(size - variant.file.size) < size / 100
             if (
-                variant.file.size == size
+                (variant.file.size == size or revised)
                 and known.architecture == header.architecture
                 and known.formats <= header.formats
             ):
@@ -98,19 +108,21 @@ def _entry(row: dict[str, Any], data: dict[str, Any]) -> Entry:
 
     def hub_file(file: dict[str, Any]) -> HubFile:
         repo, revision = file.get("repo", row["repo"]), file.get("revision", row["revision"])
-        return HubFile(repo, revision, file["name"], file["size"], file["sha256"])
+        return HubFile(repo, revision, file["name"], file["size"], file.get("sha256", ""))
 
     def variant(file: dict[str, Any]) -> Variant:
         packing = Format(file["format"])
         header = Header(
             architecture=shape["architecture"],
+            catalogue_name=row["name"],
             geometry=geometry,
+            weights=int(row["billions"] * 1e9),
             formats=frozenset({packing}),
             rotation=row.get("rotation", 0),
             draft_head=file.get("draft_head", False),
         )
         return Variant(
-            hub_file(file), packing, header, file.get("alias", ""), file.get("old_name", "")
+            hub_file(file), packing, header, file.get("alias", ""), file.get("community", False)
         )
 
     return Entry(

@@ -1,6 +1,6 @@
 """What a model file is, judged by its content alone."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
 
 _DRAFTER_ARCHITECTURES = ("dspark", "dflash", "eagle3")
+_SAMPLING = {"temp": "temperature", "top_p": "top_p", "top_k": "top_k", "min_p": "min_p"}
 _MOST_LAYERS = 4_096
 _FLOAT_BYTES = 4
 
@@ -45,7 +46,10 @@ class Header:
     geometry: Geometry = field(default_factory=Geometry)
     # Of the model's embeddings; for a projector, of the model that it was made for.
     width: int = 0
+    weights: int = 0
     template: str = ""
+    # (request field, value) that the file recommends.
+    sampling: tuple[tuple[str, float], ...] = ()
     tensor_types: tuple[int, ...] = ()
     formats: frozenset[Format] = frozenset()
     # `prism.hadamard.version`; 0 for weights that are not rotated.
@@ -54,10 +58,21 @@ class Header:
     part: int = 0
     parts: int = 1
     missing_bytes: int = 0
+    # Not in the file: set once it is recognised as one of the catalogue's.
+    catalogue_name: str = ""
 
     @property
     def thinks(self) -> bool:
         return "enable_thinking" in self.template
+
+    def joined(self, part: "Header") -> "Header":
+        """With a further part of the same split model."""
+        return replace(
+            self,
+            weights=self.weights + part.weights,
+            formats=self.formats | part.formats,
+            tensor_types=tuple(sorted({*self.tensor_types, *part.tensor_types})),
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"formats": sorted(self.formats)}
@@ -67,6 +82,7 @@ class Header:
         typed: dict[str, Any] = {
             "role": Role(data["role"]),
             "geometry": Geometry(**data["geometry"]),
+            "sampling": tuple(map(tuple, data["sampling"])),
             "tensor_types": tuple(data["tensor_types"]),
             "formats": frozenset(map(Format, data["formats"])),
         }
@@ -143,7 +159,14 @@ def _describe(file: gguf.Gguf, size: int) -> Header:
         name=keys.text("general.name"),
         geometry=_geometry(keys),
         width=keys.number("clip.vision.projection_dim") or keys.number("{arch}.embedding_length"),
+        weights=sum(tensor.weights for tensor in file.tensors),
         template=keys.text("tokenizer.chat_template"),
+        sampling=tuple(
+            (name, round(value, 4))
+            for key, name in _SAMPLING.items()
+            if isinstance(value := file.metadata.get(f"general.sampling.{key}"), int | float)
+            and 0 <= value <= 1_000
+        ),
         tensor_types=tuple(sorted({tensor.type_id for tensor in file.tensors})),
         formats=formats,
         rotation=keys.number("prism.hadamard.version") or int(rotated),

@@ -6,7 +6,7 @@ from bonsai_desktop.models.header import Header, read_header, unreadable
 from bonsai_desktop.system.files import fingerprint, read_cache, write_cache
 
 # Raise this whenever `Header` or the way it is read changes.
-VERSION = 1
+VERSION = 2
 
 
 class HeaderCache:

@@ -4,12 +4,14 @@ import asyncio
 import difflib
 from pathlib import Path
 
-from bonsai_desktop.models.header_cache import HeaderCache
+from bonsai_desktop.models.gathering import gather, usable_model_file
+from bonsai_desktop.models.header import Header
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.models.scan import scan
+from bonsai_desktop.models.other_apps import find_elsewhere
 from bonsai_desktop.system.errors import BonsaiError, Mend
-from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.home import Home, path_variable
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.network import host_of
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import in_daemon_thread
@@ -21,34 +23,87 @@ class Library:
         self.models: list[Model] = []
         self.changed: Notifier[[]] = Notifier()
         self.wanted = wanted
+        self._elsewhere: list[Model] = []
         self._home = home
         self._settings = settings
         self._scanning = asyncio.Lock()
 
     @property
     def folder(self) -> Path:
-        return self._home.models
+        moved = self._settings.values.models_folder
+        return (
+            Path(moved) if moved and not path_variable("BONSAI_MODELS_DIR") else self._home.models
+        )
 
     async def refresh(self) -> None:
         async with self._scanning:
+            values = self._settings.values
+            linked = [*map(Path, values.linked_models)]
             # A daemon thread, because the folder may be on a network drive that has gone away.
-            self.models = await in_daemon_thread(self._scan)
+            self.models = await in_daemon_thread(
+                lambda: gather(self.folder, linked, self._home.cache)
+            )
+            host = host_of(values.server)
+            self.models += [
+                Model(
+                    f"{host}/{name}".casefold(),
+                    name,
+                    Path(),
+                    0,
+                    Header(name=name),
+                    server=values.server,
+                )
+                for name in values.server_models
+            ]
         self.changed.notify()
+
+    async def look_in_other_apps(self) -> None:
+        async with self._scanning:
+            self._elsewhere = await in_daemon_thread(lambda: find_elsewhere(self._home.cache))
+
+    @property
+    def found(self) -> list[Model]:
+        """Other apps' models that are not in use here, as of `look_in_other_apps`."""
+        have = {model.path for model in self.models}
+        return [model for model in self._elsewhere if model.path not in have]
+
+    async def link(self, path: Path) -> Model:
+        """Use a file where it is."""
+        path = await in_daemon_thread(lambda: usable_model_file(path))
+        await self.refresh()
+        if not self.at(path):
+            self._settings.values.linked_models.append(str(path))
+            await self._settings.save()
+            await self.refresh()
+        return self.at(path) or self.find(path.name)
+
+    async def unlink(self, model: Model) -> None:
+        values = self._settings.values
+        values.linked_models = [path for path in values.linked_models if Path(path) != model.path]
+        await self._settings.save()
+        await self.refresh()
+
+    def at(self, path: Path) -> Model | None:
+        return next((model for model in self.models if model.path == path), None)
 
     def current(self) -> Model:
         if self.wanted:
             return self.find(self.wanted)
-        if not self.models:
+        remembered = self._settings.values.model
+        # Chats go to a server only once the person has picked its model.
+        usable = [model for model in self.models if not model.server or model.name == remembered]
+        if not usable:
             raise BonsaiError(
                 _("There is no model on this computer yet."),
-                _("Put a model file into the folder {folder}.").format(folder=self.folder),
-                mend=Mend.MODELS_FOLDER,
+                _("Get one first."),
+                mend=Mend.GET_MODEL,
             )
-        remembered = self._settings.values.model
-        return min(self.models, key=lambda model: (model.name != remembered, _preference(model)))
+        return min(usable, key=lambda model: (model.name != remembered, _preference(model)))
 
     def best_that_sees(self) -> Model | None:
-        return min((model for model in self.models if model.sees), key=_preference, default=None)
+        return min(
+            (model for model in self.models if model.projector), key=_preference, default=None
+        )
 
     async def choose(self, model: Model) -> None:
         self.wanted = ""
@@ -73,12 +128,6 @@ class Library:
             _("Did you mean “{name}”?").format(name=near[0]) if near else _("Choose another one."),
             mend=Mend.CHOOSE_MODEL,
         )
-
-    def _scan(self) -> list[Model]:
-        headers = HeaderCache(self._home.cache / "headers.json")
-        models = scan(self.folder, headers)
-        headers.save()
-        return models
 
 
 def _names(model: Model) -> list[str]:

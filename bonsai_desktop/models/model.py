@@ -31,7 +31,38 @@ class Model:
     variant: Variant | None = field(default=None, compare=False)
     # Why the file cannot be used. Such a model stays listed, so that the person learns why.
     problem: BonsaiError | None = field(default=None, compare=False)
+    # Used in place of the chat template inside the file.
+    template_file: Path | None = None
+    # Where a file outside the library comes from, such as "Ollama". Bonsai never deletes it.
+    source: str = field(default="", compare=False)
+    # The address of the server that runs it, if that is not this app.
+    server: str = ""
 
     @property
     def sees(self) -> bool:
-        return self.projector is not None
+        # A server does not say, and refuses a picture itself if it must.
+        return bool(self.projector or self.server)
+
+    @property
+    def thinks(self) -> bool:
+        return bool(self.entry.thinking_sampling) if self.entry else self.header.thinks
+
+
+def expected_model(entry: Entry, variant: Variant, folder: Path) -> Model:
+    """A catalogue model as it would be once downloaded."""
+    file, eyes, path = variant.file, entry.projector, folder / variant.file.name
+    return Model(
+        name=path.stem.casefold(),
+        title=entry.title,
+        path=path,
+        size=file.size,
+        header=variant.header,
+        projector=Projector(folder / eyes.name, eyes.size, Header()) if eyes else None,
+        entry=entry,
+        variant=variant,
+        template_file=template_beside(path) if variant.community else None,
+    )
+
+
+def template_beside(model_file: Path) -> Path:
+    return model_file.with_suffix(".jinja")

@@ -3,26 +3,27 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from bonsai_desktop.models import catalogue
-from bonsai_desktop.models.header import Header, Role, incomplete
+from bonsai_desktop.models.header import Header, Role, incomplete, read_header
 from bonsai_desktop.models.header_cache import HeaderCache
-from bonsai_desktop.models.model import Model, Projector
+from bonsai_desktop.models.model import Model, Projector, template_beside
 from bonsai_desktop.models.pairing import projector_for
-from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
 
 # Deep enough for publisher/repository/packing/file, which is how other apps keep models.
 FOLDER_DEPTH = 3
-_PART = re.compile(r"-(\d{5})-of-\d{5}(?=\.gguf$)", re.IGNORECASE)
+_PART = re.compile(r"-(\d{5})-of-(\d{5})(?=\.gguf$)", re.IGNORECASE)
 
 
-def scan(folder: Path, headers: HeaderCache) -> list[Model]:
+def scan(files: Iterable[Path], headers: HeaderCache, source: str = "") -> list[Model]:
     models: list[Model] = []
     projectors: list[Projector] = []
-    for path in gguf_files(folder):
+    for path in files:
         if (part := _PART.search(path.name)) and int(part[1]) > 1:
             continue
         try:
@@ -34,13 +35,42 @@ def scan(folder: Path, headers: HeaderCache) -> list[Model]:
             projectors.append(Projector(path, size, header))
         elif header.role is Role.MODEL and not header.part:
             models.append(_model(path, size, header))
-    return _told_apart([_paired(model, models, projectors) for model in models], folder)
+    return [replace(_paired(model, models, projectors), source=source) for model in models]
+
+
+def with_projector(model: Model, file: str) -> Model:
+    """With that projector in place of its own, if one is named."""
+    if not file:
+        return model
+    path = Path(file).expanduser().absolute()
+    header = read_header(path)
+    if header.role is not Role.PROJECTOR or model.header.width not in (0, header.width):
+        raise BonsaiError(
+            _("{name} is not a projector for {model}.").format(name=path.name, model=model.title),
+            _("Correct the projector file under Advanced, or BONSAI_MMPROJ."),
+            mend=Mend.MEMORY_SETTINGS,
+        )
+    return replace(model, projector=Projector(path, path.stat().st_size, header))
+
+
+def part_names(name: str) -> list[str]:
+    """The files of the split model that this is a part of; or just this one."""
+    if not (part := _PART.search(name)):
+        return [name]
+    numbers = range(1, int(part[2]) + 1)
+    return [_PART.sub(f"-{number:05}-of-{part[2]}", name) for number in numbers] or [name]
+
+
+def files_of(model: Model) -> list[Path]:
+    """Without its projector, which other models may share."""
+    parts = [model.path.with_name(name) for name in part_names(model.path.name)]
+    return [*parts, model.template_file] if model.template_file else parts
 
 
 def gguf_files(folder: Path, depth: int = FOLDER_DEPTH) -> Iterator[Path]:
     try:
         with os.scandir(folder) as listing:
-            found = sorted(listing, key=lambda item: item.name.casefold())
+            found = sorted(listing, key=lambda item: (item.is_dir(), item.name.casefold()))
     except OSError:
         return
     # Names with a leading dot include the `._` twins that macOS leaves on other drives.
@@ -53,36 +83,39 @@ def gguf_files(folder: Path, depth: int = FOLDER_DEPTH) -> Iterator[Path]:
 
 def _whole(path: Path, headers: HeaderCache) -> tuple[Header, int]:
     """The header and size of a model, with all its parts taken together."""
-    header = headers.get(path)
-    size = 0
-    for number in range(1, header.parts + 1 if header.part == 0 else 2):
-        part = path.with_name(_PART.sub(f"-{number:05}-of-{header.parts:05}", path.name))
-        part = path if number == 1 else part
-        if number > 1 and (part == path or not part.exists()):
-            raise incomplete(path.name, f"part {number} of {header.parts} is missing")
-        part_header = headers.get(part)
-        if part_header.missing_bytes:
-            raise incomplete(part.name, f"{part_header.missing_bytes} bytes are missing")
-        header = replace(
-            header,
-            formats=header.formats | part_header.formats,
-            tensor_types=tuple(sorted({*header.tensor_types, *part_header.tensor_types})),
-        )
+    header, size = headers.get(path), 0
+    parts = [path.with_name(name) for name in part_names(path.name)]
+    if (len(parts) < header.parts and not header.part) or not all(map(Path.exists, parts)):
+        raise incomplete(path.name, f"not all of its {header.parts} parts are there")
+    for part in parts:
+        if missing := headers.get(part).missing_bytes:
+            raise incomplete(part.name, f"{missing} bytes are missing")
+        header = header if part == path else header.joined(headers.get(part))
         size += part.stat().st_size
     return header, size
 
 
+def _stem(path: Path) -> str:
+    """Jan calls every file model.gguf, and names its folder instead."""
+    stem = Path(_PART.sub("", path.name)).stem
+    return path.parent.name if stem == "model" else stem
+
+
 def _name(path: Path) -> str:
-    return Path(_PART.sub("", path.name)).stem.casefold()
+    return _stem(path).casefold()
 
 
 def _model(path: Path, size: int, header: Header) -> Model:
-    if known := catalogue.recognise(size, header):
-        entry, variant = known
-        return Model(_name(path), entry.title, path, size, header, entry=entry, variant=variant)
     # Converters often store the name of whatever folder they worked in, such as "Hf".
-    title = header.name[:80] if re.search(r"\d", header.name) else path.stem
-    return Model(_name(path), " ".join(re.split(r"[-\s]+", title)), path, size, header)
+    title = header.name[:80] if re.search(r"\d", header.name) else _stem(path)
+    model = Model(_name(path), " ".join(re.split(r"[-\s]+", title)), path, size, header)
+    if template_beside(path).exists():
+        model = replace(model, template_file=template_beside(path))
+    if known := catalogue.recognise(path.name, size, header):
+        entry, variant = known
+        header = replace(header, catalogue_name=entry.name)
+        model = replace(model, title=entry.title, header=header, entry=entry, variant=variant)
+    return model
 
 
 def _paired(model: Model, models: list[Model], projectors: list[Projector]) -> Model:
@@ -90,17 +123,16 @@ def _paired(model: Model, models: list[Model], projectors: list[Projector]) -> M
     return replace(model, projector=projector_for(model, projectors, neighbours))
 
 
-def _told_apart(models: list[Model], folder: Path) -> list[Model]:
-    """Where two share a name or a title, fall back on what differs: the path."""
-    names = Counter(model.name for model in models)
-    models = [
-        replace(model, name=model.path.relative_to(folder).with_suffix("").as_posix().casefold())
-        if names[model.name] > 1
-        else model
-        for model in models
-    ]
+def told_apart(models: list[Model]) -> list[Model]:
+    """The first keeps a shared name, so that a newcomer never renames a model in use."""
+    named: dict[str, Model] = {}
+    for model in models:
+        name, place = model.name, (model.source or model.path.parent.name).casefold()
+        while name in named:
+            name = f"{place}/{name}"
+        named[name] = replace(model, name=name)
     titles = Counter(model.title for model in models)
     return [
-        replace(model, title=f"{model.title} ({model.name})") if titles[model.title] > 1 else model
-        for model in models
+        replace(model, title=f"{model.title} ({name})") if titles[model.title] > 1 else model
+        for name, model in named.items()
     ]

@@ -12,7 +12,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -46,6 +46,7 @@ class Download:
     urls: tuple[str, ...]
     target: Path
     pins: tuple[Pin, ...]
+    token: str = field(default="", repr=False)
 
     @property
     def partial(self) -> Path:
@@ -184,9 +185,7 @@ class _Transfer:
                     self._check_interrupt()
                     problem = network.unreachable(url, error)
                     # Offline from the start is worth saying at once; a dropped link is not.
-                    if not self._have and not isinstance(
-                        error, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError
-                    ):
+                    if not self._have and type(error).__name__ not in network.BROKEN_OFF:
                         raise problem from error
                 if self._have > furthest:
                     pauses, furthest = iter(RETRY_SECONDS), self._have
@@ -200,6 +199,7 @@ class _Transfer:
         import httpx
 
         headers = {"Range": f"bytes={self._have}-"} if self._have else {}
+        headers |= network.bearer(self._download.token)
         with client.stream("GET", url, headers=headers) as response:
             self._socket = response.extensions["network_stream"].get_extra_info("socket")
             if response.status_code == 416:
@@ -228,15 +228,14 @@ class _Transfer:
 
     def _check_answer(self, url: str, response: httpx.Response) -> None:
         status = response.status_code
-        if status in (408, 429) or status >= 500:
+        # Asking again brings a fresh signed address in place of one that has expired.
+        expired = bool(response.history) and status in (403, 410)
+        if expired or status in (408, 429) or status >= 500:
             raise _BusyError(status)
         if status not in (200, 206):
             raise network.refused(url, status)
         if response.headers.get("content-type", "").startswith("text/html"):
-            raise network.UnreachableError(
-                _("A web page came instead of the file."),
-                _("This network may want you to sign in. Open your browser, then try again."),
-            )
+            raise network.login_page()
         total = response.headers.get("content-length", "")
         if status == 206:
             total = response.headers.get("content-range", "").rpartition("/")[2]

@@ -17,9 +17,11 @@ class Mend(StrEnum):
     RETRY = "retry"
     NEW_CHAT = "new_chat"
     CHOOSE_MODEL = "choose_model"
-    MODELS_FOLDER = "models_folder"
+    GET_MODEL = "get_model"
     GET_ENGINE = "get_engine"
     ENGINE_SETTINGS = "engine_settings"
+    MEMORY_SETTINGS = "memory_settings"
+    SERVER_SETTINGS = "server_settings"
     OTHER_FORMAT = "other_format"
 
 

@@ -10,10 +10,11 @@ from typing import Any
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch(0o600 if private else 0o666)
         with partial.open("wb") as file:
             file.write(data)
             file.flush()
@@ -25,8 +26,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         raise write_failed(error, path.parent) from error
 
 
-def write_json(path: Path, value: object) -> None:
-    write_atomically(path, json.dumps(value, indent=1).encode())
+def write_json(path: Path, value: object, *, private: bool = False) -> None:
+    write_atomically(path, json.dumps(value, indent=1).encode(), private=private)
 
 
 def read_cache(path: Path, version: int) -> dict[str, Any]:

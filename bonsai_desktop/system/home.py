@@ -54,6 +54,10 @@ class Home:
         return self.root / "settings.json"
 
     @property
+    def secrets(self) -> Path:
+        return self.root / "secrets.json"
+
+    @property
     def downloads(self) -> Path:
         return self.root / "downloads.json"
 

@@ -12,12 +12,14 @@ from bonsai_desktop.system.downloads import OnProgress
 from bonsai_desktop.system.errors import BonsaiError, explained
 from bonsai_desktop.system.files import read_cache, write_cache
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.network import LinkDownError
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.system.units import size_text, time_left_text
 
 FORMAT_VERSION = 1
 SPEED_WINDOW_SECONDS = 5.0
+OUTAGE_SECONDS = 15.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Job:
         self.done = 0
         self.total = work.size
         self.problem: BonsaiError | None = None
+        # Once it has, an outage is waited out instead of reported.
+        self.begun = False
+        self.outage = ""
         self._samples: deque[tuple[float, int]] = deque()
         self._ended = asyncio.Event()
 
@@ -69,6 +74,8 @@ class Job:
             parts.append(_("{done} of {total}").format(**sizes))
         if self.state is not JobState.RUNNING:
             parts.append(_("Paused") if self.state is JobState.PAUSED else _("Waiting its turn"))
+        elif self.outage:
+            parts.append(self.outage)
         elif self.total and self.done >= self.total:
             parts = [_("Finishing…")]
         elif speed := self._speed():
@@ -77,12 +84,14 @@ class Job:
         return " · ".join(parts) or _("Starting…")
 
     def move_to(self, state: JobState) -> None:
-        self.state, self.problem = state, None
+        self.state, self.problem, self.outage = state, None, ""
         self._samples.clear()
         self._ended.clear()
 
     def advance(self, done: int, total: int) -> None:
         now = time.monotonic()
+        self.begun = self.begun or done > 0
+        self.outage = self.outage if done == self.done else ""
         self.done, self.total = done, total
         self._samples.append((now, done))
         while now - self._samples[0][0] > SPEED_WINDOW_SECONDS:
@@ -97,6 +106,18 @@ class Job:
             return 0
         (first, before), (last, after) = self._samples[0], self._samples[-1]
         return max(0, after - before) / (last - first) if last - first >= 0.5 else 0
+
+
+async def _despite_outages(job: Job, on_progress: OnProgress) -> None:
+    while True:
+        try:
+            return await job.work.run(on_progress)
+        except LinkDownError as problem:
+            if not job.begun:
+                raise
+            job.outage = _("{cause} Bonsai keeps trying.").format(cause=problem.what)
+            on_progress(job.done, job.total)
+            await asyncio.sleep(OUTAGE_SECONDS)
 
 
 class Jobs:
@@ -122,10 +143,10 @@ class Jobs:
             make = self._makers.get(kind)
             if make and not self.find(kind, key) and (work := make(key)):
                 self.all.append(job := Job(kind, key, work))
-                if isinstance(state, dict) and state.get("paused"):
-                    job.state = JobState.PAUSED
-                    if isinstance(state.get("done"), int):
-                        job.done = state["done"]
+                job.begun = True
+                if isinstance(state, dict) and isinstance(state.get("done"), int):
+                    job.done = state["done"]
+                    job.state = JobState.PAUSED if state.get("paused") else job.state
         if self.all:
             self._advance()
 
@@ -192,7 +213,7 @@ class Jobs:
             self.progressed.notify(job)
 
         try:
-            await job.work.run(on_progress)
+            await _despite_outages(job, on_progress)
         except Exception as error:
             job.state = JobState.FAILED
             job.end(explained(error))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import ssl
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
 from bonsai_desktop import __version__
@@ -14,6 +15,9 @@ from bonsai_desktop.system.i18n import _
 if TYPE_CHECKING:
     import httpx
 
+T = TypeVar("T")
+
+BROKEN_OFF = ("ReadTimeout", "ReadError", "RemoteProtocolError")
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -28,12 +32,23 @@ def open_client(url: str, seconds: float) -> httpx.Client:
     """A blocking client for that address, which gives up after `seconds` of silence."""
     import httpx
 
+    return make_client(httpx.Client, url, seconds)
+
+
+def bearer(key: str) -> dict[str, str]:
+    """httpx drops this header when a redirect leads to another host."""
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+def make_client(kind: Callable[..., T], url: str, timeout: object) -> T:
+    import httpx
+
     try:
-        return httpx.Client(
+        return kind(
             verify=_certificates(),
             trust_env=host_of(url) not in LOOPBACK,
             follow_redirects=True,
-            timeout=seconds,
+            timeout=timeout,
             headers={"User-Agent": f"bonsai-desktop/{__version__}", "Accept-Encoding": "identity"},
         )
     except (ValueError, httpx.InvalidURL) as error:
@@ -56,34 +71,51 @@ class UnreachableError(BonsaiError):
     """The server could not be reached or would not serve the file, so another source may."""
 
 
-def unreachable(url: str, error: Exception) -> UnreachableError:
-    import httpx
+class GoneError(UnreachableError):
+    pass
 
-    host = host_of(url)
+
+class LinkDownError(UnreachableError):
+    """No answer at all, which may well mend itself."""
+
+
+def unreachable(url: str, error: BaseException) -> UnreachableError:
+    # By name, because huggingface_hub has its own fork of httpx with the same errors.
+    host, kind = host_of(url), type(error).__name__
     what = _("Bonsai cannot reach {host}.").format(host=host)
     advice = _("Check your internet connection and try again.")
-    if isinstance(error, httpx.ProxyError):
+    if kind == "ProxyError":
         advice = _("This network's proxy refused. Check the proxy settings and try again.")
     elif "CERTIFICATE_VERIFY_FAILED" in str(error):
         what = _("The connection to {host} could not be verified.").format(host=host)
         advice = _("Check this computer's date, and sign in to the network if it asks you to.")
-    elif isinstance(error, httpx.ReadTimeout | httpx.ReadError | httpx.RemoteProtocolError):
+    elif kind in BROKEN_OFF:
         what = _("The connection to {host} keeps breaking off.").format(host=host)
-    elif isinstance(error, httpx.UnsupportedProtocol | httpx.InvalidURL):
+    elif kind in ("UnsupportedProtocol", "InvalidURL"):
         what = _("{address} is not a web address.").format(address=url)
         advice = _("It should start with https:// or http://.")
-    return UnreachableError(what, advice, details=repr(error))
+    return LinkDownError(what, advice, details=repr(error))
 
 
 def refused(url: str, status: int) -> UnreachableError:
     if status in (401, 403):
         what = _("{host} does not allow this download.")
-        advice = _("The file may need an account, or this network may block it. Try another one.")
+        advice = _(
+            "This network may block it, or it may need an access token: see Settings, Servers."
+        )
     elif status in (404, 410):
-        what = _("{host} does not have this file.")
-        advice = _("It may have been moved. Look for a newer version of Bonsai.")
+        what = _("{host} does not have this file.").format(host=host_of(url))
+        advice = _("Check the address, if you gave one. Otherwise try again later.")
+        return GoneError(what, advice, details=f"HTTP {status} for {url.partition('?')[0]}")
     elif status == 429:
         what, advice = _("{host} is limiting downloads."), _("Try again in a few minutes.")
     else:
         what, advice = _("{host} is having trouble."), _("Try again in a few minutes.")
     return UnreachableError(what.format(host=host_of(url)), advice, details=f"HTTP {status}")
+
+
+def login_page() -> UnreachableError:
+    return UnreachableError(
+        _("A web page came instead of the file."),
+        _("This network may want you to sign in. Open your browser, then try again."),
+    )

@@ -1,8 +1,10 @@
 """The person's choices, kept in `settings.json`."""
 
 import asyncio
+import contextlib
 import copy
 import json
+import re
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -24,13 +26,38 @@ class Values:
     engine: str = ""
     own_engines: list[str] = field(default_factory=list)
     trust_own_engines: bool = False
+    # Empty for the one in the home folder.
+    models_folder: str = ""
+    # Files outside that folder which are used in place.
+    linked_models: list[str] = field(default_factory=list)
+    server: str = ""
+    server_models: list[str] = field(default_factory=list)
+    # The computer on which the processor was measured to beat the built-in graphics.
+    processor_wins_on: str = ""
+    # By model. These and the answers are texts as typed, and absent where they are automatic.
+    knobs: dict[str, dict[str, str]] = field(default_factory=dict)
+    answers: dict[str, str] = field(default_factory=dict)
+    presets: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 def conforms(value: object, kind: Any) -> bool:
     """Whether a value from JSON is of that annotated type."""
     if get_origin(kind) is list:
         return isinstance(value, list) and all(conforms(item, get_args(kind)[0]) for item in value)
+    if get_origin(kind) is dict:
+        return isinstance(value, dict) and all(
+            conforms(v, get_args(kind)[1]) for v in value.values()
+        )
     return type(value) is kind
+
+
+def _salvaged(text: str) -> dict[str, Any]:
+    """The values that can still be read in a file that is no longer JSON."""
+    found = {}
+    for key in re.finditer(r'(?:^ ?|^\{)"(\w+)":\s*', text, re.MULTILINE):
+        with contextlib.suppress(ValueError, RecursionError):
+            found[key[1]] = json.JSONDecoder().raw_decode(text, key.end())[0]
+    return found
 
 
 class Settings:
@@ -50,16 +77,16 @@ class Settings:
             await asyncio.to_thread(write_json, self._path, self._stored | asdict(self.values))
 
     def _read(self) -> BonsaiError | None:
+        content = b""
         try:
-            stored = json.loads(self._path.read_bytes())
+            stored = json.loads(content := self._path.read_bytes())
         except FileNotFoundError:
             return None
         except (OSError, ValueError, RecursionError):
             stored = None
-        if not isinstance(stored, dict):
-            return self._set_aside()
+        if damaged := not isinstance(stored, dict):
+            stored = _salvaged(content.decode(errors="replace"))
         self._stored |= copy.deepcopy(stored)
-        damaged = False
         for name, kind in get_type_hints(Values).items():
             if name not in stored:
                 continue
@@ -67,6 +94,9 @@ class Settings:
                 setattr(self.values, name, stored[name])
             else:
                 damaged = True
+                if get_origin(kind) is dict and isinstance(entries := stored[name], dict):
+                    good = {k: v for k, v in entries.items() if conforms(v, get_args(kind)[1])}
+                    setattr(self.values, name, good)
         return self._set_aside() if damaged else None
 
     def _set_aside(self) -> BonsaiError:

@@ -1,6 +1,5 @@
 """What every page is handed."""
 
-import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from PySide6.QtGui import QDesktopServices
 
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.services import Services
-from bonsai_desktop.system.errors import BonsaiError, write_failed
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.tasks import Tasks
 
 
@@ -21,6 +20,8 @@ class Context:
     # A problem in one of these is shown on the page that the person is on.
     tasks: Tasks
     show_settings: Callable[[str], None]
+    show_models: Callable[[], None]
+    show_chat: Callable[[], None]
 
     def start(self, work: Coroutine[Any, Any, object]) -> None:
         self.tasks.start(work)
@@ -31,9 +32,9 @@ class Context:
         except BonsaiError:
             return None
 
-    async def show_folder(self, folder: Path) -> None:
-        try:
-            await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
-        except OSError as error:
-            raise write_failed(error, folder) from error
+    def use(self, model: Model) -> None:
+        self.start(self.services.library.choose(model))
+        self.show_chat()
+
+    def show_folder(self, folder: Path) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(folder))

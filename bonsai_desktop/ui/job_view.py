@@ -1,10 +1,10 @@
 """One download: how far it is, with Pause and Cancel."""
 
-from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
+from PySide6.QtWidgets import QFrame, QProgressBar
 
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import Job, Jobs, JobState
-from bonsai_desktop.ui.widgets import Button, ElidedLabel, Label, column, row
+from bonsai_desktop.ui.widgets import Button, ElidedLabel, Label, clear, column, fill, row, set_kind
 
 STEPS = 1_000
 
@@ -15,7 +15,6 @@ class JobView(QFrame):
         self.job = job
         self._jobs = jobs
         self.setProperty("kind", "card")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self._bar = QProgressBar(maximum=STEPS, textVisible=False)
         self._bar.setAccessibleName(job.work.title)
         self._line = Label(kind="quiet", wrap=True)
@@ -30,10 +29,34 @@ class JobView(QFrame):
     def refresh(self) -> None:
         job = self.job
         self._bar.setValue(round(job.fraction * STEPS))
+        self._bar.setVisible(not job.problem)
         self._line.setText(job.progress_text)
+        set_kind(self._line, "problem" if job.problem else "quiet")
         labels = {JobState.PAUSED: _("Resume"), JobState.FAILED: _("Try again")}
         self._toggle.set_label(labels.get(job.state, _("Pause")))
 
     def _pause_or_resume(self) -> None:
         stopped = self.job.state in (JobState.PAUSED, JobState.FAILED)
         (self._jobs.resume if stopped else self._jobs.pause)(self.job)
+
+
+class JobList(QFrame):
+    """Every download, kept up to date."""
+
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self._views: list[JobView] = []
+        self._column = column()
+        self.setLayout(self._column)
+        jobs.changed.listen(self._refresh)
+        jobs.progressed.listen(lambda job: self._refresh())
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if [view.job for view in self._views] != self._jobs.all:
+            clear(self._column)
+            self._views = [JobView(self._jobs, job) for job in self._jobs.all]
+            fill(self._column, *self._views)
+        for view in self._views:
+            view.refresh()

@@ -82,9 +82,9 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
 
 async def open_window(window: Window, files: list[Path], prompt: str) -> None:
     """Everything that needs the disk, once the window is on screen and taking keys."""
-    window.open_with(files, prompt)
     problems = await window.context.services.open()
     await window.begin(problems, on_last_chat=not (files or prompt))
+    window.open_with(files, prompt)
     await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QSizePolicy
+from PySide6.QtWidgets import QBoxLayout, QFrame
 
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -35,7 +35,6 @@ class Notice(QFrame):
         self._layout = row(self.label, self._buttons, margins=(14, 8, 8, 8))
         self._layout.setStretch(0, 1)
         self.setLayout(self._layout)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.hide()
 
     def tell(

@@ -102,6 +102,8 @@ class Sidebar(QFrame):
         super().__init__()
         self.new_chat = Button(_("New chat"), kind="wide", icon_name="plus")
         self.settings = Button(_("Settings"), kind="nav")
+        self.models = Button(_("Models"), kind="nav")
+        self.models.setCheckable(True)
         self.chats = ChatList()
         self.list = QListView(uniformItemSizes=True)
         self.list.setModel(self.chats)
@@ -116,7 +118,9 @@ class Sidebar(QFrame):
         self.list.activated.connect(self._choose)
         self.setProperty("kind", "sidebar")
         self.setLayout(
-            column(self.new_chat, self.list, self.settings, spacing=4, margins=(12,) * 4)
+            column(
+                self.new_chat, self.list, self.models, self.settings, spacing=4, margins=(12,) * 4
+            )
         )
 
     def show_chats(self, chats: Sequence[Chat], current: str) -> None:

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QResizeEvent,
     QShortcut,
 )
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.services import Services
@@ -22,8 +22,10 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.chat.page import ChatPage
-from bonsai_desktop.ui.composer.incoming import attachments_in, brings_attachments
+from bonsai_desktop.ui.composer.incoming import Incoming, attachments_in, brings_attachments
 from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.first_run import FirstRun
+from bonsai_desktop.ui.models.page import ModelsPage
 from bonsai_desktop.ui.settings.screen import SettingsScreen
 from bonsai_desktop.ui.sidebar import Sidebar
 from bonsai_desktop.ui.widgets import Label, frame, row
@@ -34,14 +36,20 @@ SIDEBAR, NARROW_SIDEBAR = 256, 176
 class Window(QMainWindow):
     def __init__(self, services: Services) -> None:
         super().__init__()
-        self.context = Context(services, Tasks(self.show_problem), self.show_settings)
+        self.context = Context(
+            services, Tasks(self.show_problem), self.show_settings, self.show_models, self.show_chat
+        )
         self.sidebar = Sidebar()
         self.chat = ChatPage(self.context)
         self.settings: SettingsScreen | None = None
         self._services = services
         self._begun = False
         self._screens = QStackedWidget()
-        self._screens.addWidget(frame("page", row(self.sidebar, self.chat, spacing=0)))
+        self.models: ModelsPage | None = None
+        self.first_run: FirstRun | None = None
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.chat)
+        self._screens.addWidget(frame("page", row(self.sidebar, self._pages, spacing=0)))
         self.setCentralWidget(self._screens)
         self._drop_hint = Label(_("Drop to attach"), "drop")
         self._drop_hint.setParent(self)
@@ -59,6 +67,10 @@ class Window(QMainWindow):
         for problem in problems:
             self.show_problem(problem)
         self._begun = True
+        library = self._services.library
+        untouched = on_last_chat and not self.chat.composer.draft and not problems
+        if untouched and not (library.models or library.wanted or self._services.chats.all):
+            self.show_models()
         await self.chat.session.begin(on_last_chat=on_last_chat)
 
     async def finish(self) -> None:
@@ -67,6 +79,7 @@ class Window(QMainWindow):
         await self.context.tasks.cancel()
 
     def open_with(self, files: Sequence[Path], prompt: str) -> None:
+        files = [item for item in self._take(files) if isinstance(item, Path)]
         if files or prompt:
             self.show_chat()
             self.context.start(self.chat.session.open_with(files, prompt))
@@ -76,23 +89,64 @@ class Window(QMainWindow):
         self.context.start(self.chat.session.open(chat_id))
 
     def show_chat(self) -> None:
-        self._screens.setCurrentIndex(0)
+        self._show_page(self.chat)
+        self.sidebar.mark(self.chat.session.chat_id)
         self.chat.setFocus()
+
+    def show_models(self) -> None:
+        """With none yet, the one screen that recommends one."""
+        if self._services.library.models:
+            self.show_all_models()
+            return
+        if not self.first_run:
+            self.first_run = FirstRun(self.context, self.show_all_models, self._add_model_file)
+            self._screens.addWidget(self.first_run)
+        self._screens.setCurrentWidget(self.first_run)
+
+    def show_all_models(self) -> ModelsPage:
+        if not self.models:
+            self.models = ModelsPage(self.context)
+            self._pages.addWidget(self.models)
+        self._show_page(self.models)
+        self.sidebar.mark(NEW_CHAT)
+        return self.models
+
+    def _add_model_file(self) -> None:
+        self.show_all_models().choose_file()
+
+    def _show_page(self, page: QWidget) -> None:
+        self._screens.setCurrentIndex(0)
+        self._pages.setCurrentWidget(page)
+        self.sidebar.models.setChecked(page is self.models)
+
+    def _take(self, incoming: Sequence[Incoming]) -> list[Incoming]:
+        """Adds the model files among them to the library, and returns the rest."""
+        models = [i for i in incoming if isinstance(i, Path) and i.suffix.lower() == ".gguf"]
+        if models:
+            self.context.start(self.show_all_models().add_files(models))
+        return [item for item in incoming if item not in models]
 
     def show_settings(self, page: str = "") -> None:
         if not self.settings:
-            self.settings = SettingsScreen(self.context, self.show_chat)
+            self.settings = SettingsScreen(self.context, self._leave_settings)
             self._screens.addWidget(self.settings)
             self._fit_sidebars()
         if page:
             self.settings.show_page(page)
         self._screens.setCurrentWidget(self.settings)
 
+    def _leave_settings(self) -> None:
+        if self.first_run and not self._services.library.models:
+            self.show_models()
+        else:
+            self.show_chat()
+
     def show_problem(self, problem: BonsaiError) -> None:
-        in_settings = self.settings and self.settings.isVisible()
-        (self.settings.page.notice if self.settings and in_settings else self.chat.notice).warn(
-            problem
-        )
+        pages = (self.settings.page if self.settings else None, self.models, self.first_run)
+        if page := next((page for page in pages if page and page.isVisible()), None):
+            page.warn(problem)
+        else:
+            self.chat.notice.warn(problem)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         data = event.mimeData()
@@ -108,10 +162,12 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self._drop_hint.hide()
-        self.show_chat()
-        if incoming := attachments_in(event.mimeData()):
-            self.chat.composer.attach(incoming)
-        else:
+        incoming = attachments_in(event.mimeData())
+        if attachments := self._take(incoming):
+            self.show_chat()
+            self.chat.composer.attach(attachments)
+        elif not incoming:
+            self.show_chat()
             self.chat.composer.editor.insertPlainText(event.mimeData().text())
         _accept_as_copy(event)
         self.activateWindow()
@@ -128,8 +184,9 @@ class Window(QMainWindow):
     def _connect(self) -> None:
         self.sidebar.new_chat.clicked.connect(lambda: self.open_chat(NEW_CHAT))
         self.sidebar.settings.clicked.connect(lambda: self.show_settings())
+        self.sidebar.models.clicked.connect(self.show_all_models)
         self.sidebar.chosen.connect(self.open_chat)
-        self.chat.session.switched.connect(lambda: self.sidebar.mark(self.chat.session.chat_id))
+        self.chat.session.switched.connect(self._show_chats)
         self._services.chats.listed.listen(self._show_chats)
         self._services.chats.unsaved.listen(self.show_problem)
         QShortcut(QKeySequence.StandardKey.New, self).activated.connect(self.sidebar.new_chat.click)
@@ -140,7 +197,10 @@ class Window(QMainWindow):
         QShortcut(QKeySequence("Ctrl+Q"), self).activated.connect(self.close)
 
     def _show_chats(self) -> None:
-        self.sidebar.show_chats(self._services.chats.all, self.chat.session.chat_id)
+        self.sidebar.show_chats(
+            self._services.chats.all,
+            NEW_CHAT if self.sidebar.models.isChecked() else self.chat.session.chat_id,
+        )
 
     def _fit_sidebars(self) -> None:
         width = min(theme.px(SIDEBAR), max(NARROW_SIDEBAR, self.width() // 4))

@@ -28,7 +28,7 @@ def texts(conversation):
 
 
 def sent(engine):
-    return [(m["role"], m["content"]) for m in engine.noted("requests")[-1]["messages"]]
+    return [(m["role"], m["content"]) for m in engine.noted("requests")[-1]["messages"][1:]]
 
 
 async def test_every_branch_survives_a_restart(engine, open_services):

@@ -88,7 +88,7 @@ async def test_a_second_listing_reads_only_what_changed(home, open_services, mon
 async def test_which_model_is_used(home, open_services, monkeypatch):
     with pytest.raises(BonsaiError) as none:
         (await library_of(open_services)).current()
-    assert none.value.mend is Mend.MODELS_FOLDER
+    assert none.value.mend is Mend.GET_MODEL
     for name in ("alpha", "My-Bonsai", "zeta-7B-Q4_0"):
         write_model(home.models / f"{name}.gguf")
     library = await library_of(open_services)
@@ -104,7 +104,7 @@ async def test_which_model_is_used(home, open_services, monkeypatch):
 
 
 async def test_namesakes_in_two_folders_are_told_apart(home, open_services):
-    write_model(home.models / "a" / "model.gguf")
-    write_model(home.models / "b" / "model.gguf")
+    write_model(home.models / "a" / "m.gguf")
+    write_model(home.models / "b" / "m.gguf")
     titles = [model.title for model in (await library_of(open_services)).models]
-    assert titles == ["model (a/model)", "model (b/model)"]
+    assert titles == ["m (m)", "m (b/m)"]

@@ -6,7 +6,7 @@ import sys
 from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFrame, QLabel
 
 from bonsai_desktop.chat.records import State
 from bonsai_desktop.services import Services
@@ -29,13 +29,15 @@ class Driver:
         self._errors, self._hook = [], sys.excepthook
         sys.excepthook = lambda kind, error, trace: self._errors.append(error)
 
-    async def open(self, files=(), prompt="", before_services=None):
+    async def open(self, files=(), prompt="", before_services=None, to_chat=True):
         self.window.show()
         self.window.activateWindow()
         await until(self.window.isActiveWindow)
         if before_services:
             before_services(self)
         await open_window(self.window, list(files), prompt)
+        if to_chat:
+            self.window.show_chat()
 
     async def close(self):
         await self.window.finish()
@@ -87,6 +89,14 @@ class Driver:
         menu = await until(QApplication.activePopupWidget)
         action = next(action for action in menu.actions() if action.text().startswith(start))
         QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+    def card(self, title):
+        cards = (f for f in self.window.findChildren(QFrame) if f.isVisible())
+        return next((card for card in cards if card.accessibleName() == title), None)
+
+    def fill(self, field, text):
+        field.selectAll()
+        QTest.keyClicks(field, text)
 
     def words(self):
         """All that can be read in the window."""

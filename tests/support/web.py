@@ -1,6 +1,7 @@
 """A file server on loopback that understands Range and misbehaves on request."""
 
 import contextlib
+import functools
 import hashlib
 import threading
 import time
@@ -14,9 +15,15 @@ from bonsai_desktop.system.downloads import Pin
 BLOCK = 1 << 16
 
 
+@functools.lru_cache(maxsize=8)
+def _pin_of_file(path, changed):
+    return pin_of(path.read_bytes())
+
+
 def pin_of(content):
-    data = content.read_bytes() if isinstance(content, Path) else content
-    return Pin(len(data), hashlib.sha256(data).hexdigest())
+    if isinstance(content, Path):
+        return _pin_of_file(content, content.stat().st_mtime_ns)
+    return Pin(len(content), hashlib.sha256(content).hexdigest())
 
 
 class Web(ThreadingHTTPServer):
@@ -25,8 +32,8 @@ class Web(ThreadingHTTPServer):
     A fault is an HTTP status, "ignore-range", "login", or ("drop" | "stall", after_bytes).
     """
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.reset()
 
@@ -68,14 +75,15 @@ class _Handler(BaseHTTPRequestHandler):
             else:
                 self._answer(404)
 
-    do_POST = do_GET  # noqa: N815
+    do_POST = do_HEAD = do_GET  # noqa: N815
 
     def _answer(self, status, headers=None, body=b""):
         self.send_response(status)
         for name, value in ({"Content-Length": len(body)} | (headers or {})).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def _send_file(self, content, fault):
         data = memoryview(content.read_bytes() if isinstance(content, Path) else content)

@@ -44,7 +44,7 @@ async def got_bonsai(services):
     entry = catalogue.named(FIRST_MODEL)
     print(f"== Downloading {entry.title}", flush=True)
     try:
-        await services.getter.get_and_use(entry)
+        await services.getter.get(entry.variants[0])
     except UnreachableError as problem:
         for job in list(services.jobs.all):
             services.jobs.cancel(job)

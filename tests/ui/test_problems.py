@@ -45,7 +45,7 @@ async def test_an_engine_too_old_is_mended_in_one_click(
 
 
 async def test_a_legacy_file_is_mended_in_one_click(
-    scripted, home, web, tmp_path, monkeypatch, open_window
+    scripted, home, hub, tmp_path, monkeypatch, open_window
 ):
     scripted.install()
     entry = catalogue.named("ternary-bonsai-1.7b")
@@ -53,7 +53,7 @@ async def test_a_legacy_file_is_mended_in_one_click(
     served = write_model(tmp_path / "served", "PQ2_0")
     modern = replace(modern, file=replace(modern.file, **vars(pin_of(served))))
     monkeypatch.setattr(catalogue, "entries", lambda: (replace(entry, variants=(modern, legacy)),))
-    web.files[f"/{modern.file.repo}/resolve/{modern.file.revision}/{modern.file.name}"] = served
+    hub.add(modern.file.repo, modern.file.name, served, modern.file.revision)
     write_variant(home.models, entry, legacy)
     driver = await open_window()
     await driver.ask("Hi")
@@ -103,6 +103,7 @@ async def test_settings_update_go_back_and_remove(
     await driver.click("Go back to this")
     await until(lambda: in_use() == "prism-b1-cpu" and driver.buttons("Let Bonsai choose"))
     await driver.click("Remove", index=0)
+    await driver.click("Remove engine")
     await until(lambda: in_use() == build.id)
     assert [path.name for path in home.engines.iterdir()] == [build.id]
 
@@ -121,6 +122,8 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
     driver = await open_window()
     await driver.ask("Hi")
     await until(lambda: driver.services.engine.status.state is State.READY)
+    driver.window.show_all_models()
+    await driver.sees("Available")
     driver.window.show_settings()
     for name in driver.window.settings.pages:
         driver.window.show_settings(name)
@@ -128,4 +131,8 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
     widgets = [*driver.window.findChildren(QLabel), *driver.window.findChildren(QAbstractButton)]
     shown = {widget.text().strip() for widget in widgets} | {driver.editor.placeholderText()}
     assert len(shown) > 25
-    assert {text for text in shown if "«" not in text} <= {"", "m"}
+    assert {text for text in shown if "«" not in text} <= {
+        "",
+        "m",
+        *(entry.title for entry in catalogue.entries()),
+    }

@@ -39,9 +39,9 @@ def load_conversation(db: Connection, chat_id: str) -> Conversation | None:
 def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: str | None) -> None:
     """Store a chain of new messages, giving each its id, and drop the draft that they came from."""
     db.execute(
-        """INSERT INTO chats (id, title, created, updated) VALUES (:id, :title, :created, :updated)
+        """INSERT INTO chats VALUES (:id, :title, :created, :updated, NULL, :answers)
            ON CONFLICT (id) DO UPDATE SET updated = :updated""",
-        asdict(chat),
+        asdict(chat) | {"answers": json.dumps(chat.answers)},
     )
     parent_id = messages[0].parent_id
     for message in messages:
@@ -68,6 +68,10 @@ def update_reply(db: Connection, reply: Message) -> None:
 
 def set_leaf(db: Connection, chat_id: str, leaf_id: int | None) -> None:
     db.execute("UPDATE chats SET leaf_id = ? WHERE id = ?", [leaf_id, chat_id])
+
+
+def set_answers(db: Connection, chat_id: str, answers: dict[str, str]) -> None:
+    db.execute("UPDATE chats SET answers = ? WHERE id = ?", [json.dumps(answers), chat_id])
 
 
 def load_draft(db: Connection, draft_id: str) -> Draft:
@@ -111,7 +115,7 @@ def _columns(message: Message) -> dict[str, object]:
 
 
 def _chat(row: Row) -> Chat:
-    return Chat(row["id"], row["title"], row["created"], row["updated"])
+    return Chat(row["id"], row["title"], row["created"], row["updated"], json.loads(row["answers"]))
 
 
 def _attachment(row: Row) -> Attachment:

@@ -15,7 +15,8 @@ STEPS = (
         title TEXT NOT NULL,
         created REAL NOT NULL,
         updated REAL NOT NULL,
-        leaf_id INTEGER
+        leaf_id INTEGER,
+        answers TEXT NOT NULL
     );
     CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

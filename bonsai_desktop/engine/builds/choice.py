@@ -42,6 +42,7 @@ def routes(
     builds: Sequence[tuple[Build, Abilities]],
     preferred: str = "",
     trust_own: bool = False,
+    backend: str = "",
 ) -> list[Route]:
     """Best first: this is also the order in which to step down."""
     found: list[Route] = []
@@ -57,6 +58,7 @@ def routes(
         build = route.build
         wants_patches = suits_tiered(header) and route.backend is Backend.CUDA
         return (
+            bool(backend) and route.backend != backend,
             build.id != preferred,
             verdict(header, route.abilities) is not Verdict.RUNS,
             build.origin is Origin.FOUND,
@@ -89,7 +91,9 @@ def why(route: Route, preferred: str) -> str:
     if build.id == preferred:
         return _("You chose this engine.")
     if build.family is Family.MAINLINE:
-        return _("No better engine is installed. This one is slower, and runs no ternary models.")
+        return _(
+            "It is the only kind installed. The Bonsai engine is faster, and runs more models."
+        )
     if route.on_card:
         return _("It is the fastest installed engine that runs this model on this computer.")
     return _("It runs this model, and no installed engine does so on a graphics card here.")

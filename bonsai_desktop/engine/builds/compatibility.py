@@ -34,10 +34,11 @@ def would_run(header: Header, build: Published) -> bool:
 
 
 def suits_tiered(header: Header) -> bool:
-    """Bonsai 2 27B, or a file of the same make."""
+    """Bonsai 2 27B, or an unknown file of the same make. Bonsai 2.5 is newer than the patches."""
     geometry = header.geometry
     return (
-        header.rotation == 1
+        header.catalogue_name in ("", "bonsai-2-27b")
+        and header.rotation == 1
         and (geometry.layers, geometry.attention_layers) == _TIERED_LAYOUT
         and bool(header.formats & {Format.PTQ1_0, Format.PQ2_0})
     )

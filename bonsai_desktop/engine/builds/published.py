@@ -6,7 +6,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from bonsai_desktop.engine.builds.build import Backend, Family, title_of
+from bonsai_desktop.engine.builds.build import Abilities, Backend, Device, Family, title_of
+from bonsai_desktop.engine.builds.evidence import CUDA_STRINGS, DRAFT_HEAD, FLASH_TAKES_VALUE
 from bonsai_desktop.engine.hardware import Gpu, Hardware, version
 from bonsai_desktop.models.catalogue import hub_url
 from bonsai_desktop.models.formats import Format
@@ -32,6 +33,7 @@ class Release:
     hub_revision: str = ""
     keep: tuple[str, ...] = ()
     package: str = ""
+    about_bytes: int = 0
 
     def urls(self, archive: str) -> tuple[str, ...]:
         base = _mirror() or f"https://github.com/{self.repo}/releases/download"
@@ -89,7 +91,8 @@ class Published:
 
     @property
     def size(self) -> int:
-        return sum(archive.pins[0].size for archive in self.archives if archive.pins)
+        pinned = sum(archive.pins[0].size for archive in self.archives if archive.pins)
+        return pinned or self.release.about_bytes
 
     def suits(self, hardware: Hardware) -> bool:
         needs = self.needs
@@ -115,8 +118,13 @@ class Published:
 
 
 @functools.cache
+def _data() -> dict[str, Any]:
+    return read_toml("engines.toml")
+
+
+@functools.cache
 def all_builds() -> tuple[Published, ...]:
-    data = read_toml("engines.toml")
+    data = _data()
     pins = json.loads(resource("engine-pins.json").read_bytes())
     releases = {Family(name): _release(name, row) for name, row in data["families"].items()}
     builds = [_build(dict(row), releases, pins) for row in data["builds"]]
@@ -137,6 +145,27 @@ def offered(hardware: Hardware) -> list[Published]:
         return last_resort, not (gpu and build.drives(gpu)), list(Backend).index(build.backend)
 
     return sorted(suited, key=rank)
+
+
+def expected_abilities(build: Published, hardware: Hardware) -> Abilities:
+    """What a build should turn out to do here, for planning before it is installed."""
+    expected, patched = _data()["expected"], build.release.family is Family.TIERED
+    prefix = {Backend.METAL: "MTL", Backend.VULKAN: "Vulkan", Backend.ROCM: "ROCm"}
+    devices = []
+    for number, gpu in enumerate(filter(build.drives, hardware.gpus)):
+        # Graphics that share the system's memory get about two thirds of it.
+        share = hardware.ram_mib * 2 // 3
+        sizes = (share, share) if gpu.integrated else (gpu.vram_mib, gpu.vram_free_mib)
+        name = f"{prefix.get(build.backend, build.backend.upper())}{number}"
+        devices.append(Device(name, build.backend, gpu.name, *sizes))
+    return Abilities(
+        flags=frozenset(f"{expected['flags']} {expected['patched_flags'] * patched}".split()),
+        kv_types=frozenset(expected["kv_types"] + expected["patched_kv_types"] * patched),
+        devices=tuple(devices),
+        formats=build.release.formats,
+        rotation=build.release.rotation,
+        marks=frozenset({FLASH_TAKES_VALUE, DRAFT_HEAD, *(CUDA_STRINGS if patched else ())}),
+    )
 
 
 def pins_in(listing: Any) -> dict[str, Pin]:

@@ -15,10 +15,11 @@ class Cards:
     devices: tuple[Device, ...] = ()
     # The chip shares the system's memory, so the two budgets are one.
     shared: bool = False
+    margin_mib: int = MARGIN_MIB
 
     @property
     def budget_mib(self) -> int:
-        return sum(max(0, device.free_mib - MARGIN_MIB) for device in self.devices)
+        return sum(max(0, device.free_mib - self.margin_mib) for device in self.devices)
 
 
 def cards_for(route: Route, hardware: Hardware, needed_mib: float) -> Cards:

@@ -1,7 +1,8 @@
 """The plan for any model on any engine: the largest sensible context that fits."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bonsai_desktop.engine.builds import evidence
 from bonsai_desktop.engine.builds.build import Backend
@@ -9,7 +10,8 @@ from bonsai_desktop.engine.builds.choice import Route
 from bonsai_desktop.engine.hardware import Hardware, short_name
 from bonsai_desktop.engine.planning import sizes
 from bonsai_desktop.engine.planning.cards import cards_for
-from bonsai_desktop.engine.planning.plan import Arguments, Limits, Memory, Plan, Use
+from bonsai_desktop.engine.planning.knobs import Knobs
+from bonsai_desktop.engine.planning.plan import Arguments, Limits, Memory, Plan, Use, chosen
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import MIB, pages
@@ -20,14 +22,16 @@ USEFUL_CONTEXT = 8_192
 LARGEST_CONTEXT = 131_072
 # (GiB of memory up to, context), from the launcher of PrismML's demo.
 CONTEXT_BY_RAM = ((11, 8_192), (23, 16_384), (35, 32_768), (71, 65_536))
-SYSTEM_RESERVE_MIB = 512
-MOST_CACHE_MIB = 8_192
+# Backend: (most tokens drafted, least probability), as the publisher advises.
+DRAFTING = {Backend.CUDA: (3, 0.1), Backend.METAL: (1, 0.6)}
+LEAST_CACHE_MIB, MOST_CACHE_MIB = 512, 8_192
+CACHED_CHATS = 4
 MOST_CHECKPOINTS = 32
 # Stop takes effect between batches, and a processor needs seconds for the default 2,048.
 PROCESSOR_BATCH = 256
 # Some vision models must read a whole picture in one batch.
 PROCESSOR_BATCH_WITH_PICTURES = 512
-IMAGE_TOKENS = 1_024
+IMAGE_TOKENS, MOST_IMAGE_TOKENS = 1_024, 4_096
 
 
 @dataclass(frozen=True)
@@ -38,29 +42,40 @@ class _Shape:
     projector_on_card: bool
 
 
-def plan_general(model: Model, hardware: Hardware, route: Route, limits: Limits) -> Plan:
-    return _Planner(model, hardware, route, limits).plan()
-
-
-class _Planner:
-    def __init__(self, model: Model, hardware: Hardware, route: Route, limits: Limits) -> None:
+class GeneralPlanner:
+    def __init__(
+        self, model: Model, hardware: Hardware, route: Route, limits: Limits, knobs: Knobs
+    ) -> None:
+        self.knobs = knobs
         self.model, self.hardware, self.route, self.limits = model, hardware, route, limits
         self.geometry = model.header.geometry
         self.sees = model.sees and not limits.no_projector and "--mmproj" in route.abilities.flags
         self.flash = "-fa" in route.abilities.flags and not limits.no_flash_attention
+        self.flash = self.flash and knobs.flash_attention is not False
         self.kv_types = self._kv_types()
+        can_draft = model.header.draft_head and evidence.DRAFT_HEAD in route.abilities.marks
+        self.advised = DRAFTING.get(route.backend, (0, 0.6))
+        self.draft_tokens = chosen(knobs.draft_tokens, self.advised[0]) * can_draft
+        self.reserve_mib = sizes.SYSTEM_RESERVE_MIB
         # The engine counts the output as one more layer.
         self.all_layers = self.geometry.layers + 1
         modest = sizes.chat_mib(self.geometry, self.kv_types[0], USEFUL_CONTEXT)
         modest += model.size / MIB + sizes.working_mib(model, USEFUL_CONTEXT, on_card=True)
         self.cards = cards_for(route, hardware, modest)
+        margin = self.cards.margin_mib
+        if knobs.recipe == "room":
+            # Half of what a modest launch would leave, up to a quarter of the whole.
+            total = sum(device.total_mib for device in self.cards.devices)
+            margin += int(max(0, min(total / 4, (self.cards.budget_mib - modest) / 2)))
+            self.reserve_mib += int(max(0, (hardware.ram_free_mib - modest) / 2))
+        self.cards = replace(self.cards, margin_mib=chosen(knobs.vram_margin, margin))
 
     def plan(self) -> Plan:
         shapes = list(self._shapes())
         shape = next((shape for shape in shapes if self._spare_mib(shape) >= 0), shapes[-1])
         memory = self._memory(shape)
         checkpoints, cache_mib = self._caches(shape)
-        recent = cache_mib + checkpoints * self.geometry.state_bytes / MIB
+        recent = max(0, cache_mib) + checkpoints * self.geometry.state_bytes / MIB
         fits = self._spare_mib(shape) >= 0
         return Plan(
             arguments=self._arguments(shape, checkpoints, cache_mib),
@@ -70,10 +85,43 @@ class _Planner:
             gpu_layers=shape.gpu_layers,
             sees=self.sees,
             projector_on_card=shape.projector_on_card,
-            memory=Memory(memory.card, {**memory.system, Use.RECENT_CHATS: recent}),
+            memory=Memory(
+                memory.card, {**memory.system, Use.RECENT_CHATS: recent}, self._card_total(shape)
+            ),
             reasons=tuple(self._reasons(shape, shapes[0], fits)),
             fits=fits,
+            automatic=self._automatic(shape, checkpoints, cache_mib),
         )
+
+    def _card_total(self, shape: _Shape) -> int:
+        own = shape.gpu_layers and not self.cards.shared
+        return sum(device.total_mib for device in self.cards.devices) if own else 0
+
+    def _automatic(self, shape: _Shape, checkpoints: int, cache_mib: int) -> dict[str, object]:
+        values: dict[str, object] = {
+            "flash_attention": self.flash,
+            "threads": self.hardware.cpu_cores,
+        }
+        values |= {
+            "micro_batch": min(512, self._batch(shape)),
+            "cache_mib": cache_mib,
+            "checkpoints": checkpoints,
+        }
+        if self.cards.devices:
+            values |= {"gpu_layers": shape.gpu_layers, "vram_margin": self.cards.margin_mib}
+        if self.model.header.draft_head:
+            values["draft_tokens"] = self.draft_tokens
+        if self.sees:
+            values["image_tokens"] = self._image_tokens(shape)
+        return values
+
+    def _batch(self, shape: _Shape) -> int:
+        usual = PROCESSOR_BATCH_WITH_PICTURES if self.sees else PROCESSOR_BATCH
+        return max(self.knobs.micro_batch, 2_048 if shape.gpu_layers else usual)
+
+    def _image_tokens(self, shape: _Shape) -> int:
+        quick = shape.projector_on_card and self.route.backend is Backend.CUDA
+        return self.knobs.image_tokens or (MOST_IMAGE_TOKENS if quick else IMAGE_TOKENS)
 
     def _kv_types(self) -> list[str]:
         """Most exact first. q8_0 halves f16, and on a processor it is faster as well."""
@@ -82,29 +130,37 @@ class _Planner:
         ]
         if not (known and self.flash and sizes.can_quantise_kv(self.geometry)):
             return ["f16"]
-        return known[-1:] if self.limits.small_kv else known
+        if self.limits.small_kv:
+            return known[-1:]
+        by_recipe = {"exact": ["f16"], "long": known[-1:]}.get(self.knobs.recipe, known)
+        return [self.knobs.kv_type] if self.knobs.kv_type else by_recipe
 
     def _contexts(self, on_own_card: bool) -> list[int]:
         ram_gib = round(self.hardware.ram_mib / 1024)
         by_ram = next((size for most, size in CONTEXT_BY_RAM if ram_gib <= most), LARGEST_CONTEXT)
-        largest = min(
-            LARGEST_CONTEXT if on_own_card else by_ram,
-            self.geometry.context or USEFUL_CONTEXT,
-            self.limits.context or LARGEST_CONTEXT,
+        trained = self.geometry.context or USEFUL_CONTEXT
+        sensible = (
+            trained if self.knobs.recipe == "long" else LARGEST_CONTEXT if on_own_card else by_ram
         )
+        largest = min(self.knobs.context or sensible, trained, self.limits.context or trained)
+        # The engine would round up to this, and allocate that.
+        largest = -(-largest // 256) * 256
         powers = (1 << bits for bits in range(largest.bit_length(), 0, -1))
         return [largest, *(size for size in powers if SMALLEST_CONTEXT <= size < largest)]
 
     def _shapes(self) -> Iterator[_Shape]:
         """Every launch worth considering, best first."""
         most_layers = min(self.all_layers, self.limits.gpu_layers or self.all_layers)
-        if self.cards.devices:
+        most_layers = min(most_layers, chosen(self.knobs.gpu_layers, most_layers))
+        if self.cards.devices and most_layers:
             contexts = self._contexts(on_own_card=not self.cards.shared)
             useful = [size for size in contexts if size >= USEFUL_CONTEXT] or contexts[:1]
             on_card = self.sees and not self.limits.projector_on_processor
-            for projector_on_card in dict.fromkeys((on_card, False)):
-                for kv_type in self.kv_types:
-                    yield from (_Shape(n, kv_type, most_layers, projector_on_card) for n in useful)
+            places = dict.fromkeys((on_card and self.knobs.projector_on_card is not False, False))
+            # A context that the person asked for is worth more than the projector's place.
+            for wanted in (useful[:1], useful) if self.knobs.context else (useful,):
+                for projector_on_card, kv_type in itertools.product(places, self.kv_types):
+                    yield from (_Shape(n, kv_type, most_layers, projector_on_card) for n in wanted)
             for context in contexts[len(useful) :]:
                 if self.cards.shared or context > SMALLEST_CONTEXT:
                     yield _Shape(context, self.kv_types[-1], most_layers, False)
@@ -123,6 +179,11 @@ class _Planner:
             Use.MODEL: self.model.size / MIB,
             Use.CHAT: sizes.chat_mib(self.geometry, shape.kv_type, shape.context),
         }
+        if self.draft_tokens:
+            # The head keeps one more layer of K/V, and each drafted token a recurrent state.
+            geometry = self.geometry
+            whole[Use.CHAT] *= 1 + 1 / max(1, geometry.attention_layers)
+            whole[Use.CHAT] += self.draft_tokens * geometry.state_bytes / MIB
         card = {use: mib * share for use, mib in whole.items() if share}
         system = {use: mib * (1 - share) for use, mib in whole.items() if share < 1}
         if share:
@@ -142,7 +203,7 @@ class _Planner:
         if on_card > self.cards.budget_mib:
             return self.cards.budget_mib - on_card
         in_system += on_card if self.cards.shared else 0
-        return self.hardware.ram_free_mib - SYSTEM_RESERVE_MIB - in_system
+        return self.hardware.ram_free_mib - self.reserve_mib - in_system
 
     def _caches(self, shape: _Shape) -> tuple[int, int]:
         """Checkpoints, without which a hybrid reads a chat again each turn, and MiB for chats."""
@@ -151,15 +212,20 @@ class _Planner:
         checkpoints = MOST_CHECKPOINTS
         if state_mib:
             checkpoints = int(min(MOST_CHECKPOINTS, 0.4 * spare / state_mib))
-        return checkpoints, int(min(MOST_CACHE_MIB, (spare - checkpoints * state_mib) / 2))
+        cache_mib = int(min(MOST_CACHE_MIB, (spare - checkpoints * state_mib) / 2))
+        full_chat = sizes.chat_mib(self.geometry, shape.kv_type, shape.context)
+        cache_mib = min(cache_mib, max(LEAST_CACHE_MIB, int(CACHED_CHATS * full_chat)))
+        if self.knobs.ram_budget is False:
+            checkpoints, cache_mib = MOST_CHECKPOINTS, MOST_CACHE_MIB
+        return chosen(self.knobs.checkpoints, checkpoints), chosen(self.knobs.cache_mib, cache_mib)
 
     def _arguments(self, shape: _Shape, checkpoints: int, cache_mib: int) -> tuple[str, ...]:
         abilities = self.route.abilities
         line = Arguments(abilities)
-        line.add("-m", self.model.path)
+        line.add_model(self.model)
         line.add("-c", shape.context)
         line.add("-np", 1)
-        line.add("-t", self.hardware.cpu_cores)
+        line.add("-t", self.knobs.threads or self.hardware.cpu_cores)
         line.add("-ngl", 999 if shape.gpu_layers == self.all_layers else shape.gpu_layers)
         used = self.cards.devices if shape.gpu_layers else ()
         line.add("--device", ",".join(device.id for device in used) or "none")
@@ -171,16 +237,21 @@ class _Planner:
             line.add("-fa")
         line.add("-ctk", shape.kv_type)
         line.add("-ctv", shape.kv_type)
-        if not shape.gpu_layers:
-            line.add("-b", PROCESSOR_BATCH_WITH_PICTURES if self.sees else PROCESSOR_BATCH)
+        line.add("-b", self._batch(shape))
+        if self.knobs.micro_batch:
+            line.add("-ub", self.knobs.micro_batch)
+        if self.draft_tokens:
+            line.add_all({"--spec-type": "draft-mtp", "--spec-draft-n-min": 0})
+            line.add_all(
+                {"--spec-draft-n-max": self.draft_tokens, "--spec-draft-p-min": self.advised[1]}
+            )
         line.add("--cache-ram", cache_mib)
         line.add("--ctx-checkpoints", checkpoints)
         if self.sees and self.model.projector:
             line.add("--mmproj", self.model.projector.path)
             if used and not shape.projector_on_card:
                 line.add("--no-mmproj-offload")
-            if not (shape.projector_on_card and self.route.backend is Backend.CUDA):
-                line.add("--image-max-tokens", IMAGE_TOKENS)
+            line.add("--image-max-tokens", self._image_tokens(shape))
         if self.limits.no_repack:
             line.add("--no-repack")
         return line.done()
@@ -204,7 +275,7 @@ class _Planner:
             yield _(
                 "Only {share}% of the model goes on {card}. The processor runs the rest, slowly."
             ).format(share=100 * shape.gpu_layers // self.all_layers, card=card)
-        elif card:
+        elif card and self.knobs.gpu_layers is None:
             yield _("{card} has too little free memory, so the processor runs the model.").format(
                 card=card
             )
@@ -221,5 +292,7 @@ class _Planner:
             yield _("Chats are remembered a little less exactly, to save memory.")
         if self.sees and shape.gpu_layers and not shape.projector_on_card:
             yield _("The processor reads pictures, to save graphics memory.")
+        if self.draft_tokens:
+            yield _("It guesses a few words ahead, which makes it faster.")
         if not fits:
             yield _("Too little memory is free, so it may be very slow. Close other programs.")

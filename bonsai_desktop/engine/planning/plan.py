@@ -1,10 +1,18 @@
 """What a planner is given, and what it returns."""
 
-from collections.abc import Mapping
+import os
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TypeVar
 
 from bonsai_desktop.engine.builds.build import Abilities
+from bonsai_desktop.models.model import Model
+
+T = TypeVar("T")
+
+HOST = "127.0.0.1"
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class Memory:
 
     card: Mapping[Use, float] = field(default_factory=dict)
     system: Mapping[Use, float] = field(default_factory=dict)
+    # 0 if there is no card, or if it shares the system's memory.
+    card_total: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,28 @@ class Plan:
     reasons: tuple[str, ...]
     # False for the smallest possible launch, when even that exceeds the free memory.
     fits: bool = True
+    # K/V positions on the card, if the rest of the context is in system memory.
+    vram_line: int | None = None
+    # Less than the recipe, for lack of free memory.
+    reduced: bool = False
+    # What each further knob that applies to this launch came to.
+    automatic: Mapping[str, object] = field(default_factory=dict)
+
+
+def command_line(argv: Sequence[str], env: Mapping[str, str]) -> str:
+    """For this system's shell: PowerShell on Windows."""
+    if os.name != "nt":
+        return " ".join([*(f"{name}={shlex.quote(env[name])}" for name in env), shlex.join(argv)])
+
+    def quoted(word: str) -> str:
+        return "'{}'".format(word.replace("'", "''"))
+
+    settings = (f"$env:{name}={quoted(value)}; " for name, value in env.items())
+    return f"{''.join(settings)}& {' '.join(map(quoted, argv))}"
+
+
+def chosen(knob: T | None, automatic: T) -> T:
+    return automatic if knob is None else knob
 
 
 class Arguments:
@@ -61,8 +93,18 @@ class Arguments:
         self._words: list[str] = []
 
     def add(self, flag: str, *values: object) -> None:
-        if flag in self._known:
+        if flag in self._known and flag not in self._words:
             self._words += [flag, *map(str, values)]
+
+    def add_all(self, values: Mapping[str, object]) -> None:
+        for flag, value in values.items():
+            self.add(flag, value)
+
+    def add_model(self, model: Model) -> None:
+        self.add("-m", model.path)
+        if model.template_file:
+            self.add("--jinja")
+            self.add("--chat-template-file", model.template_file)
 
     def done(self) -> tuple[str, ...]:
         return tuple(self._words)

@@ -4,6 +4,7 @@ from bonsai_desktop.models.header import Geometry
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.units import MIB
 
+SYSTEM_RESERVE_MIB = 512
 KV_BLOCK = 32
 # Bytes that one block of K or V values takes.
 KV_BLOCK_BYTES = {"f16": 64, "q8_0": 34, "q4_0": 18, "q3_0": 14}

@@ -42,11 +42,23 @@ def _loads(library: str) -> bool:
     return True
 
 
+def _names(processes: Any) -> tuple[str, ...]:
+    if not processes:
+        return ()
+    import psutil
+
+    names = []
+    for process in sorted(processes, key=lambda process: -(process.usedGpuMemory or 0)):
+        with contextlib.suppress(psutil.Error):
+            names.append(psutil.Process(process.pid).name())
+    return tuple(dict.fromkeys(names))[:3]
+
+
 def _nvidia_cards() -> list[Gpu]:
     import pynvml
 
     def optional(function: Callable[..., Any], *arguments: object) -> Any:
-        with contextlib.suppress(pynvml.NVMLError):
+        with contextlib.suppress(pynvml.NVMLError, pynvml.NVMLLibraryMismatchError):
             return function(*arguments)
 
     try:
@@ -72,6 +84,9 @@ def _nvidia_cards() -> list[Gpu]:
                 compute=".".join(map(str, compute)),
                 driver=driver,
                 display=optional(pynvml.nvmlDeviceGetDisplayActive, handle) != 0,
+                programs=_names(
+                    optional(pynvml.nvmlDeviceGetGraphicsRunningProcesses, handle) or ()
+                ),
                 integrated=not total or looks_integrated(name),
             )
         )

@@ -30,6 +30,8 @@ class ChatDesk:
 
     def waiting_text(self, reply: Message) -> str:
         engine = self._context.services.engine.status
+        if (model := self._context.model()) and model.server and not reply.thinking:
+            return _("Waiting for the server…")
         if reading := reply.reading:
             if reading.total < LONG_READ_TOKENS or not reading.done:
                 return _("Reading…")
@@ -45,17 +47,13 @@ class ChatDesk:
         conversation = self._session.conversation
         if not conversation or conversation.leaf_id != reply.id or reply.state is State.WRITING:
             return []
-        if reply.state is State.HIT_LIMIT:
-            return [
-                (_("New chat"), lambda: self._context.start(self._session.start_over_with(Draft())))
-            ]
         if reply.problem and reply.problem.mend is Mend.NEW_CHAT:
             asked = conversation.parent(reply)
             draft = Draft(asked.text, asked.attachments) if asked else Draft()
             move = self._session.start_over_with
             return [(_("Move it to a new chat"), lambda: self._context.start(move(draft)))]
         resume = self._resumer(conversation, reply)
-        if reply.text:
+        if reply.text or (reply.thinking and not reply.problem):
             return [] if reply.state is State.DONE else [(_("Continue"), resume)]
         return (
             self._mends.offers(reply.problem, resume)

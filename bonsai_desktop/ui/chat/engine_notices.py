@@ -1,14 +1,20 @@
 """What the chat page says about the engine: its problem, its download, what it changed."""
 
+import contextlib
+
 from bonsai_desktop.chat.records import Message
+from bonsai_desktop.engine.advice import Judgement
 from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.jobs import JobState
+from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.chat.mends import Mends
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.job_view import JobView
 from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.widgets import clear, column
+from bonsai_desktop.ui.widgets import Action, clear, column
 
 
 class EngineNotices:
@@ -24,8 +30,12 @@ class EngineNotices:
         self._shown = ""
         self._scanned = False
         services = context.services
-        services.engine.changed.listen(self._show_problem)
+        services.engine.changed.listen(self._show_download)
         services.engine.stepped_down.listen(self._show_change)
+        services.engine.supply.fell_back.listen(self._show_fallback)
+        services.engine.squeeze.noticed.listen(self._show_squeeze)
+        services.getter.arrived.listen(self._offer_switch)
+        services.outfitter.larger_would_run.listen(self._offer_larger)
         services.library.changed.listen(self._on_models)
         services.jobs.changed.listen(self._show_download)
         services.jobs.progressed.listen(lambda job: self._show_download())
@@ -44,7 +54,7 @@ class EngineNotices:
             services.library.current()
         except BonsaiError as problem:
             return problem if self._scanned else None
-        return services.engine.status.problem
+        return None if services.library.current().server else services.engine.status.problem
 
     def _show_problem(self) -> None:
         problem, last = self._current_problem(), self._last_message
@@ -63,16 +73,52 @@ class EngineNotices:
                 str(problem), offers, kind=kind, details=problem.details, closable=False
             )
 
-    def _show_change(self, sentence: str) -> None:
-        def try_faster() -> None:
+    def _offer(self, sentence: str, label: str, action: Action) -> None:
+        def accept() -> None:
             self.change.hide()
-            self._restart(fastest=True)
+            action()
 
-        self.change.tell(sentence, [(_("Try the faster way again"), try_faster)])
+        self.change.tell(sentence, [(label, accept)])
+
+    def _show_change(self, sentence: str) -> None:
+        self._offer(sentence, _("Try the faster way again"), lambda: self._restart(fastest=True))
+
+    def _show_fallback(self) -> None:
+        sentence = _(
+            "The faster engine could not be downloaded, so Bonsai uses a basic one for now."
+        )
+        self._offer(sentence, _("Engine settings"), lambda: self._context.show_settings("engine"))
+
+    def _show_squeeze(self) -> None:
+        sentence = _(
+            "Another program has taken graphics memory, which can make Bonsai much slower. "
+            "Close it, or let Bonsai plan for what is left."
+        )
+        self._offer(sentence, _("Plan again"), self._restart)
+
+    def _offer_switch(self, model: Model) -> None:
+        if (current := self._context.model()) and current.path != model.path:
+            sentence = _("{model} is ready.").format(model=model.title)
+            self._offer(sentence, _("Switch to it"), lambda: self._context.use(model))
+
+    def _offer_larger(self, larger: Judgement) -> None:
+        async def get() -> None:
+            # A failure shows on the download's own card.
+            with contextlib.suppress(BonsaiError):
+                await self._context.services.outfitter.get(larger)
+
+        sentence = _("This computer is fast enough for {model} ({size}), which answers better.")
+        sentence = sentence.format(model=larger.model.title, size=size_text(larger.download_size))
+        self._offer(sentence, _("Download"), lambda: self._context.start(get()))
 
     def _show_download(self) -> None:
         jobs = self._context.services.jobs
-        job = next(iter(jobs.all), None)
+        # An engine that failed to come matters here only while there is no other.
+        running = self._context.services.engine.running
+        worth_showing = [
+            j for j in jobs.all if not (j.problem and running and j.kind.startswith("engine"))
+        ]
+        job = min(worth_showing, key=lambda job: job.state is not JobState.RUNNING, default=None)
         if job is not (self.download.job if self.download else None):
             clear(self._downloads)
             self.download = JobView(jobs, job) if job else None

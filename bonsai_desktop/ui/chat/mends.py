@@ -15,16 +15,16 @@ class Mends:
     def offers(self, problem: BonsaiError, retry: Action) -> list[Offer]:
         """`retry` does again what failed; it also follows a download that mends the problem."""
         context = self._context
-        folder = context.services.library.folder
         again = (_("Try again"), retry)
         match problem.mend:
             case Mend.CHOOSE_MODEL:
                 return [(_("Choose a model"), self._choose_model), again]
-            case Mend.MODELS_FOLDER:
-                return [
-                    (_("Open the folder"), lambda: context.start(context.show_folder(folder))),
-                    again,
-                ]
+            case Mend.GET_MODEL:
+                return [(_("Get a model"), context.show_models), again]
+            case Mend.MEMORY_SETTINGS:
+                return [(_("Memory settings"), lambda: context.show_settings("memory")), again]
+            case Mend.SERVER_SETTINGS:
+                return [(_("Server settings"), lambda: context.show_settings("servers")), again]
             case Mend.ENGINE_SETTINGS:
                 return [(_("Engine settings"), lambda: context.show_settings("engine")), again]
             case Mend.GET_ENGINE:
@@ -41,5 +41,5 @@ class Mends:
     async def _get_other_format(self, retry: Action) -> None:
         model = self._context.model()
         if model and model.entry:
-            await self._context.services.getter.get_and_use(model.entry)
+            await self._context.services.outfitter.get_and_use(model.entry)
         retry()

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
-from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message
@@ -12,8 +12,10 @@ from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.chat.desk import ChatDesk
 from bonsai_desktop.ui.chat.engine_notices import EngineNotices
 from bonsai_desktop.ui.chat.mends import Mends
+from bonsai_desktop.ui.chat.own_answers import OwnAnswers
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.chat.top_bar import TopBar
+from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.composer.tray import Tray
 from bonsai_desktop.ui.context import Context
@@ -21,7 +23,7 @@ from bonsai_desktop.ui.notice import Notice, Offer
 from bonsai_desktop.ui.pictures import PictureLoader
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import Label, centred, column, frame
+from bonsai_desktop.ui.widgets import Label, centred, column
 
 
 class ChatPage(QFrame):
@@ -38,17 +40,22 @@ class ChatPage(QFrame):
         self.transcript = Transcript(ChatDesk(context, self.session, mends, pictures))
         self.engine_notices = EngineNotices(context, mends)
         self.notice = Notice()
-        self._welcome = _welcome()
+        self.unseen = Label(kind="quiet", wrap=True)
+        self._welcome = Welcome(self._suggest)
         self._middle = QStackedWidget()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
-        foot = column(self.notice, self.engine_notices.layout, self.composer)
+        # It takes what the composer leaves, however little.
+        self._middle.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        foot = column(self.unseen, self.notice, self.engine_notices.layout, self.composer)
         layout = column(self.top_bar, self._middle, spacing=0)
         layout.addLayout(centred(foot, theme.px(theme.COLUMN), (SIDE, 4, SIDE, 16)))
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.composer)
         self._connect()
+        own_answers = OwnAnswers(context, self.session, self.composer.think)
+        self.top_bar.chat_settings.clicked.connect(own_answers.edit)
 
     def _connect(self) -> None:
         services = self._services
@@ -70,6 +77,11 @@ class ChatPage(QFrame):
         self._middle.setCurrentWidget(self.transcript if conversation else self._welcome)
         self.transcript.show_messages(conversation.branch() if conversation else [])
         self._show_activity()
+        self._check_sight()
+
+    def _suggest(self, text: str) -> None:
+        self.composer.editor.insertPlainText(text)
+        self.composer.setFocus()
 
     def _show_activity(self) -> None:
         conversation, messages = self.session.conversation, self.transcript.messages
@@ -87,8 +99,9 @@ class ChatPage(QFrame):
 
     def _on_models(self) -> None:
         self._check_sight()
-        if (model := self._context.model()) and model != self._warmed:
-            self._warmed = model
+        model, before = self._context.model(), self._warmed
+        self._warmed = model
+        if model and model != before:
             self._services.engine.warm(model)
 
     def _keep_engine_awake(self) -> None:
@@ -97,6 +110,10 @@ class ChatPage(QFrame):
 
     def _check_sight(self) -> None:
         model, library = self._context.model(), self._services.library
+        note = ""
+        if model and not model.sees and any(m.attachments for m in self.transcript.messages):
+            note = _("{model} cannot see the pictures in this chat.").format(model=model.title)
+        self.unseen.show_text(note)
         if not self.composer.tray.attachments or not model or model.sees:
             self.composer.set_obstacle("", [])
             return
@@ -106,7 +123,7 @@ class ChatPage(QFrame):
             label = _("Use {model}").format(model=seeing.title)
             offers.append((label, lambda: self._context.start(library.choose(seeing))))
         else:
-            text += " " + _("No model here can. Remove the picture to send just your words.")
+            offers.append((_("Get one that can"), self._context.show_models))
         self.composer.set_obstacle(text, offers)
 
     def _stop(self) -> None:
@@ -117,13 +134,3 @@ class ChatPage(QFrame):
         self.composer.setFocus()
         key = QKeyEvent(QEvent.Type.KeyPress, event.key(), event.modifiers(), event.text())
         QApplication.sendEvent(self.composer.editor, key)
-
-
-def _welcome() -> QWidget:
-    title = Label(_("What can I help with?"), "hero", wrap=True)
-    line = Label(
-        _("Type below, or drop in a picture. It all stays on this computer."), "lead", wrap=True
-    )
-    for label in (title, line):
-        label.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-    return frame("", column(None, title, line, None, margins=(SIDE, 0, SIDE, 0)))

@@ -10,6 +10,7 @@ from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Attachment, Draft
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.context import Context
 
@@ -19,10 +20,13 @@ DRAFT_SAVE_MS = 400
 class Session(QObject):
     switched = Signal()
     sent = Signal()
+    answers_changed = Signal()
 
     def __init__(self, context: Context, composer: Composer) -> None:
         super().__init__(composer)
         self.conversation: Conversation | None = None
+        # Those of a chat that has no message yet.
+        self._new_answers: dict[str, str] = {}
         self._context = context
         self._chats = context.services.chats
         self._composer = composer
@@ -39,6 +43,18 @@ class Session(QObject):
     @property
     def chat_id(self) -> str:
         return self.conversation.chat.id if self.conversation else NEW_CHAT
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return self.conversation.chat.answers if self.conversation else self._new_answers
+
+    def set_answers(self, answers: dict[str, str]) -> None:
+        if self.conversation:
+            self.conversation.chat.answers = answers
+            self._context.start(self._chats.set_answers(self.conversation.chat, answers))
+        else:
+            self._new_answers = answers
+        self.answers_changed.emit()
 
     async def begin(self, *, on_last_chat: bool) -> None:
         """Call once the services are open. What was typed before then is kept."""
@@ -76,6 +92,9 @@ class Session(QObject):
                 await self._send(self._take_text(), keep_draft=True)
             else:
                 composer.put_back(unsent)
+                if prompt.strip() and not readable:
+                    held = _("Your message has not been sent yet.")
+                    composer.refusals.label.setText(f"{composer.refusals.label.text()} {held}")
 
     async def start_over_with(self, draft: Draft) -> None:
         await self.open(NEW_CHAT)
@@ -113,13 +132,15 @@ class Session(QObject):
             return
         composer.tray.set_attachments(())
         try:
-            conversation = await self._chats.send(self.conversation, draft, keep_draft=keep_draft)
+            conversation = await self._chats.send(
+                self.conversation, draft, keep_draft=keep_draft, answers=self._new_answers
+            )
         except BonsaiError:
             composer.put_back(draft)
             raise
         self._saved = Draft()
         if conversation is not self.conversation:
-            self.conversation = conversation
+            self.conversation, self._new_answers = conversation, {}
             self.switched.emit()
             await self._chats.set_last_open(self.chat_id)
         self.sent.emit()

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from bonsai_desktop.engine.status import State
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.network import host_of
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.context import Context
@@ -23,7 +24,7 @@ from bonsai_desktop.ui.widgets import (
     row,
 )
 
-ROOM_FOR_PILL = 520
+ROOM_FOR_PILL = 680
 
 
 class TopBar(QFrame):
@@ -38,11 +39,21 @@ class TopBar(QFrame):
         self.status = ElidedLabel(kind="quiet")
         self._dot = QFrame()
         self._dot.setFixedSize(8, 8)
+        self.chat_settings = Button(_("Chat settings"))
         self.setProperty("kind", "bar")
         self.setLayout(
-            row(self.picker, self.sees, None, self._dot, self.status, margins=(12, 10, 20, 10))
+            row(
+                self.picker,
+                self.sees,
+                None,
+                self._dot,
+                self.status,
+                self.chat_settings,
+                margins=(12, 8, 20, 8),
+            )
         )
         self._library.changed.listen(self._show_model)
+        self._library.changed.listen(self._show_status)
         self._engine.changed.listen(self._show_status)
 
     def show_models(self) -> None:
@@ -59,17 +70,12 @@ class TopBar(QFrame):
     async def _popup(self) -> None:
         await self._library.refresh()
         menu, current = popup_menu(self), self._context.model()
-        for model in self._library.models:
+        for model in sorted(self._library.models, key=lambda model: bool(model.problem)):
             item = add_item(menu, _entry(model), functools.partial(self._choose, model))
             item.setCheckable(True)
             item.setChecked(model == current)
         menu.addSeparator()
-        folder = self._library.folder
-        add_item(
-            menu,
-            _("Open the models folder"),
-            lambda: self._context.start(self._context.show_folder(folder)),
-        )
+        add_item(menu, _("More models…"), self._context.show_models)
         menu.popup(self.picker.mapToGlobal(QPoint(0, self.picker.height() + 4)))
 
     def _choose(self, model: Model) -> None:
@@ -78,25 +84,34 @@ class TopBar(QFrame):
     def _show_model(self) -> None:
         model = self._context.model()
         title = model.title if model else _("Choose a model")
-        room = max(100, self.width() // 2 - 40)
+        room = max(100, self.width() // 2 - 110)
         metrics = self.picker.fontMetrics()
         self.picker.setText(
             literal(metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, room)) + " "
         )
         self.picker.setAccessibleName(_("Model: {model}").format(model=title))
-        self.sees.setVisible(bool(model and model.sees) and self.width() >= theme.px(ROOM_FOR_PILL))
+        self.sees.setVisible(
+            bool(model and model.projector) and self.width() >= theme.px(ROOM_FOR_PILL)
+        )
 
     def _show_status(self) -> None:
         status, colours = self._engine.status, theme.colours()
         colour = {State.READY: colours.accent, State.FAILED: colours.warning}.get(status.state)
+        model, running, text = self._context.model(), self._engine.running, status.text
+        if model and model.server:
+            colour = colours.warning
+            text = _("This chat leaves the computer, for {host}").format(host=host_of(model.server))
+        elif model and running and running.attempt.model.name != model.name:
+            colour, text = None, _("Switching after this reply")
         self._dot.setStyleSheet(f"background: {colour or colours.quiet}; border-radius: 4px")
-        self.status.setText(status.text)
-        running = self._engine.running
+        self.status.setText(text)
         self.status.setToolTip(plain_tip(" ".join(running.attempt.plan.reasons)) if running else "")
 
 
 def _entry(model: Model) -> str:
     facts = [_("Cannot be used") if model.problem else size_text(model.size)]
-    if model.sees:
+    if model.server:
+        facts = [_("On {host}").format(host=host_of(model.server))]
+    if model.projector:
         facts.insert(0, _("Sees images"))
     return f"{model.title}\t{' · '.join(facts)}"

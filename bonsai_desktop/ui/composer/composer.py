@@ -1,11 +1,10 @@
 """The card at the foot of a chat: attachments, text, and Send or Stop."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QMouseEvent, QTextCursor
-from PySide6.QtWidgets import QFileDialog, QFrame, QSizePolicy
+from PySide6.QtWidgets import QFrame
 
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.system.errors import BonsaiError
@@ -13,11 +12,12 @@ from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.composer.tray import Tray
+from bonsai_desktop.ui.dialogs import choose_files
 from bonsai_desktop.ui.notice import Notice, Offer
 from bonsai_desktop.ui.widgets import Button, column, row
 
 PICTURE_PATTERNS = "*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff *.avif"
-SHOWN_REFUSALS = 3
+SHOWN_REFUSALS = 8
 
 
 class Composer(QFrame):
@@ -36,11 +36,13 @@ class Composer(QFrame):
         self._refused: list[BonsaiError] = []
         self._busy = False
         attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
-        buttons = row(attach, None, self.stop, self.send)
+        self.think = Button("", kind="switch")
+        self.think.setCheckable(True)
+        self.think.hide()
+        buttons = row(attach, self.think, None, self.stop, self.send)
         parts = (self.refusals, self.obstacle, tray, self.editor, buttons)
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
         self.setProperty("kind", "composer")
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
         self.setFocusProxy(self.editor)
         self.editor.submitted.connect(self._submit)
         self.editor.attached.connect(self.attach)
@@ -79,12 +81,9 @@ class Composer(QFrame):
         self.editor.setFocus()
 
     def choose_files(self) -> None:
-        dialog = QFileDialog(self, _("Attach pictures"))
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
-        dialog.setNameFilters([f"{_('Pictures')} ({PICTURE_PATTERNS})", f"{_('All files')} (*)"])
-        dialog.filesSelected.connect(lambda names: self.attach(map(Path, names)))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        choose_files(
+            self, _("Attach pictures"), f"{_('Pictures')} ({PICTURE_PATTERNS})", self.attach
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.editor.setFocus()
@@ -118,4 +117,5 @@ class Composer(QFrame):
                 "{count} more file was left out.", "{count} more files were left out.", more
             )
             sentences.append(text.format(count=more))
-        self.refusals.tell(" ".join([*sentences, self._refused[0].advice]), kind="warning")
+        advice = self._refused[0].advice if len(self._refused) == 1 else _("These were left out.")
+        self.refusals.tell(" ".join([*sentences, advice]), kind="warning")

@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, Signal
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -72,8 +72,14 @@ class Editor(QPlainTextEdit):
         line = self.fontMetrics().lineSpacing() + 1
         most = max(2, min(MOST_LINES, self.window().height() // 3 // line))
         lines = max(1, round(self.document().size().height()))
-        self.setFixedHeight(min(lines, most) * line + 6)
+        # In a small window it gives way to what else the composer holds, and scrolls.
+        self.setMinimumHeight(line + 6)
+        self.setMaximumHeight(min(lines, most) * line + 6)
         policy = Qt.ScrollBarPolicy
+        cramped = lines > most or self.height() < self.maximumHeight() - line
         self.setVerticalScrollBarPolicy(
-            policy.ScrollBarAsNeeded if lines > most else policy.ScrollBarAlwaysOff
+            policy.ScrollBarAsNeeded if cramped else policy.ScrollBarAlwaysOff
         )
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.maximumHeight())

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QFrame
+from PySide6.QtWidgets import QCheckBox, QFrame
 
 from bonsai_desktop.engine.builds import published
 from bonsai_desktop.engine.builds.build import Origin
@@ -13,10 +13,11 @@ from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.dialogs import choose_folder
 from bonsai_desktop.ui.job_view import JobView
+from bonsai_desktop.ui.pages import Fold, ScrollPage, card, described, section
 from bonsai_desktop.ui.settings.engine_builds import BuildCards
 from bonsai_desktop.ui.settings.engine_log import EngineLog
-from bonsai_desktop.ui.settings.layout import Fold, ScrollPage, card, described, section
 from bonsai_desktop.ui.widgets import Button, Choice, Label, clear, column, row
 
 IDLE_MINUTES = (5, 15, 30, 60, 240)
@@ -31,10 +32,11 @@ class EnginePage(ScrollPage):
         self._state = Label(kind="strong", wrap=True)
         self._reasons = Label(wrap=True)
         self._faster = Button(_("Try the faster way again"), lambda: self._restart(fastest=True))
+        self._again = Button(_("Restart"), self._restart)
         self._builds = column(spacing=8)
         self._copy = Button(_("Copy details for a bug report"), kind="quiet")
         self._copy.clicked.connect(lambda: context.start(self._copy_report()))
-        buttons = row(Button(_("Restart"), self._restart), self._faster, None, self._copy)
+        buttons = row(self._again, self._faster, None, self._copy)
         self.add(card(self._state, self._reasons, buttons), self._idle_card())
         self.content.addLayout(self._builds)
         self.add(self._advanced_card())
@@ -87,7 +89,8 @@ class EnginePage(ScrollPage):
             reasons.append(what.format(model=attempt.model.title, engine=attempt.route.build.title))
             reasons.append(running.stepped_down or why(attempt.route, self._settings.values.engine))
             reasons += attempt.plan.reasons
-        self._reasons.show_text(" ".join(reasons))
+        self._reasons.show_text("\n".join(reasons))
+        self._again.set_label(_("Restart") if running else _("Start"))
         self._faster.setVisible(bool(running and running.stepped_down))
         if self._listing:
             self._listing.cancel()
@@ -102,7 +105,7 @@ class EnginePage(ScrollPage):
         except BonsaiError:
             # The state above says what is wrong with LLAMA_SERVER_BIN.
             return
-        cards, have = BuildCards(self._context, installed), {p.build.id for p in installed}
+        cards, have = BuildCards(self._context, self, installed), {p.build.id for p in installed}
         widgets: list[QFrame] = [section(_("Installed"))] if installed else []
         widgets += map(cards.installed, installed)
         if any(probed.build.origin is Origin.VARIABLE for probed in installed):
@@ -139,11 +142,8 @@ class EnginePage(ScrollPage):
         self._restart()
 
     def _choose_folder(self) -> None:
-        dialog = QFileDialog(self, _("Choose the folder that holds llama-server"))
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(lambda name: self._context.start(self.add_own(Path(name))))
-        dialog.finished.connect(dialog.deleteLater)
-        dialog.open()
+        title = _("Choose the folder that holds llama-server")
+        choose_folder(self, title, lambda folder: self._context.start(self.add_own(folder)))
 
     async def add_own(self, folder: Path) -> None:
         self.notice.tell(_("Checking that engine…"), closable=False)

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from bonsai_desktop.engine.builds import published
 from bonsai_desktop.engine.builds.build import Build, Family, Origin
@@ -13,13 +13,15 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.settings.layout import card, described
+from bonsai_desktop.ui.dialogs import confirm
+from bonsai_desktop.ui.pages import card, described
 from bonsai_desktop.ui.widgets import Button, Item, Label
 
 
 class BuildCards:
-    def __init__(self, context: Context, installed: list[Probed]) -> None:
+    def __init__(self, context: Context, parent: QWidget, installed: list[Probed]) -> None:
         self._context = context
+        self._parent = parent
         self._services = context.services
         self._engine = context.services.engine
         self._installed = installed
@@ -43,8 +45,9 @@ class BuildCards:
 
     def available(self, build: Published) -> QFrame:
         family = build.release.family
-        facts = [size_text(build.size)] if build.size else [_("Slower, and runs no ternary models")]
-        facts.append(build.release.tag)
+        facts = [size_text(build.size), build.release.tag]
+        if family is Family.MAINLINE:
+            facts.append(_("Slower, and runs fewer models"))
         if family is Family.TIERED:
             facts.append(_("For Bonsai 2 27B"))
         update = any(
@@ -85,7 +88,12 @@ class BuildCards:
                 await self._engine.supply.remove(build)
             await self._restart()
 
-        self._context.start(remove())
+        if build.origin is not Origin.DOWNLOADED:
+            self._context.start(remove())
+            return
+        question = _("Remove {engine}? This frees {size}, and it can be downloaded again.")
+        question = question.format(engine=build.title, size=size_text(build.size))
+        confirm(self._parent, question, _("Remove engine"), lambda: self._context.start(remove()))
 
     async def _restart(self) -> None:
         if model := self._context.model():

@@ -2,19 +2,29 @@
 
 import functools
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.pages import ScrollPage, section
+from bonsai_desktop.ui.settings.answers import AnswersPage
 from bonsai_desktop.ui.settings.engine import EnginePage
-from bonsai_desktop.ui.settings.layout import ScrollPage, section
+from bonsai_desktop.ui.settings.memory import MemoryPage
+from bonsai_desktop.ui.settings.servers import ServersPage
 from bonsai_desktop.ui.widgets import Action, Button, column, frame, row
 
 
 class SettingsScreen(QFrame):
     def __init__(self, context: Context, go_back: Action) -> None:
         super().__init__()
-        self.pages: dict[str, ScrollPage] = {"engine": EnginePage(context)}
+        self.pages: dict[str, ScrollPage] = {
+            "answers": AnswersPage(context),
+            "memory": MemoryPage(context),
+            "engine": EnginePage(context),
+            "servers": ServersPage(context),
+        }
         self._stack = QStackedWidget()
         self._tabs: dict[str, Button] = {}
         for name, page in self.pages.items():
@@ -27,6 +37,7 @@ class SettingsScreen(QFrame):
         tabs = column(back, heading, *self._tabs.values(), None, spacing=2, margins=(12,) * 4)
         self.side = frame("sidebar", tabs)
         self.setLayout(row(self.side, self._stack, spacing=0))
+        QShortcut(Qt.Key.Key_Escape, self).activated.connect(go_back)
         self.show_page(next(iter(self.pages)))
 
     @property

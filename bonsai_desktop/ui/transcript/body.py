@@ -28,6 +28,7 @@ class Body(QWidget):
     def __init__(self, text: MessageDocument) -> None:
         super().__init__()
         self.text = text
+        self._shift = 0
         self._selection: tuple[int, int] | None = None
         # By the index of the block's first line. Made when the block is first in view.
         self._code_tools: dict[int, QWidget] = {}
@@ -38,10 +39,16 @@ class Body(QWidget):
         document = self.text.document
         if document.textWidth() != width:
             document.setTextWidth(width)
+        self.text.fit_tables(width)
         if shrink and (needed := math.ceil(document.idealWidth()) + 1) < width * NEARLY_ALL:
             # The document narrows too, or right-to-left text would stay at the far edge.
             document.setTextWidth(width := needed)
         self.setFixedSize(width, self.text.height())
+        self.update()
+
+    def shift_by(self, pixels: int) -> None:
+        """To reach the far columns of a wide table."""
+        self._shift = pixels
         self.update()
 
     def select(self, selection: tuple[int, int] | None) -> None:
@@ -85,7 +92,7 @@ class Body(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         area = event.rect()
         context = QAbstractTextDocumentLayout.PaintContext()
-        context.clip = QRectF(area).translated(0, -self.text.top)
+        context.clip = QRectF(area).translated(self._shift, -self.text.top)
         if self._selection:
             selection = QAbstractTextDocumentLayout.Selection()
             selection.cursor = self.text.cursor(*self._selection)
@@ -94,7 +101,7 @@ class Body(QWidget):
             selection.format = highlight
             context.selections = [selection]
         with QPainter(self) as painter:
-            painter.translate(0, self.text.top)
+            painter.translate(-self._shift, self.text.top)
             indices = self._indices(area.top(), area.bottom())
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for lines in self._code_blocks(indices):
@@ -105,7 +112,7 @@ class Body(QWidget):
             self.text.document.documentLayout().draw(painter, context)
 
     def _in_document(self, point: QPoint) -> QPointF:
-        return QPointF(point.x(), point.y() - self.text.top)
+        return QPointF(point.x() + self._shift, point.y() - self.text.top)
 
     def _indices(self, top: int, bottom: int) -> range:
         """The pieces between those heights, and one more at each end for its margins."""

@@ -12,6 +12,7 @@ from PySide6.QtGui import (
     QTextBlockFormat,
     QTextCursor,
     QTextDocument,
+    QTextLength,
     QTextOption,
     QTextTable,
 )
@@ -39,6 +40,10 @@ class MessageDocument:
     def __init__(self, *, markdown: bool, quiet: bool = False) -> None:
         self.document = QTextDocument()
         self.placed: list[Placed] = []
+        # How far the widest table sticks out.
+        self.overflow = 0
+        # Each column's longest word, by the index of the table's first row.
+        self._least_widths: dict[int, list[int]] = {}
         self._markdown = markdown
         self._formats = formats.Formats(quiet=quiet)
         self._parser = self._new_parser()
@@ -79,6 +84,23 @@ class MessageDocument:
             return 0
         below = formats.space_below(self.placed[-1].piece)
         return self.top + round(self.rect_of(len(self.placed) - 1).bottom()) + below + 2
+
+    def fit_tables(self, width: int) -> None:
+        """A table that cannot fit without breaking its words keeps them, and overflows."""
+        self.overflow = 0
+        for first, least in self._least_widths.items():
+            table, room = (
+                self.placed[first].table,
+                width - formats.left_edge(self.placed[first].piece.depth),
+            )
+            assert table
+            self.overflow = max(self.overflow, sum(least) + len(least) - room)
+            fixed = [
+                QTextLength(QTextLength.Type.FixedLength, w) for w in least if sum(least) > room
+            ]
+            if fixed != (look := table.format()).columnWidthConstraints():
+                look.setColumnWidthConstraints(fixed)
+                table.setFormat(look)
 
     def end(self) -> int:
         return self.document.characterCount() - 1
@@ -162,6 +184,7 @@ class MessageDocument:
             row = table.cellAt(first.position).row()
             table.removeRows(row, table.rows() - row)
         del self.placed[index:]
+        self._least_widths = {at: least for at, least in self._least_widths.items() if at < index}
         cursor.movePosition(QTextCursor.MoveOperation.End)
         spare = not self.placed or self.placed[-1].table
         cursor.setBlockFormat(QTextBlockFormat() if spare else kept)
@@ -194,7 +217,9 @@ class MessageDocument:
             table = cursor.insertTable(1, len(piece.cells), look)
         row = table.rows() - 1
         self.placed.append(Placed(piece, cut, table.cellAt(row, 0).firstPosition(), table))
+        least = self._least_widths.setdefault(len(self.placed) - 1 - row, [0] * len(piece.cells))
         for column, runs in enumerate(piece.cells):
+            least[column] = max(least[column], self._formats.least_width(runs))
             cell = table.cellAt(row, column)
             cell.setFormat(self._formats.cell())
             inside = cell.firstCursorPosition()

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QColor,
+    QFontMetrics,
     QTextBlockFormat,
     QTextCharFormat,
     QTextFrameFormat,
@@ -11,7 +12,7 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Style
+from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 
 TEXT_SIZE, CODE_SIZE, TABLE_SIZE = 15, 13, 14
 HEADING_SIZES = {1: 22, 2: 19, 3: 16}
@@ -19,6 +20,8 @@ LINE_HEIGHT = 1.6
 INDENT = 26
 MOST_INDENTS = 8
 GAP = 10
+# A longer word in a table may break.
+LONGEST_WORD = 20
 CODE_PADDING, CODE_HEADER = 14, 32
 
 _ALIGNMENTS = {"right": Qt.AlignmentFlag.AlignRight, "center": Qt.AlignmentFlag.AlignHCenter}
@@ -47,6 +50,7 @@ class Formats:
     def __init__(self, *, quiet: bool = False) -> None:
         self._colours = theme.colours()
         self._quiet = quiet
+        self._cell_metrics = QFontMetrics(theme.font(TABLE_SIZE, weight=600))
         self._characters: dict[tuple[object, ...], QTextCharFormat] = {}
 
     def block(self, piece: Piece, previous: Piece | None) -> QTextBlockFormat:
@@ -56,6 +60,11 @@ class Formats:
         block.setLeftMargin(left_edge(piece.depth) + padding)
         block.setRightMargin(padding)
         if piece.kind is Kind.CODE:
+            # A wrapped line hangs, so that it is not taken for a new one.
+            code = "".join(run.text for run in piece.runs[:1])
+            hang = theme.px(8) * min(24, len(code) - len(code.lstrip(" ")) + 2)
+            block.setLeftMargin(block.leftMargin() + hang)
+            block.setTextIndent(-hang)
             block.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         return block
 
@@ -85,6 +94,10 @@ class Formats:
         cell.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         cell.setBottomBorderBrush(QColor(self._colours.line))
         return cell
+
+    def least_width(self, runs: Runs) -> int:
+        word = max("".join(run.text for run in runs).split(), key=len, default="")
+        return self._cell_metrics.horizontalAdvance(word[:LONGEST_WORD]) + 28
 
     def cell_block(self, alignment: str) -> QTextBlockFormat:
         block = self._line(TABLE_SIZE)

@@ -2,12 +2,12 @@
 
 from typing import Protocol
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QLayout, QScrollBar, QWidget
 
 from bonsai_desktop.chat.records import Attachment, Message, Role, State
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.notice import Notice, Offer
 from bonsai_desktop.ui.pictures import PictureLoader, Thumbnail
 from bonsai_desktop.ui.transcript.body import Body
@@ -44,6 +44,9 @@ class Desk(Protocol):
 
 
 class Row(QWidget):
+    # It wants to be measured again.
+    resized = Signal()
+
     def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
         super().__init__()
         self.message = message
@@ -110,12 +113,37 @@ class ReplyRow(Row):
         self.notice = Notice()
         self._footer = row(spacing=2)
         self._shown: object = None
-        self.setLayout(column(self.body, self.status, self.notice, self._footer, spacing=6))
+        self._thought = Label(kind="quiet", wrap=True)
+        self._thought.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._thought.hide()
+        self._unfold = Button("", self._flip_thought, "quiet", "chevron-right")
+        self._sideways = QScrollBar(Qt.Orientation.Horizontal)
+        self._sideways.valueChanged.connect(self.body.shift_by)
+        self.setLayout(
+            column(
+                row(self._unfold, None),
+                self._thought,
+                self.body,
+                self._sideways,
+                self.status,
+                self.notice,
+                self._footer,
+                spacing=6,
+            )
+        )
 
     def _update(self, width: int) -> None:
         reply = self.message
         self.body.fit(width)
         self.body.setVisible(bool(reply.text))
+        self._sideways.setRange(0, self.body.text.overflow)
+        self._sideways.setPageStep(width)
+        self._sideways.setVisible(bool(self.body.text.overflow))
+        self._unfold.setVisible(bool(reply.thinking))
+        seconds = max(1, round(reply.thinking_seconds))
+        thought = ngettext("Thought for {count} second", "Thought for {count} seconds", seconds)
+        self._unfold.set_label(thought.format(count=seconds))
+        self._thought.setText("" if self._thought.isHidden() else reply.thinking.strip())
         waiting = reply.state is State.WRITING and (not reply.text or reply.reading)
         self.status.show_text(self._desk.waiting_text(reply) if waiting else "")
         offers, versions = self._desk.offers(reply), self._desk.versions(reply)
@@ -124,6 +152,11 @@ class ReplyRow(Row):
             self._shown = now
             self._show_ending(offers, versions)
         self.notice.arrange(width)
+
+    def _flip_thought(self) -> None:
+        self._thought.setVisible(self._thought.isHidden())
+        self._unfold.set_icon_name("chevron-right" if self._thought.isHidden() else "chevron-down")
+        self.resized.emit()
 
     def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
         reply = self.message
@@ -137,9 +170,9 @@ class ReplyRow(Row):
         if problem := _problem(reply):
             self.notice.warn(problem, offers, closable=False)
         elif reply.state is State.STOPPED:
-            buttons.insert(0, Label(_("Stopped"), "quiet"))
+            buttons.insert(0, Label(_("Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
-        if reply.text:
+        if reply.text or reply.thinking:
             buttons.append(Button(_("Try again"), lambda: self._desk.try_again(reply), "quiet"))
         fill(self._footer, *buttons, *self._stepper(versions), None)
         if reply.tokens_per_second:
@@ -166,7 +199,7 @@ def _problem(reply: Message) -> BonsaiError | None:
     if reply.state is State.INTERRUPTED:
         return BonsaiError(_("Bonsai closed before this reply was finished."))
     if reply.state is State.HIT_LIMIT:
-        return BonsaiError(_("The reply ends here, because the chat is as long as it can be."))
+        return BonsaiError(_("The reply ends here: it reached the longest that is allowed."))
     if reply.state is State.DONE and not reply.text:
         return BonsaiError(_("The model wrote nothing."))
     return reply.problem

@@ -164,6 +164,7 @@ class Scroller(QAbstractScrollArea):
         if is_new := index not in self.rows:
             self.rows[index] = make_row(message, self.document_of(message), self._desk)
             self.rows[index].setParent(self.viewport())
+            self.rows[index].resized.connect(self.refresh)
         row = self.rows[index]
         arrived = row.body.text.advance(message.text, whole=message.state is not State.WRITING)
         if arrived:

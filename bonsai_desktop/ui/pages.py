@@ -1,8 +1,9 @@
-"""The frame and the parts that all settings pages share."""
+"""The frame and the parts that all scrolling pages share."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea
 
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.widgets import Button, Item, Label, centred, column, frame, row
@@ -26,6 +27,10 @@ class ScrollPage(QScrollArea):
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
+
+    def warn(self, problem: BonsaiError) -> None:
+        self.notice.warn(problem)
+        self.verticalScrollBar().setValue(0)
 
     def add(self, *widgets: QFrame) -> None:
         for widget in widgets:

@@ -1,0 +1,1 @@
+"""The `bonsai` command. It needs no display, and never imports Qt."""

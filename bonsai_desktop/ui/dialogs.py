@@ -1,0 +1,68 @@
+"""Dialogs. All open without blocking, because a nested event loop would stall every task."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QPlainTextEdit, QWidget
+
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.widgets import Action, Button, Label, column, copy_button, row
+
+
+def open_dialog(
+    parent: QWidget, title: str, build: Callable[[QDialog], QLayout], width: int = 440
+) -> QDialog:
+    dialog = QDialog(parent.window())
+    dialog.setWindowTitle(title)
+    dialog.setLayout(build(dialog))
+    dialog.setMinimumWidth(min(width, parent.window().width() - 40))
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+    return dialog
+
+
+def confirm(parent: QWidget, question: str, verb: str, action: Action) -> None:
+    """For what cannot be undone."""
+
+    def build(dialog: QDialog) -> QLayout:
+        dialog.accepted.connect(action)
+        buttons = row(
+            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "accent")
+        )
+        return column(Label(question, wrap=True), buttons, spacing=16, margins=(20,) * 4)
+
+    open_dialog(parent, verb, build)
+
+
+def show_text(parent: QWidget, title: str, text: str) -> None:
+    def build(dialog: QDialog) -> QLayout:
+        box = QPlainTextEdit(readOnly=True)
+        box.setPlainText(text)
+        box.setProperty("kind", "log")
+        box.setAccessibleName(title)
+        buttons = row(copy_button(_("Copy"), lambda: text), None, Button(_("Close"), dialog.accept))
+        return column(box, buttons, spacing=12, margins=(20,) * 4)
+
+    open_dialog(parent, title, build, 640)
+
+
+def choose_files(
+    parent: QWidget, title: str, kinds: str, take: Callable[[list[Path]], object]
+) -> None:
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.ExistingFiles)
+    dialog.setNameFilters([kinds, f"{_('All files')} (*)"])
+    dialog.filesSelected.connect(lambda names: take([*map(Path, names)]))
+    dialog.open()
+
+
+def choose_folder(parent: QWidget, title: str, take: Callable[[Path], object]) -> None:
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: take(Path(name)))
+    dialog.open()
+
+
+def _file_dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setFileMode(mode)
+    dialog.finished.connect(dialog.deleteLater)
+    return dialog

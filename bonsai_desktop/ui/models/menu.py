@@ -1,0 +1,56 @@
+"""What can be done with an installed model."""
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QWidget
+
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import pages, size_text
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.dialogs import confirm, show_text
+from bonsai_desktop.ui.widgets import add_item, popup_menu
+
+
+def show_menu(context: Context, model: Model, button: QWidget) -> None:
+    keeper, window = context.services.keeper, button.window()
+
+    async def ask_to_delete() -> None:
+        question = _("Delete {model}? This frees {size}. Your chats stay.")
+        question = question.format(model=model.title, size=size_text(await keeper.frees(model)))
+        confirm(window, question, _("Delete"), lambda: context.start(keeper.delete(model)))
+
+    menu = popup_menu(window)
+    add_item(menu, _("Details"), lambda: show_text(window, model.title, details(model)))
+    add_item(menu, _("Show in folder"), lambda: context.show_folder(model.path.parent))
+    if not model.problem:
+        add_item(menu, _("Make a copy"), lambda: context.start(keeper.copy(model)))
+    menu.addSeparator()
+    if model.source:
+        add_item(
+            menu,
+            _("Remove from the list (the file stays)"),
+            lambda: context.start(keeper.delete(model)),
+        )
+    else:
+        add_item(menu, _("Delete…"), lambda: context.start(ask_to_delete()))
+    menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+
+
+def details(model: Model) -> str:
+    header, entry = model.header, model.entry
+    holds = _("{pages} pages ({tokens:,} tokens)")
+    rows = {
+        _("Name"): model.name,
+        _("File"): model.path,
+        _("Size"): size_text(model.size),
+        _("Image reader"): model.projector and model.projector.path.name,
+        _("Architecture"): header.architecture,
+        _("Weights"): header.weights and f"{header.weights:,}",
+        _("Format"): ", ".join(sorted(header.formats)),
+        _("Longest chat"): header.geometry.context
+        and holds.format(pages=pages(header.geometry.context), tokens=header.geometry.context),
+        _("Licence"): entry and entry.licence,
+        _("From"): model.variant and model.variant.file.repo,
+        _("Problem"): model.problem,
+    }
+    return "\n".join(f"{label}: {value}" for label, value in rows.items() if value)

@@ -1,0 +1,206 @@
+"""Settings, Memory and speed: a recipe, a slider, and a picture of what they come to."""
+
+import asyncio
+import os
+from collections.abc import Awaitable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSlider
+
+from bonsai_desktop.engine import environment
+from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
+from bonsai_desktop.engine.planning.plan import HOST, command_line
+from bonsai_desktop.engine.planning.planner import uses_tiers
+from bonsai_desktop.engine.planning.tiered_line import recipes
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import pages
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.dialogs import show_text
+from bonsai_desktop.ui.notice import Notice
+from bonsai_desktop.ui.pages import Fold, ScrollPage, card
+from bonsai_desktop.ui.settings.knobs_form import KnobsForm
+from bonsai_desktop.ui.settings.measuring import Measuring
+from bonsai_desktop.ui.settings.memory_map import MemoryMap
+from bonsai_desktop.ui.settings.tiles import Tiles
+from bonsai_desktop.ui.widgets import Button, Label, column, frame, row
+
+
+class MemoryPage(ScrollPage):
+    def __init__(self, context: Context) -> None:
+        super().__init__(_("Memory and speed"))
+        self.attempt: Attempt | None = None
+        self.panel: dict[str, str] = {}
+        self._context, self._engine = context, context.services.engine
+        self._model: Model | None = None
+        self._planning: asyncio.Task[None] | None = None
+        self._working = False
+        self._steps: list[int] = []
+        options = {
+            "auto": (_("Automatic"), _("The best balance for this computer")),
+            "exact": (_("Most exact"), _("Finer memory, which fills up sooner")),
+            "long": (_("Very long chats"), _("Holds more, and stays faster far in")),
+            "room": (_("Leave room"), _("For games and other programs")),
+        }
+        self._recipes = Tiles(
+            options, lambda recipe: self._change("recipe", "" if recipe == "auto" else recipe)
+        )
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setPageStep(1)
+        self.slider.setAccessibleName(_("How much a chat can hold"))
+        self.slider.valueChanged.connect(
+            lambda step: self._change("context", str(self._steps[step]))
+        )
+        self._holds, self._fixed = Label(), Label(kind="problem", wrap=True)
+        self._holds.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.map, self.form, self._measuring = (
+            MemoryMap(),
+            KnobsForm(self._change),
+            Measuring(context),
+        )
+        # Beside the buttons, where the person is looking when it appears.
+        self.outcome = Notice()
+        self._apply = Button(
+            _("Apply"), lambda: context.start(self._work(self._apply_panel())), "accent"
+        )
+        self._measure = Button(_("Measure this computer"), self._start_measuring)
+        holds = card(
+            row(Label(_("How much a chat can hold"), "strong", wrap=True), self._holds), self.slider
+        )
+        advanced = Fold(
+            _("Advanced"),
+            self.form,
+            row(Button(_("Show engine command"), self._show_command), None),
+        )
+        buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
+        parts = (
+            self._recipes,
+            holds,
+            self.map,
+            self._fixed,
+            advanced,
+            self._measuring,
+            self.outcome,
+            buttons,
+        )
+        self._controls = frame("", column(*parts, spacing=12))
+        self.add(self._controls)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._model = model = self._context.model()
+        local = bool(model and not model.server and not model.problem)
+        self._controls.setVisible(local)
+        if local:
+            self.panel = self._stored()
+            self.outcome.hide()
+            self._replan()
+        else:
+            self.subtitle.show_text(
+                _("These settings belong to a model on this computer. Choose one first.")
+            )
+
+    def warn(self, problem: BonsaiError) -> None:
+        self.outcome.warn(problem)
+
+    def _stored(self) -> dict[str, str]:
+        knobs = self._context.services.settings.values.knobs
+        return dict(knobs.get(self._model.name, {})) if self._model else {}
+
+    def _change(self, knob: str, text: str) -> None:
+        self.panel = {k: value for k, value in (self.panel | {knob: text}).items() if value.strip()}
+        self.outcome.hide()
+        self._replan()
+
+    def _reset(self) -> None:
+        self.panel = {}
+        self._change("recipe", "")
+
+    def _replan(self) -> None:
+        if self._planning:
+            self._planning.cancel()
+        self._apply.setEnabled(False)
+        self._planning = self._context.tasks.start(self._plan())
+
+    async def _plan(self) -> None:
+        model, launcher = self._model, self._engine.launcher
+        assert model
+        hardware = launcher.hardware_unloaded or await self._engine.survey.known()
+        self.subtitle.show_text(f"{model.title} · {hardware.summary()}")
+        self._recipes.mark(self.panel.get("recipe", "auto"))
+        fixed = overruled(os.environ)
+        won = ", ".join(f"{variable} ({label_of(knob)})" for knob, variable in fixed.items())
+        self._fixed.show_text(
+            _("Set outside Bonsai, which wins: {variables}.").format(variables=won) * bool(won)
+        )
+        self.slider.setEnabled("context" not in fixed)
+        try:
+            knobs = read_knobs(self.panel, os.environ)
+            backends = [
+                *dict.fromkeys(route.backend for route in await launcher.routes(model, knobs))
+            ]
+            self.attempt = attempt = await launcher.preview(model, knobs, hardware)
+        except BonsaiError as problem:
+            self.outcome.warn(problem, closable=False)
+            self.form.show_knobs(self.panel, self.attempt, [])
+            self.map.setVisible(bool(self.attempt))
+            return
+        self.map.show_plan(attempt.plan, hardware)
+        self.map.show()
+        self.form.show_knobs(self.panel, attempt, backends)
+        self._show_context(attempt, knobs.context)
+        self._apply.setEnabled(not self._working and self.panel != self._stored())
+
+    def _show_context(self, attempt: Attempt, wanted: int) -> None:
+        context, trained = attempt.plan.context, attempt.model.header.geometry.context
+        steps = [1 << bits for bits in range(11, 25) if 1 << bits < trained]
+        if uses_tiers(attempt.model, attempt.route) and not attempt.plan.reduced:
+            steps = [*range(recipes()["window_step"], trained, recipes()["window_step"])]
+        self._steps = sorted({*steps, trained or context})
+        self.slider.blockSignals(True)
+        self.slider.setRange(0, len(self._steps) - 1)
+        self.slider.setValue(
+            min(range(len(self._steps)), key=lambda n: abs(self._steps[n] - (wanted or context)))
+        )
+        self.slider.blockSignals(False)
+        holds = _("About {pages} pages · {tokens:,} tokens")
+        self._holds.setText(holds.format(pages=pages(context), tokens=context))
+
+    async def _work(self, work: Awaitable[None]) -> None:
+        self._working = True
+        self._apply.setEnabled(False)
+        self._measure.setEnabled(False)
+        try:
+            await work
+        finally:
+            self._working = False
+            self._measure.setEnabled(True)
+            self.panel = self._stored()
+            self._replan()
+
+    async def _apply_panel(self) -> None:
+        assert self._model
+        self.outcome.tell(_("Starting the model with these settings…"), closable=False)
+        try:
+            await self._engine.apply(self._model, self.panel)
+        except BonsaiError as problem:
+            advice = _("Bonsai went back to the settings that worked.")
+            self.outcome.warn(BonsaiError(problem.what, advice, details=problem.details))
+        else:
+            self.outcome.tell(_("Applied."))
+
+    def _start_measuring(self) -> None:
+        assert self._model
+        self.outcome.hide()
+        self._context.start(self._work(self._measuring.run(self._model)))
+
+    def _show_command(self) -> None:
+        if attempt := self.attempt:
+            argv = [str(attempt.route.build.program), *attempt.plan.arguments, "--host", HOST]
+            show_text(
+                self,
+                _("Engine command"),
+                command_line(argv, {**attempt.plan.env, **environment.applied()}),
+            )

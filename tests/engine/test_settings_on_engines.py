@@ -1,0 +1,138 @@
+"""Knobs and answers on the real engine, and on a scripted card."""
+
+import re
+
+import httpx
+import psutil
+import pytest
+
+from bonsai_desktop.chat.records import Draft, State
+from bonsai_desktop.engine import squeeze, tuner
+from bonsai_desktop.engine.planning.knobs import RECIPES
+from bonsai_desktop.engine.planning.sizes import kv_bytes_per_token
+from bonsai_desktop.system.errors import BonsaiError
+from tests.support.asking import ask
+from tests.support.headers import write_model
+from tests.support.scripted import CUDA
+from tests.support.waiting import engine_pid, until
+from tests.tools import cache
+
+MODELS = {
+    "smollm2": [cache.CHAT],
+    "smolvlm": [cache.VISION, cache.PROJECTOR],
+    "tiny-hybrid": [cache.HYBRID, cache.HYBRID_PROJECTOR],
+}
+
+
+def slot(home):
+    process = psutil.Process(engine_pid(home))
+    words, key = process.cmdline(), process.environ()["LLAMA_API_KEY"]
+    url = f"http://127.0.0.1:{words[words.index('--port') + 1]}/slots"
+    return httpx.get(url, headers={"Authorization": f"Bearer {key}"}, trust_env=False).json()[0]
+
+
+@pytest.mark.parametrize("name", MODELS)
+async def test_every_recipe_loads_with_the_predicted_kv_size(
+    on_real_engine, install, open_services, name
+):
+    install(*MODELS[name])
+    services, kinds = await open_services(), set()
+    engine, model = services.engine, services.library.current()
+    for recipe in RECIPES:
+        await engine.apply(model, {"recipe": recipe, "extra": "-lv 4"})
+        plan = (await until(lambda: engine.running)).attempt.plan
+        logged = re.findall(r"llama_kv_cache: size = +([\d.]+) MiB", engine.recent_log)[-1]
+        size = kv_bytes_per_token(model.header.geometry, plan.kv_type) * plan.context
+        assert logged == f"{size / 2**20:.2f}"
+        kinds.add(plan.kv_type)
+    assert kinds == {"f16", "q8_0", "q4_0"}
+
+
+async def reply_to(services, text, **answers):
+    chat = await services.chats.send(None, Draft(text), answers=answers)
+    await until(lambda: not services.chats.is_busy(chat))
+    return chat.branch()[-1]
+
+
+@pytest.mark.parametrize("name", MODELS)
+async def test_every_sampling_control_arrives(on_real_engine, install, open_services, home, name):
+    install(*MODELS[name])
+    services = await open_services()
+    services.settings.values.answers = {
+        "temperature": "1,5",
+        "top_p": "0.5",
+        "top_k": "7",
+        "seed": "1",
+    }
+    own = {
+        "min_p": "0,25",
+        "repeat_penalty": "1.25",
+        "presence_penalty": "0.75",
+        "max_tokens": "5",
+        "seed": "42",
+    }
+    assert not (await reply_to(services, "Hello", **own)).problem
+    expected = {"temperature": 1.5, "top_p": 0.5, "top_k": 7, "min_p": 0.25, "repeat_penalty": 1.25}
+    assert (expected | {"presence_penalty": 0.75, "max_tokens": 5, "seed": 42}).items() <= slot(
+        home
+    )["params"].items()
+    fixed = {"temperature": "0", "max_tokens": "12"}
+    whole = (await reply_to(services, "Tell me about the sea.", **fixed)).text
+    word = whole.split()[2].strip(",")
+    cut = (
+        await reply_to(services, "Tell me about the sea.", **fixed, stop=f"never this, {word}")
+    ).text
+    assert cut.strip() == whole[: whole.index(word)].strip()
+    told = (await reply_to(services, "Hi", **fixed, instructions="word " * 40_000)).problem
+    assert "more text than" in told.what
+
+
+async def test_thinking_starts_off_and_keeps_to_its_budget(on_real_engine, install, open_services):
+    install(cache.HYBRID)
+    services = await open_services()
+    plain = await reply_to(services, "Hi", max_tokens="8")
+    thought = await reply_to(services, "Hi", max_tokens="30", think="1", thinking_budget="5")
+    assert (plain.thinking, plain.state, bool(plain.text)) == ("", State.HIT_LIMIT, True)
+    assert 0 < len(thought.thinking.split()) <= 6
+    assert thought.text
+
+
+async def test_knobs_that_fail_give_way_to_the_last_good_ones(
+    on_real_engine, install, open_services
+):
+    install(cache.ONE_BIT)
+    services = await open_services()
+    model = services.library.current()
+    await services.engine.apply(model, {"context": "2048"})
+    with pytest.raises(BonsaiError, match="refused one of its settings"):
+        await services.engine.apply(model, {"context": "4096", "extra": "--poll words"})
+    assert not (await ask(services, max_tokens=2)).problem
+    assert services.engine.running.attempt.plan.context == 2048
+    assert (await open_services()).settings.values.knobs == {model.name: {"context": "2048"}}
+
+
+async def test_measuring_tries_real_launches(on_real_engine, install, open_services):
+    install(cache.ONE_BIT)
+    services, results = await open_services(), []
+    engine, model = services.engine, services.library.current()
+    changes = await tuner.changes_to_try(engine, model, backends_only=False)
+    best = await tuner.measure(engine, model, {}, changes, results.append)
+    assert len(results) >= 3
+    assert all(result.speed.writes > 0 and result.speed.reads > 0 for result in results)
+    assert best is results[0] or best.seconds == min(result.seconds for result in results)
+    assert (await services.outfitter.advisor()).judge(model).measured
+
+
+async def test_a_squeezed_card_is_noticed(
+    scripted, nvidia_driver, home, open_services, monkeypatch
+):
+    monkeypatch.setattr(squeeze, "SAMPLE_SECONDS", 0.01)
+    write_model(home.models / "m.gguf")
+    scripted.install("cuda", devices=[CUDA], pause=0.3)
+    services, noticed = await open_services(), []
+    services.engine.squeeze.noticed.listen(lambda: noticed.append(True))
+    await ask(services)
+    assert not noticed
+    monkeypatch.setenv("NVML_FREE", "90")
+    await ask(services)
+    await until(lambda: noticed, 10)
