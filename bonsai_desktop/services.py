@@ -3,9 +3,11 @@
 import asyncio
 import os
 
+from bonsai_desktop.chat.answers import read_answers
 from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.outfitter import Outfitter
+from bonsai_desktop.engine.planning.knobs import read_knobs
 from bonsai_desktop.engine.status import Deadlines
 from bonsai_desktop.models.getter import Getter
 from bonsai_desktop.models.hub import Hub
@@ -15,7 +17,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.jobs import Jobs
 from bonsai_desktop.system.secrets import Secrets
-from bonsai_desktop.system.settings import Settings
+from bonsai_desktop.system.settings import Settings, Values
 
 
 class Services:
@@ -50,7 +52,7 @@ class Services:
 
     async def look(self) -> list[BonsaiError]:
         """Opens only what a process that does not own the home folder may read."""
-        damaged = await self.settings.load()
+        damaged = await self.settings.load(_weed)
         await self.engine.open()
         await self.library.refresh()
         return [damaged] if damaged else []
@@ -59,3 +61,19 @@ class Services:
         await self.chats.close()
         await self.engine.close()
         await self.jobs.close()
+
+
+def _weed(values: Values) -> bool:
+    dropped = False
+    for read, groups in (
+        (read_knobs, [*values.knobs.values()]),
+        (read_answers, [values.answers, *values.presets.values()]),
+    ):
+        for group in groups:
+            for name in list(group):
+                try:
+                    read({name: group[name]}, {})
+                except BonsaiError:
+                    del group[name]
+                    dropped = True
+    return dropped

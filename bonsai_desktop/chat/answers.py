@@ -73,6 +73,13 @@ def label_of(name: str) -> str:
     }[name]
 
 
+def layered(defaults: Mapping[str, str], own: Mapping[str, str]) -> dict[str, str]:
+    """A chat's own style outranks a temperature that was typed for all chats."""
+    return {k: v for k, v in defaults.items() if k != "temperature" or "style" not in own} | dict(
+        own
+    )
+
+
 def read_answers(typed: Mapping[str, str], environment: Mapping[str, str]) -> Answers:
     """A bad value is named. Empty instructions mean none; anything else empty is automatic."""
     texts = {name: (label_of(name), text) for name, text in typed.items() if name in READERS}

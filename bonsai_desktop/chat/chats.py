@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bonsai_desktop.chat.answers import build_request, read_answers
+from bonsai_desktop.chat.answers import build_request, layered, read_answers
 from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.prompt import messages_for
@@ -164,7 +164,7 @@ class Chats:
             model = self._library.current()
             reply.model = model.name
             chat = conversation.chat
-            answers = read_answers(self._settings.values.answers | chat.answers, os.environ)
+            answers = read_answers(layered(self._settings.values.answers, chat.answers), os.environ)
             messages = await messages_for(conversation.path_to(reply.id), model, self.attachments)
             effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
             request = build_request(model, messages, answers, chat.created, effort)

@@ -9,7 +9,7 @@ from pathlib import Path
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.advice import Advisor, Judgement
 from bonsai_desktop.engine.hardware_file import read_hardware
-from bonsai_desktop.engine.planning.knobs import read_knobs
+from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import HOST, command_line
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import Model, expected_model
@@ -112,5 +112,7 @@ def _described(judgement: Judgement, advisor: Advisor, as_json: bool) -> str:
         _("Graphics memory"): memory_text(sum(plan.memory.card.values())),
         _("System memory"): memory_text(sum(plan.memory.system.values())),
     }
+    if won := overruled(os.environ).values():
+        rows[_("Set by")] = ", ".join(f"{name}={os.environ[name]}" for name in won)
     table = [f"{label:17}{value}" for label, value in rows.items()]
     return "\n".join([*table, "", *plan.reasons, "", command_line(argv, env)])

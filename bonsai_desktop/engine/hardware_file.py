@@ -17,12 +17,18 @@ def read_hardware(path: Path) -> Hardware:
     try:
         values = _checked(Hardware, json.loads(_decoded(path.read_bytes())))
         cards = [_checked(Gpu, card) for card in values.get("gpus", ())]
+        if values["ram_free_mib"] > values["ram_mib"] or any(
+            card.get("vram_free_mib", 0) > card.get("vram_mib", 0) for card in cards
+        ):
+            raise ValueError(_("it has more memory free than it has in all"))
     except OSError as error:
         what = _("{path} cannot be opened.").format(path=path)
         raise BonsaiError(what, _("Check the file's name.")) from error
     except (ValueError, RecursionError) as error:
         what = _("{path} does not describe a computer: {cause}.").format(path=path, cause=error)
         raise BonsaiError(what, _("`bonsai doctor --json` writes one that does.")) from error
+    if not cards and (values["os"], values["arch"]) == ("macos", "arm64"):
+        cards = [{"vendor": "apple", "name": values.get("cpu_name") or "Apple silicon"}]
     for card in cards:
         card.setdefault("integrated", looks_integrated(card["name"]))
     values["gpus"] = tuple(Gpu(**card) for card in cards)

@@ -118,6 +118,9 @@ class Launcher:
             await self_test(self._supervisor, model)
         except EngineFaultError as fault:
             await self._supervisor.stop()
+            if knobs.extra and fault.cause is Cause.BAD_MODEL:
+                # The file that it could not load may be one that an extra argument names.
+                fault.cause = Cause.UNKNOWN_FLAG
             raise as_problem(fault, model) from fault
         return Running(attempt)
 

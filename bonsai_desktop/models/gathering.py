@@ -71,4 +71,4 @@ def _unavailable(path: Path, names: Sequence[str] | None, source: str) -> Model:
         _("Plug the drive in, or choose another model."),
         mend=Mend.CHOOSE_MODEL,
     )
-    return Model(name, title, path, 0, Header(), problem=problem, source=source)
+    return Model(name, title, path, 0, Header(), problem=problem, source=source, available=False)

@@ -111,12 +111,15 @@ class Getter:
         return Work(title, sum(file.size for file in files), run, discard)
 
 
+def drive_unplugged() -> BonsaiError:
+    what = _("The drive that holds your models is not plugged in.")
+    return BonsaiError(what, _("Plug it in and try again."))
+
+
 def _still_needed(downloads: list[Download], folder: Path) -> list[Download]:
     """Also checks that all of them together have room."""
     if not folder.parent.is_dir():
-        raise BonsaiError(
-            _("The drive that holds your models is not plugged in."), _("Plug it in and try again.")
-        )
+        raise drive_unplugged()
     try:
         folder.mkdir(exist_ok=True)
         needed = [d for d in downloads if _size(d.target) != d.pins[0].size]

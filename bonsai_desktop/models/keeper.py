@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
+from bonsai_desktop.models.getter import drive_unplugged
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.models.scan import files_of
@@ -106,6 +107,10 @@ class Keeper:
 
         def pairs() -> Pairs:
             old = self._library.folder
+            if not old.is_dir() and any(
+                model.path.is_relative_to(old) for model in self._library.models
+            ):
+                raise drive_unplugged()
             files = (p for p in sorted(old.rglob("*")) if p.suffix.lower() in _OURS and p.is_file())
             return [(path, new / path.relative_to(old)) for path in files if old != new]
 
@@ -120,7 +125,7 @@ class Keeper:
                 await self._library.refresh()
 
         def discard() -> None:
-            _delete([_partial(to) for _source, to in pairs()], new)
+            _delete([*new.rglob(_partial(Path("*")).name)], new)
 
         return Work(_("Moving your models"), 0, run, discard)
 

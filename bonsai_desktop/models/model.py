@@ -35,6 +35,8 @@ class Model:
     template_file: Path | None = None
     # Where a file outside the library comes from, such as "Ollama". Bonsai never deletes it.
     source: str = field(default="", compare=False)
+    # False while its drive is unplugged.
+    available: bool = True
     # The address of the server that runs it, if that is not this app.
     server: str = ""
 

@@ -1,8 +1,9 @@
 """Turns a folder of files into models: split files joined, projectors paired."""
 
+import contextlib
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -43,7 +44,9 @@ def with_projector(model: Model, file: str) -> Model:
     if not file:
         return model
     path = Path(file).expanduser().absolute()
-    header = read_header(path)
+    header = Header()
+    with contextlib.suppress(BonsaiError):
+        header = read_header(path)
     if header.role is not Role.PROJECTOR or model.header.width not in (0, header.width):
         raise BonsaiError(
             _("{name} is not a projector for {model}.").format(name=path.name, model=model.title),
@@ -131,8 +134,15 @@ def told_apart(models: list[Model]) -> list[Model]:
         while name in named:
             name = f"{place}/{name}"
         named[name] = replace(model, name=name)
-    titles = Counter(model.title for model in models)
-    return [
-        replace(model, title=f"{model.title} ({name})") if titles[model.title] > 1 else model
-        for name, model in named.items()
-    ]
+    stems: defaultdict[str, set[str]] = defaultdict(set)
+    for model in models:
+        stems[model.title].add(_stem(model.path))
+    told: list[Model] = []
+    seen: Counter[str] = Counter()
+    for model in named.values():
+        title = (
+            f"{model.title} ({_stem(model.path)})" if len(stems[model.title]) > 1 else model.title
+        )
+        seen[title] += 1
+        told.append(replace(model, title=f"{title} ({seen[title]})" if seen[title] > 1 else title))
+    return told

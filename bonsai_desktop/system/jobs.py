@@ -20,6 +20,8 @@ from bonsai_desktop.system.units import size_text, time_left_text
 FORMAT_VERSION = 1
 SPEED_WINDOW_SECONDS = 5.0
 OUTAGE_SECONDS = 15.0
+# So that a stall shows, and a restart knows how far the job was.
+TICK_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Work:
     run: Callable[[OnProgress], Awaitable[None]]
     # Deletes what was left behind. Called on a thread.
     discard: Callable[[], None]
+
+
+class CancelledByPersonError(BonsaiError):
+    """No news to the person, except where a message was waiting for it."""
 
 
 class JobState(Enum):
@@ -78,6 +84,8 @@ class Job:
             parts.append(self.outage)
         elif self.total and self.done >= self.total:
             parts = [_("Finishing…")]
+        elif self._samples and time.monotonic() - self._samples[-1][0] > SPEED_WINDOW_SECONDS:
+            parts.append(_("Waiting for the connection…"))
         elif speed := self._speed():
             parts.append(_("{size}/s").format(size=size_text(speed)))
             parts.append(time_left_text((self.total - self.done) / speed))
@@ -176,7 +184,7 @@ class Jobs:
         if job not in self.all:
             return
         self.all.remove(job)
-        job.end(job.problem or BonsaiError(_("The download was cancelled.")))
+        job.end(job.problem or CancelledByPersonError(_("The download was cancelled.")))
         self._tasks.start(self._discard(job, self._interrupt(job)))
         self._advance()
 
@@ -212,6 +220,13 @@ class Jobs:
             job.advance(done, total)
             self.progressed.notify(job)
 
+        async def tick() -> None:
+            while True:
+                await asyncio.sleep(TICK_SECONDS)
+                self.progressed.notify(job)
+                self._tasks.start(self._save())
+
+        ticking = self._tasks.start(tick())
         try:
             await _despite_outages(job, on_progress)
         except Exception as error:
@@ -220,6 +235,8 @@ class Jobs:
         else:
             self.all.remove(job)
             job.end(None)
+        finally:
+            ticking.cancel()
 
     async def _discard(self, job: Job, running: asyncio.Task[None] | None) -> None:
         if running:

@@ -100,9 +100,7 @@ def unreachable(url: str, error: BaseException) -> UnreachableError:
 def refused(url: str, status: int) -> UnreachableError:
     if status in (401, 403):
         what = _("{host} does not allow this download.")
-        advice = _(
-            "This network may block it, or it may need an access token: see Settings, Servers."
-        )
+        advice = _("This network may block it, or it may need a Hugging Face token.")
     elif status in (404, 410):
         what = _("{host} does not have this file.").format(host=host_of(url))
         advice = _("Check the address, if you gave one. Otherwise try again later.")

@@ -6,6 +6,7 @@ import copy
 import json
 import re
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
@@ -68,15 +69,19 @@ class Settings:
         self._stored: dict[str, Any] = {"version": FORMAT_VERSION}
         self._saving = asyncio.Lock()
 
-    async def load(self) -> BonsaiError | None:
-        """Read the file, and return what to tell the person if it was damaged."""
-        return await asyncio.to_thread(self._read)
+    async def load(
+        self, weed: Callable[[Values], bool] = lambda values: False
+    ) -> BonsaiError | None:
+        """Returns what to tell the person if the file was damaged. `weed` drops values that are
+        of the right type but cannot be used, and says whether there were any.
+        """
+        return await asyncio.to_thread(self._read, weed)
 
     async def save(self) -> None:
         async with self._saving:
             await asyncio.to_thread(write_json, self._path, self._stored | asdict(self.values))
 
-    def _read(self) -> BonsaiError | None:
+    def _read(self, weed: Callable[[Values], bool]) -> BonsaiError | None:
         content = b""
         try:
             stored = json.loads(content := self._path.read_bytes())
@@ -97,7 +102,7 @@ class Settings:
                 if get_origin(kind) is dict and isinstance(entries := stored[name], dict):
                     good = {k: v for k, v in entries.items() if conforms(v, get_args(kind)[1])}
                     setattr(self.values, name, good)
-        return self._set_aside() if damaged else None
+        return self._set_aside() if weed(self.values) or damaged else None
 
     def _set_aside(self) -> BonsaiError:
         aside = self._path.with_name(f"settings-damaged-{time.strftime('%Y%m%d-%H%M%S')}.json")

@@ -7,6 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
 from bonsai_desktop.engine.advice import Fit, Judgement, Recommendation
+from bonsai_desktop.models.getter import CATALOGUE_JOB
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import JobState
@@ -17,7 +18,7 @@ from bonsai_desktop.ui.job_view import JobList
 from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.widgets import Action, Button, Label, centred, column, frame, row
 
-WIDTH = 600
+WIDTH = 640
 # Twice a quick reader's pace, in tokens a second.
 FASTER_THAN_READING = 12
 
@@ -28,17 +29,11 @@ class FirstRun(QScrollArea):
         self.recommendation: Recommendation | None = None
         self._context, self._services = context, context.services
         self._working = False
-        # The app was closed in the middle of this very thing.
-        self._unfinished = any(
-            job.state is not JobState.PAUSED for job in context.services.jobs.all
-        )
         self._computer = Label(_("Looking at this computer…"), "quiet", wrap=True)
         self._name, self._size = Label(kind="strong"), Label(kind="lead")
         self._about, self._aside = Label(kind="lead", wrap=True), Label(kind="quiet", wrap=True)
         self._room, self._notice = Notice(), Notice()
-        self._start = Button(
-            _("Download and start"), lambda: context.start(self._set_up()), "accent"
-        )
+        self._start = Button(_("Download and start"), self._begin, "accent")
         heading = row(self._name, Label(_("Best for this computer"), "good-pill"), None, self._size)
         action = row(self._start, self._aside, spacing=12)
         action.setStretch(1, 1)
@@ -51,7 +46,7 @@ class FirstRun(QScrollArea):
             Button(_("Use a model file I have"), use_a_file, "link"),
             Button(_("Connect to a server"), lambda: context.show_settings("servers"), "link"),
             None,
-            spacing=24,
+            spacing=12,
         )
         promise = _(
             "A private assistant that runs on this computer. No account, and your chats stay here."
@@ -74,6 +69,7 @@ class FirstRun(QScrollArea):
         )
         self.setWidget(frame("page", centred(inside, theme.px(WIDTH), (20,) * 4)))
         self.setWidgetResizable(True)
+        self._services.jobs.changed.listen(self._carry_on)
         self._services.library.changed.listen(self._leave_if_done)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -117,21 +113,31 @@ class FirstRun(QScrollArea):
             again = (_("Check again"), lambda: self._context.start(self._advise()))
             self._room.tell(hint.format(model=advice.with_more_room.title), [again], closable=False)
         self._start.setFocus()
-        if self._unfinished:
-            await self._set_up()
+        self._carry_on()
+
+    def _carry_on(self) -> None:
+        """When the recommended download runs again, after a restart or a pause."""
+        if (advice := self.recommendation) and not self._working:
+            job = self._services.jobs.find(
+                CATALOGUE_JOB, (advice.starter or advice.best).model.path.name
+            )
+            if job and job.state is JobState.RUNNING:
+                self._begin()
+
+    def _begin(self) -> None:
+        self._working = True
+        self.setFocus()
+        self._context.start(self._set_up())
 
     async def _set_up(self) -> None:
         advice, outfitter = self.recommendation, self._services.outfitter
         assert advice
-        self._working, self._unfinished = True, False
         self._start.setEnabled(False)
         self._notice.hide()
         try:
             await outfitter.first_run(advice)
         except BonsaiError as problem:
-            # The notice and the one button take the place of the failed download's card.
-            for job in [job for job in self._services.jobs.all if job.problem and not job.done]:
-                self._services.jobs.cancel(job)
+            # A failed download says so on its own card.
             if not any(job.problem is problem for job in self._services.jobs.all):
                 raise
             return
@@ -156,7 +162,11 @@ def _about(best: Judgement) -> str:
     if best.fit is Fit.WELL and best.speed and best.speed.writes >= FASTER_THAN_READING:
         said.append(_("Should write faster than you read."))
     elif best.fit is not Fit.WELL:
-        said.append(_("It may be slow on this computer."))
+        said.append(
+            _(
+                "It is the smallest of its kind, and may still take a while over long texts or pictures."
+            )
+        )
     if model.variant and model.variant.community:
         said.append(_("This is a community-made file of the official model, made for your card."))
     return " ".join(said)

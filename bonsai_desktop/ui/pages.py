@@ -1,6 +1,7 @@
 """The frame and the parts that all scrolling pages share."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea
 
 from bonsai_desktop.system.errors import BonsaiError
@@ -15,18 +16,42 @@ class ScrollPage(QScrollArea):
     """A title, a place for a problem, and a column that scrolls."""
 
     def __init__(self, title: str, *beside_title: Item) -> None:
+        self._footer: QFrame | None = None
         super().__init__()
         self.title = title
         self.subtitle = Label(kind="lead", wrap=True)
         self.subtitle.hide()
         self.notice = Notice()
         self.content = column(spacing=12)
-        heading = column(row(Label(title, "title"), None, *beside_title), self.subtitle, spacing=4)
+        self.heading = row(Label(title, "title"), None, *beside_title)
+        heading = column(self.heading, self.subtitle, spacing=4)
         inside = column(heading, self.notice, self.content, None, spacing=12)
         self.setWidget(frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28))))
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
+
+    def set_footer(self, *items: Item) -> QFrame:
+        """Stays in view under the part that scrolls."""
+        self._footer = frame("page", centred(column(*items), theme.px(WIDTH), (20, 8, 32, 16)))
+        self._footer.setParent(self)
+        self._footer.installEventFilter(self)
+        return self._footer
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() is QEvent.Type.LayoutRequest and watched is self._footer:
+            self._place_footer()
+        return super().eventFilter(watched, event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._place_footer()
+
+    def _place_footer(self) -> None:
+        if footer := self._footer:
+            height = max(footer.heightForWidth(self.width()), footer.minimumSizeHint().height())
+            self.setViewportMargins(0, 0, 0, height)
+            footer.setGeometry(0, self.height() - height, self.width(), height)
 
     def warn(self, problem: BonsaiError) -> None:
         self.notice.warn(problem)

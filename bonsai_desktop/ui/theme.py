@@ -32,6 +32,7 @@ class Colours:
     selection: str
     warning: str
     warning_ground: str
+    unrelated: str
     blue: str
     purple: str
 

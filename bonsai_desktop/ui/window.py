@@ -19,6 +19,7 @@ from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.jobs import CancelledByPersonError
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.chat.page import ChatPage
@@ -30,7 +31,7 @@ from bonsai_desktop.ui.settings.screen import SettingsScreen
 from bonsai_desktop.ui.sidebar import Sidebar
 from bonsai_desktop.ui.widgets import Label, frame, row
 
-SIDEBAR, NARROW_SIDEBAR = 256, 176
+SIDEBAR, NARROW_SIDEBAR = 256, 188
 
 
 class Window(QMainWindow):
@@ -142,6 +143,8 @@ class Window(QMainWindow):
             self.show_chat()
 
     def show_problem(self, problem: BonsaiError) -> None:
+        if isinstance(problem, CancelledByPersonError):
+            return
         pages = (self.settings.page if self.settings else None, self.models, self.first_run)
         if page := next((page for page in pages if page and page.isVisible()), None):
             page.warn(problem)

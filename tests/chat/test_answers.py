@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bonsai_desktop.chat.answers import build_request, read_answers
+from bonsai_desktop.chat.answers import build_request, layered, read_answers
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
 from bonsai_desktop.system.errors import BonsaiError
@@ -35,6 +35,13 @@ def test_sampling_follows_the_thinking_switch_and_the_style():
     assert request("bonsai-8b", think="1").options["chat_template_kwargs"] == {
         "enable_thinking": False
     }
+
+
+def test_a_chats_style_outranks_the_temperature_of_all_chats():
+    assert (
+        request(**layered({"temperature": "1.9"}, {"style": "precise"})).options["temperature"]
+        == 0.28
+    )
 
 
 def test_an_effort_word_is_sent_only_to_a_template_that_knows_it():

@@ -9,6 +9,7 @@ from bonsai_desktop.services import Services
 from tests.support.headers import write_model
 from tests.support.pictures import solid
 from tests.support.waiting import until
+from tests.tools import cache
 
 
 @pytest.fixture
@@ -126,3 +127,22 @@ async def test_a_migration_makes_a_backup_first(open_services, home, monkeypatch
     assert [chat.title for chat in (await open_services()).chats.all] == ["Keep me"]
     with contextlib.closing(sqlite3.connect(home.root / f"chats-format-{version}.db")) as backup:
         assert backup.execute("SELECT title FROM chats").fetchall() == [("Keep me",)]
+
+
+async def test_a_refused_message_does_not_block_the_chat(on_real_engine, install, open_services):
+    install(cache.ONE_BIT)
+    services = await open_services()
+    services.settings.values.answers = {"max_tokens": "3"}
+    chat = await said(services, "word " * 20_000)
+    await said(services, "Short", chat)
+    assert [reply.state for reply in chat.branch()[1::2]] == [State.FAILED, State.HIT_LIMIT]
+
+
+async def test_unusable_settings_are_dropped_and_the_good_ones_kept(home):
+    answers = '"answers": {"temperature": "9", "top_k": "7"}'
+    home.settings.write_text(f'{{\n {answers},\n "knobs": {{"m": {{"context": "zz"}}}},\n "mod')
+    services = Services(home)
+    [problem] = await services.look()
+    assert "settings-damaged" in problem.advice
+    values = services.settings.values
+    assert (values.answers, values.knobs) == ({"top_k": "7"}, {"m": {}})

@@ -76,6 +76,7 @@ def test_what_doctor_writes_can_be_replayed(bonsai, on_real_engine, install, hom
         ([], "object in braces"),
         (COMPUTER | {"os": "beos"}, "windows, macos, linux"),
         (COMPUTER | {"ram_mib": "32 GB"}, "“ram_mib” cannot be"),
+        (COMPUTER | {"gpus": [CARD | {"vram_free_mib": 4194000}]}, "more memory free"),
         (COMPUTER | {"cpu_cores": 0}, "“cpu_cores” cannot be"),
         (COMPUTER | {"gpus": [{"name": "x"}]}, "“vendor” is missing"),
     ],

@@ -107,6 +107,22 @@ async def test_with_the_hub_refusing_a_file_and_a_server_still_work(
     await driver.sees("Ready on your processor")
 
 
+async def test_a_refusal_after_a_restart_keeps_the_bytes(
+    engine_archive, hub, samples, open_window, home, monkeypatch
+):
+    pretend(monkeypatch, computer("linux", 16))
+    hub.add_samples_as("bonsai-2-2b", samples)
+    hub.web.seconds_per_block = 0.05
+    driver = await open_window(to_chat=False)
+    await driver.click("Download and start")
+    [partial] = await until(lambda: [p for p in home.models.glob("*.part") if p.stat().st_size])
+    hub.web.faults = type(hub.web.faults)(lambda: [403] * 9)
+    driver = await open_window(to_chat=False)
+    await driver.sees("does not allow this download")
+    await driver.sees("Bonsai 2 2B")
+    assert partial.stat().st_size
+
+
 def is_healthy(port):
     with contextlib.suppress(httpx.HTTPError):
         return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success

@@ -163,6 +163,12 @@ def test_an_engine_with_fewer_patches_and_a_separate_drafter():
     assert "GGML_CUDA_SHARED_POOL" not in plan.env
 
 
+def test_a_fixed_line_that_overfills_the_card_is_said_to():
+    plan = judged(windows(RTX_2060S), vram_line=250_000).plan
+    assert (plan.vram_line, plan.fits) == (250_000, False)
+    assert "more than the card has free" in plan.reasons[0]
+
+
 def test_a_crowded_card_gets_less_and_is_told_what_holds_it():
     plan = judged(windows(replace(RTX_2060S, programs=("game.exe",)), 6800)).plan
     assert (plan.reduced, plan.fits) == (True, True)

@@ -96,6 +96,8 @@ async def test_moving_the_library_and_unplugging_its_drive(
     assert "gem is not available" in services.library.current().problem.what
     with pytest.raises(BonsaiError, match="already"):
         await services.keeper.move_to(tmp_path / "drive")
+    with pytest.raises(BonsaiError, match="not plugged in"):
+        await (await services.keeper.move_to(tmp_path / "third")).outcome()
     shutil.move(tmp_path / "away", tmp_path / "drive")
     await services.library.refresh()
     assert services.library.current().problem is None

@@ -107,4 +107,4 @@ async def test_namesakes_in_two_folders_are_told_apart(home, open_services):
     write_model(home.models / "a" / "m.gguf")
     write_model(home.models / "b" / "m.gguf")
     titles = [model.title for model in (await library_of(open_services)).models]
-    assert titles == ["m (m)", "m (b/m)"]
+    assert titles == ["m", "m (2)"]

@@ -115,6 +115,15 @@ def test_structure_and_colours():
     assert code.runs == (Run("return ", colour="accent"), Run("1", colour="warning"))
 
 
+def test_a_wide_table_keeps_its_words_whole_and_overflows(qt):
+    message = document("| 1234567.89 " * 12 + "|\n" + "|-" * 12 + "|")
+    message.fit_tables(600)
+    assert message.overflow > 400
+    assert message.height() < 50
+    message.fit_tables(3000)
+    assert message.overflow == 0
+
+
 def test_what_a_selection_copies(qt):
     message = document("😀 One\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\n- x\n- y\n\n```\nk\n\n  l\n```")
     assert selected_text(message, 3, message.end()) == "One\n\na\tb\n1\t2\n\n• x\n• y\n\nk\n\n  l"

@@ -29,7 +29,8 @@ async def test_search_check_download_use_and_delete(engine, hub, tmp_path, open_
     await driver.click("Show files")
     await driver.click("Check")
     await driver.click(
-        "Download", await until(lambda: driver.buttons("Other files") and driver.card("new-Q8_0"))
+        "Download",
+        await until(lambda: driver.buttons("Back to its files") and driver.card("new-Q8_0")),
     )
     await driver.click("More for new Q8_0")
     await driver.pick("Delete")

@@ -26,6 +26,7 @@ CONTEXT_BY_RAM = ((11, 8_192), (23, 16_384), (35, 32_768), (71, 65_536))
 DRAFTING = {Backend.CUDA: (3, 0.1), Backend.METAL: (1, 0.6)}
 LEAST_CACHE_MIB, MOST_CACHE_MIB = 512, 8_192
 CACHED_CHATS = 4
+USEFUL_CACHE_MIB = 64
 MOST_CHECKPOINTS = 32
 # Stop takes effect between batches, and a processor needs seconds for the default 2,048.
 PROCESSOR_BATCH = 256
@@ -74,6 +75,9 @@ class GeneralPlanner:
         shapes = list(self._shapes())
         shape = next((shape for shape in shapes if self._spare_mib(shape) >= 0), shapes[-1])
         memory = self._memory(shape)
+        if self.cards.shared:
+            uses = {*memory.card, *memory.system}
+            memory = Memory({}, {u: memory.card.get(u, 0) + memory.system.get(u, 0) for u in uses})
         checkpoints, cache_mib = self._caches(shape)
         recent = max(0, cache_mib) + checkpoints * self.geometry.state_bytes / MIB
         fits = self._spare_mib(shape) >= 0
@@ -215,6 +219,7 @@ class GeneralPlanner:
         cache_mib = int(min(MOST_CACHE_MIB, (spare - checkpoints * state_mib) / 2))
         full_chat = sizes.chat_mib(self.geometry, shape.kv_type, shape.context)
         cache_mib = min(cache_mib, max(LEAST_CACHE_MIB, int(CACHED_CHATS * full_chat)))
+        cache_mib = cache_mib if cache_mib >= USEFUL_CACHE_MIB else 0
         if self.knobs.ram_budget is False:
             checkpoints, cache_mib = MOST_CHECKPOINTS, MOST_CACHE_MIB
         return chosen(self.knobs.checkpoints, checkpoints), chosen(self.knobs.cache_mib, cache_mib)

@@ -32,7 +32,12 @@ def plan_launch(
         plan = plan or replace(
             GeneralPlanner(model, hardware, route, limits, knobs).plan(), reduced=True
         )
-        if plan.reduced:
+        if plan.reduced and (knobs.vram_margin is not None or knobs.tier is False):
+            yours = _(
+                "This is less than the full recipe, given the margin or the tiering that you set."
+            )
+            plan = replace(plan, reasons=(*plan.reasons, yours))
+        elif plan.reduced:
             plan = replace(plan, reasons=(*plan.reasons, _what_holds(cards.devices[0], hardware)))
     plan = plan or GeneralPlanner(model, hardware, route, limits, knobs).plan()
     return replace(plan, arguments=(*plan.arguments, *knobs.extra))

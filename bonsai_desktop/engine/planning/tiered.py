@@ -209,6 +209,7 @@ class TieredPlanner:
             projector_on_card=self.projector_on_card,
             memory=Memory(card, self._in_system(setup, line) | recent, self.card.total_mib),
             reasons=tuple(self._reasons(setup, line)),
+            fits=not self._overfills(setup, line),
             vram_line=line.cells if tiered else None,
             reduced=reduced,
             automatic={
@@ -226,6 +227,10 @@ class TieredPlanner:
                 "checkpoints": checkpoints,
             },
         )
+
+    def _overfills(self, setup: Setup, line: Line) -> bool:
+        """Only a line that the person fixed can."""
+        return line.cells > vram_line(replace(setup, margin_mib=0), self.card.free_mib).cells
 
     def _looks_up(self, setup: Setup) -> bool:
         return (
@@ -315,13 +320,17 @@ class TieredPlanner:
         return env
 
     def _reasons(self, setup: Setup, line: Line) -> Iterator[str]:
-        if line.cells < setup.context:
+        if self._overfills(setup, line):
+            yield _("The VRAM line that you set needs more than the card has free. Lower it.")
+        if self.knobs.context not in (0, setup.context):
+            yield _("The context that you set was changed to one that this engine can run here.")
+        if pages(line.cells) < pages(setup.context):
             yield _(
                 "Full speed for the first {pages} pages of a chat. After that it keeps everything "
                 "and answers more slowly."
             ).format(pages=pages(line.cells))
         else:
-            yield _("The whole chat fits on the card, so it stays at full speed.")
+            yield _("A chat stays at full speed to its end, or very nearly.")
         yield _("A chat holds about {pages} pages.").format(pages=pages(setup.context))
         if setup.kv_type in ("q3_0", "q4_0"):
             yield _("Chats are remembered a little less exactly, to save memory.")
@@ -331,8 +340,9 @@ class TieredPlanner:
             yield _("Far into a chat it looks at only part of the oldest pages, to stay fast.")
         if self.sees and not self.projector_on_card:
             yield _("The processor reads pictures, to save graphics memory.")
-        yield _("{memory} of the card is left for other programs.").format(
-            memory=memory_text(setup.margin_mib)
-        )
+        if not self.knobs.vram_line:
+            yield _("{memory} of the card is left for other programs.").format(
+                memory=memory_text(setup.margin_mib)
+            )
         if self.small and setup.pool and not self._has("GGML_CUDA_SHARED_POOL"):
             yield _("This engine is older than the recipe, which may not fit.")

@@ -30,7 +30,7 @@ class ChatDesk:
 
     def waiting_text(self, reply: Message) -> str:
         engine = self._context.services.engine.status
-        if (model := self._context.model()) and model.server and not reply.thinking:
+        if (model := self._context.model()) and model.server:
             return _("Waiting for the server…")
         if reading := reply.reading:
             if reading.total < LONG_READ_TOKENS or not reading.done:
@@ -39,8 +39,6 @@ class ChatDesk:
             return _("Reading… {percent}% · {time_left}").format(
                 percent=100 * reading.done // reading.total, time_left=time_left_text(left)
             )
-        if reply.thinking:
-            return _("Thinking…")
         return engine.text if engine.state is status.State.STARTING else _("Waiting its turn…")
 
     def offers(self, reply: Message) -> list[Offer]:

@@ -29,6 +29,8 @@ class EngineNotices:
         self._last_message: Message | None = None
         self._shown = ""
         self._scanned = False
+        # The model that the notice offers to switch to.
+        self._ready: Model | None = None
         services = context.services
         services.engine.changed.listen(self._show_download)
         services.engine.stepped_down.listen(self._show_change)
@@ -46,6 +48,12 @@ class EngineNotices:
 
     def _on_models(self) -> None:
         self._scanned = True
+        if self._ready and not (
+            self._ready in self._context.services.library.models
+            and self._ready != self._context.model()
+        ):
+            self._ready = None
+            self.change.hide()
         self._show_problem()
 
     def _current_problem(self) -> BonsaiError | None:
@@ -78,6 +86,7 @@ class EngineNotices:
             self.change.hide()
             action()
 
+        self._ready = None
         self.change.tell(sentence, [(label, accept)])
 
     def _show_change(self, sentence: str) -> None:
@@ -100,6 +109,7 @@ class EngineNotices:
         if (current := self._context.model()) and current.path != model.path:
             sentence = _("{model} is ready.").format(model=model.title)
             self._offer(sentence, _("Switch to it"), lambda: self._context.use(model))
+            self._ready = model
 
     def _offer_larger(self, larger: Judgement) -> None:
         async def get() -> None:

@@ -37,7 +37,8 @@ class OwnAnswers(QObject):
                     self._context, self._session.answers, defaults, self._session.set_answers
                 )
             )
-            dialog.resize(760, self._think.window().height() - 60)
+            room = self._think.window().size()
+            dialog.resize(min(760, room.width() - 40), room.height() - 60)
             return column(page)
 
         open_dialog(self._think, _("Chat settings"), build, 600)

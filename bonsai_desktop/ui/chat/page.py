@@ -8,6 +8,7 @@ from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.network import host_of
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.chat.desk import ChatDesk
 from bonsai_desktop.ui.chat.engine_notices import EngineNotices
@@ -40,14 +41,14 @@ class ChatPage(QFrame):
         self.transcript = Transcript(ChatDesk(context, self.session, mends, pictures))
         self.engine_notices = EngineNotices(context, mends)
         self.notice = Notice()
-        self.unseen = Label(kind="quiet", wrap=True)
+        self.caveat = Label(kind="quiet", wrap=True)
         self._welcome = Welcome(self._suggest)
         self._middle = QStackedWidget()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
         # It takes what the composer leaves, however little.
         self._middle.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        foot = column(self.unseen, self.notice, self.engine_notices.layout, self.composer)
+        foot = column(self.caveat, self.notice, self.engine_notices.layout, self.composer)
         layout = column(self.top_bar, self._middle, spacing=0)
         layout.addLayout(centred(foot, theme.px(theme.COLUMN), (SIDE, 4, SIDE, 16)))
         layout.setStretch(1, 1)
@@ -113,7 +114,9 @@ class ChatPage(QFrame):
         note = ""
         if model and not model.sees and any(m.attachments for m in self.transcript.messages):
             note = _("{model} cannot see the pictures in this chat.").format(model=model.title)
-        self.unseen.show_text(note)
+        elif model and model.server:
+            note = _("What you send here goes to {host}.").format(host=host_of(model.server))
+        self.caveat.show_text(note)
         if not self.composer.tray.attachments or not model or model.sees:
             self.composer.set_obstacle("", [])
             return

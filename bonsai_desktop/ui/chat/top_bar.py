@@ -84,7 +84,7 @@ class TopBar(QFrame):
     def _show_model(self) -> None:
         model = self._context.model()
         title = model.title if model else _("Choose a model")
-        room = max(100, self.width() // 2 - 110)
+        room = max(150, self.width() // 2 - 110)
         metrics = self.picker.fontMetrics()
         self.picker.setText(
             literal(metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, room)) + " "
@@ -105,7 +105,9 @@ class TopBar(QFrame):
             colour, text = None, _("Switching after this reply")
         self._dot.setStyleSheet(f"background: {colour or colours.quiet}; border-radius: 4px")
         self.status.setText(text)
-        self.status.setToolTip(plain_tip(" ".join(running.attempt.plan.reasons)) if running else "")
+        self.status.setToolTip(
+            plain_tip(" ".join([f"{text}.", *(running.attempt.plan.reasons if running else ())]))
+        )
 
 
 def _entry(model: Model) -> str:

@@ -31,9 +31,11 @@ def show_menu(context: Context, model: Model, button: QWidget) -> None:
             _("Remove from the list (the file stays)"),
             lambda: context.start(keeper.delete(model)),
         )
-    else:
+    elif model.available:
         add_item(menu, _("Delete…"), lambda: context.start(ask_to_delete()))
-    menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+    menu.popup(
+        button.mapToGlobal(QPoint(button.width() - menu.sizeHint().width(), button.height()))
+    )
 
 
 def details(model: Model) -> str:
@@ -42,8 +44,9 @@ def details(model: Model) -> str:
     rows = {
         _("Name"): model.name,
         _("File"): model.path,
-        _("Size"): size_text(model.size),
-        _("Image reader"): model.projector and model.projector.path.name,
+        _("Size"): model.size and size_text(model.size),
+        _("Image reader"): model.projector
+        and f"{model.projector.path.name}, {size_text(model.projector.size)}",
         _("Architecture"): header.architecture,
         _("Weights"): header.weights and f"{header.weights:,}",
         _("Format"): ", ".join(sorted(header.formats)),

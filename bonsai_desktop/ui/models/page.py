@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit
 
 from bonsai_desktop.engine.advice import Fit, Judgement
 from bonsai_desktop.models import catalogue
+from bonsai_desktop.models.keeper import COPY_JOB, MOVE_JOB
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -52,7 +53,9 @@ class ModelsPage(ScrollPage):
         self._search = Search(context)
         self._installed, self._more = column(), column()
         self._downloading = section(_("Downloading"))
-        box.setMinimumWidth(theme.px(190))
+        box.setMinimumWidth(theme.px(150))
+        box.setMaximumWidth(theme.px(260))
+        self.heading.setStretchFactor(box, 1_000)
         box.setAccessibleName(_("Search Hugging Face"))
         box.returnPressed.connect(lambda: self._search.look_for(box.text()))
         add.clicked.connect(self.choose_file)
@@ -95,11 +98,16 @@ class ModelsPage(ScrollPage):
         used = {model.projector.path for model in added if model.projector}
         if refused := [problem for path, problem in problems if path not in used]:
             raise refused[0]
+        if (current := self._context.model()) and current.path == added[0].path:
+            self._context.use(current)
+            return
         text = _("{model} was added. Its file stays where it is.").format(model=added[0].title)
         self.notice.tell(text, [(_("Use"), lambda: self._context.use(added[0]))])
 
     def _refresh(self) -> None:
-        self._downloading.setVisible(bool(self._services.jobs.all))
+        jobs = self._services.jobs.all
+        local = any(job.kind in (COPY_JOB, MOVE_JOB) for job in jobs)
+        self._downloading.show_text((_("In progress") if local else _("Downloading")) * bool(jobs))
         if self.isVisible():
             if self._listing:
                 self._listing.cancel()
@@ -136,7 +144,7 @@ class ModelsPage(ScrollPage):
                 section(_("Found in other apps")),
                 *(self._found_card(judged[m.path]) for m in found),
             )
-        available.sort(key=lambda files: files[0].fit)
+        available.sort(key=lambda files: (files[0].fit, not files[0].model.sees))
         fill(self._more, section(_("Available")), *map(self._available_card, available))
 
     def _installed_items(self, judged: dict[Path, Judgement]) -> Iterator[Item]:
@@ -146,9 +154,9 @@ class ModelsPage(ScrollPage):
         }
         title = _("On this computer · {size}").format(size=size_text(sum(files.values())))
         yield row(
-            section(title if models else _("On this computer")),
+            section(title if any(files.values()) else _("On this computer")),
             None,
-            Button(_("Move to another drive…"), self._move, "quiet"),
+            Button(_("Move to another drive…"), self._move, "link"),
         )
         if not models:
             yield Label(
@@ -221,11 +229,17 @@ class ModelsPage(ScrollPage):
         self._context.start(get())
 
     def _move(self) -> None:
-        keeper = self._services.keeper
+        async def move(place: Path) -> None:
+            job = await self._services.keeper.move_to(place)
+            # A failure shows on the job's own card.
+            with contextlib.suppress(BonsaiError):
+                await job.outcome()
+                self.notice.tell(
+                    _("Your models are now in {folder}.").format(folder=self._library.folder)
+                )
+
         choose_folder(
-            self,
-            _("Where should your models go?"),
-            lambda place: self._context.start(keeper.move_to(place)),
+            self, _("Where should your models go?"), lambda place: self._context.start(move(place))
         )
 
 

@@ -14,6 +14,7 @@ from bonsai_desktop.models.hub import repo_in
 from bonsai_desktop.models.repository import Offering, inspect, offerings
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.network import GoneError
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.models.cards import model_card, plain_card
@@ -74,7 +75,12 @@ class Search(QFrame):
         ]
 
     async def _list_files(self, repo: str) -> list[Item]:
-        if not (found := offerings(await self._services.hub.files(repo))):
+        try:
+            files = await self._services.hub.files(repo)
+        except GoneError as error:
+            what = _("There is no {repo} on Hugging Face.").format(repo=repo)
+            raise BonsaiError(what, _("Check its spelling, or search for it.")) from error
+        if not (found := offerings(files)):
             what = _("{repo} has no file that Bonsai can run.").format(repo=repo)
             raise BonsaiError(what, _("Look for one with GGUF in its name."))
         return [
@@ -99,7 +105,7 @@ class Search(QFrame):
         ]
         download = Button(_("Download"), lambda: self._context.start(self._get(judgement, files)))
         download.setEnabled(judgement.fit is not Fit.NO_ENGINE)
-        others = Button(_("Other files"), lambda: self.look_for(files[0].repo), "quiet")
+        others = Button(_("Back to its files"), lambda: self.look_for(files[0].repo), "quiet")
         return [model_card(model, judgement, facts, others, download)]
 
     async def _get(self, judgement: Judgement, files: list[HubFile]) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import textwrap
 from collections.abc import Callable, Mapping
 
 from PySide6.QtGui import QShowEvent
@@ -96,7 +97,7 @@ class AnswersForm(QFrame):
         return self._inherited.get("instructions", answers.DEFAULT_INSTRUCTIONS)
 
     def _show_what_applies(self) -> None:
-        both = {**self._inherited, **self._typed}
+        both = answers.layered(self._inherited, self._typed)
         self._styles.mark(both.get("style", "balanced"))
         usual: dict[str, object] = {
             "max_tokens": _("No limit"),
@@ -108,7 +109,7 @@ class AnswersForm(QFrame):
             with contextlib.suppress(BonsaiError):
                 usual |= answers.usual_sampling(model, answers.read_answers(both, os.environ))
         for name, field in self.fields.items():
-            field.setPlaceholderText(str(self._inherited.get(name) or usual.get(name, "")))
+            field.setPlaceholderText(str(both.get(name) or usual.get(name, "")))
 
     def _field(self, name: str, words: str) -> QFrame:
         self.fields[name] = field = QLineEdit()
@@ -171,7 +172,21 @@ class AnswersForm(QFrame):
 
     def _list_presets(self, current: str) -> None:
         names = sorted(self._settings.values.presets)
-        self.preset.offer([(_("Choose…"), ""), *((name[:40], name) for name in names)], current)
+        self.preset.offer(
+            [
+                (_("Choose…"), ""),
+                *(
+                    (
+                        textwrap.shorten(name, 40, placeholder="…")
+                        if " " in name[:38]
+                        else name[:40],
+                        name,
+                    )
+                    for name in names
+                ),
+            ],
+            current,
+        )
         self.preset.setVisible(bool(names))
         self._delete.setVisible(bool(current))
 
@@ -184,7 +199,7 @@ class AnswersForm(QFrame):
 
     def _keep_preset(self) -> None:
         if name := self.preset_name.text().strip():
-            self._settings.values.presets[name] = {**self._inherited, **self._typed}
+            self._settings.values.presets[name] = answers.layered(self._inherited, self._typed)
             self._context.start(self._settings.save())
             self.preset_name.clear()
             self._list_presets(name)

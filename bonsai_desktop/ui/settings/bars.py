@@ -33,13 +33,13 @@ class Bar(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.fillPath(outline, QColor(colours.hover))
             painter.setFont(theme.font(12))
-            painter.setPen(QColor(colours.on_accent))
             for label, amount, colour in self.parts:
                 box, shape = (
                     QRectF(left, 0, self.width() * amount / self._total, self.height()),
                     QPainterPath(),
                 )
                 shape.addRect(box)
+                painter.setPen(QColor(colours.text if colour == "unrelated" else colours.on_accent))
                 painter.fillPath(outline.intersected(shape), QColor(getattr(colours, colour)))
                 if painter.fontMetrics().horizontalAdvance(label) + 12 <= box.width():
                     painter.drawText(box.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, label)

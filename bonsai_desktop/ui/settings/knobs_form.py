@@ -64,7 +64,7 @@ class KnobsForm(QFrame):
             by = _("{knob}: set by {variable}").format(
                 knob=label_of(knob), variable=fixed.get(knob)
             )
-            self._labels[knob].setText(fixed[knob] if knob in fixed else label_of(knob))
+            self._labels[knob].setText(by if knob in fixed else label_of(knob))
             self._cells[knob].setToolTip(by if knob in fixed else "")
         self._arrange()
 

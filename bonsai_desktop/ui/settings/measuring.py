@@ -24,12 +24,11 @@ class Measuring(QFrame):
         self._cancel = Button(_("Cancel"), lambda: self._task and self._task.cancel())
         self._task: asyncio.Task[object] | None = None
         self._plot = column(spacing=4)
+        self._progress.setFixedWidth(80)
+        heading = row(self._title, self._progress, self._cancel)
+        heading.setStretch(0, 1)
         self.setProperty("kind", "card")
-        self.setLayout(
-            column(
-                row(self._title, self._cancel), self._progress, self._plot, margins=(16, 14, 16, 14)
-            )
-        )
+        self.setLayout(column(heading, self._plot, margins=(16, 14, 16, 14)))
         self.hide()
 
     async def run(self, model: Model) -> None:

@@ -75,26 +75,21 @@ class MemoryPage(ScrollPage):
             self.form,
             row(Button(_("Show engine command"), self._show_command), None),
         )
-        buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
-        parts = (
-            self._recipes,
-            holds,
-            self.map,
-            self._fixed,
-            advanced,
-            self._measuring,
-            self.outcome,
-            buttons,
-        )
+        parts = (self._measuring, self._recipes, holds, self.map, self._fixed, advanced)
         self._controls = frame("", column(*parts, spacing=12))
         self.add(self._controls)
+        buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
+        self._buttons = self.set_footer(self.outcome, buttons)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._model = model = self._context.model()
+        model, before = self._context.model(), self._model
+        self._model = model
         local = bool(model and not model.server and not model.problem)
         self._controls.setVisible(local)
+        self._buttons.setVisible(local)
         if local:
-            self.panel = self._stored()
+            # Changes that are not applied yet survive a look at another page.
+            self.panel = self.panel if model == before else self._stored()
             self.outcome.hide()
             self._replan()
         else:
@@ -177,7 +172,6 @@ class MemoryPage(ScrollPage):
         finally:
             self._working = False
             self._measure.setEnabled(True)
-            self.panel = self._stored()
             self._replan()
 
     async def _apply_panel(self) -> None:
@@ -193,8 +187,14 @@ class MemoryPage(ScrollPage):
 
     def _start_measuring(self) -> None:
         assert self._model
+
+        async def measure(model: Model) -> None:
+            await self._measuring.run(model)
+            self.panel = self._stored()
+
         self.outcome.hide()
-        self._context.start(self._work(self._measuring.run(self._model)))
+        self.verticalScrollBar().setValue(0)
+        self._context.start(self._work(measure(self._model)))
 
     def _show_command(self) -> None:
         if attempt := self.attempt:

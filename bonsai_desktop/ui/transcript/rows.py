@@ -142,9 +142,12 @@ class ReplyRow(Row):
         self._unfold.setVisible(bool(reply.thinking))
         seconds = max(1, round(reply.thinking_seconds))
         thought = ngettext("Thought for {count} second", "Thought for {count} seconds", seconds)
-        self._unfold.set_label(thought.format(count=seconds))
+        thinking = reply.state is State.WRITING and not reply.text and bool(reply.thinking)
+        self._unfold.set_label(_("Thinking…") if thinking else thought.format(count=seconds))
         self._thought.setText("" if self._thought.isHidden() else reply.thinking.strip())
-        waiting = reply.state is State.WRITING and (not reply.text or reply.reading)
+        waiting = reply.state is State.WRITING and (
+            not (reply.text or reply.thinking) or reply.reading
+        )
         self.status.show_text(self._desk.waiting_text(reply) if waiting else "")
         offers, versions = self._desk.offers(reply), self._desk.versions(reply)
         now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
