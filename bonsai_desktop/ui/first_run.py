@@ -112,7 +112,8 @@ class FirstRun(QScrollArea):
             hint = _("Other programs are using memory. Closing them would allow {model}.")
             again = (_("Check again"), lambda: self._context.start(self._advise()))
             self._room.tell(hint.format(model=advice.with_more_room.title), [again], closable=False)
-        self._start.setFocus()
+        if self.isVisible():
+            self._start.setFocus()
         self._carry_on()
 
     def _carry_on(self) -> None:
@@ -162,11 +163,7 @@ def _about(best: Judgement) -> str:
     if best.fit is Fit.WELL and best.speed and best.speed.writes >= FASTER_THAN_READING:
         said.append(_("Should write faster than you read."))
     elif best.fit is not Fit.WELL:
-        said.append(
-            _(
-                "It is the smallest of its kind, and may still take a while over long texts or pictures."
-            )
-        )
+        said.append(_("It is the smallest, and may still be slow with long texts or pictures."))
     if model.variant and model.variant.community:
         said.append(_("This is a community-made file of the official model, made for your card."))
     return " ".join(said)

@@ -125,4 +125,5 @@ class Driver:
         return drop
 
     async def attached(self, count):
-        await until(lambda: len(self.composer.tray.attachments) == count)
+        await until(lambda: len(self.composer.tray.attachments) == count or self._errors, 30)
+        assert not self._errors
