@@ -27,7 +27,8 @@ class Speed:
     reads: float
     gigabytes: float
     billions: float
-    on_card: bool
+    # None for a model that was split between card and processor, which says little of either.
+    on_card: bool | None
 
 
 def speed_of(attempt: Attempt, done: Done, earlier: Speed | None = None) -> Speed | None:
@@ -35,7 +36,8 @@ def speed_of(attempt: Attempt, done: Done, earlier: Speed | None = None) -> Spee
         return None
     model, reads = attempt.model, earlier.reads if earlier else 0
     reads = done.tokens_read_per_second if done.tokens_read >= LEAST_READ else reads
-    on_card = bool(attempt.plan.gpu_layers)
+    layers = attempt.plan.gpu_layers
+    on_card = None if 0 < layers <= model.header.geometry.layers else bool(layers)
     return Speed(
         done.tokens_per_second, reads, model.size / 1e9, model.header.weights / 1e9, on_card
     )

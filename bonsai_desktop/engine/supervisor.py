@@ -94,7 +94,9 @@ class Supervisor:
         try:
             return await server.client.chat(request, on_event)
         except BrokenOffError as error:
-            await asyncio.wait([server.watch], timeout=self._deadlines.terminate)
+            if await server.child.wait(0.2) or not await server.client.healthy():
+                # It is dead, dying or stuck, and the watch ends with which.
+                await asyncio.wait([server.watch], timeout=2 * self._deadlines.idle)
             if server.watch.done() and not server.watch.cancelled():
                 raise server.watch.result() from error
             raise refusal(str(error)) from error
