@@ -1,5 +1,6 @@
 """Unpacks a zip or tar archive without letting it write outside its folder."""
 
+import contextlib
 import fnmatch
 import os
 import shutil
@@ -79,9 +80,10 @@ class _Unpacker:
                 raise BadArchiveError(f"the link {path.name} leads to no file of the archive")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
-            try:
-                path.symlink_to(os.path.relpath(target, path.parent))
-            except OSError:
+            if os.name == "posix":
+                with contextlib.suppress(OSError):
+                    path.symlink_to(os.path.relpath(target, path.parent))
+            if not path.exists():
                 shutil.copy2(target, path)
 
     def _admit(self, name: str, size: int) -> Path | None:

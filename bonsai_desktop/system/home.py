@@ -1,6 +1,7 @@
 """Where the app keeps its files."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Home:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
             # The Go `bonsai` command makes the same folder, readable by everyone.
-            if os.name == "posix" and self.root.stat().st_uid == os.getuid():
+            if sys.platform != "win32" and self.root.stat().st_uid == os.getuid():
                 self.root.chmod(0o700)
             if self.models.parent == self.root and not self.models.is_symlink():
                 self.models.mkdir(exist_ok=True)

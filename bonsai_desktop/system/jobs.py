@@ -249,5 +249,7 @@ class Jobs:
             entries = {
                 f"{job.kind}:{job.key}": {"paused": job.state is JobState.PAUSED, "done": job.done}
                 for job in self.all
+                # One that failed before its first byte is not tried again unasked.
+                if job.done or job.state is not JobState.FAILED
             }
             await asyncio.to_thread(write_cache, self._path, FORMAT_VERSION, entries)

@@ -50,7 +50,7 @@ def choose_files(
     parent: QWidget, title: str, kinds: str, take: Callable[[list[Path]], object]
 ) -> None:
     dialog = _file_dialog(parent, title, QFileDialog.FileMode.ExistingFiles)
-    dialog.setNameFilters([kinds, f"{_('All files')} (*)"])
+    dialog.setNameFilters([kinds, _("All files") + " (*)"])
     dialog.filesSelected.connect(lambda names: take([*map(Path, names)]))
     dialog.open()
 

@@ -7,12 +7,13 @@ import psutil
 import pytest
 
 from bonsai_desktop.chat.records import Draft, State
-from bonsai_desktop.engine import squeeze, tuner
+from bonsai_desktop.engine import squeeze, survey, tuner
 from bonsai_desktop.engine.planning.knobs import RECIPES
 from bonsai_desktop.engine.planning.sizes import kv_bytes_per_token
+from bonsai_desktop.models import catalogue
 from bonsai_desktop.system.errors import BonsaiError
 from tests.support.asking import ask
-from tests.support.headers import write_model
+from tests.support.headers import write_model, write_variant
 from tests.support.scripted import CUDA
 from tests.support.waiting import engine_pid, until
 from tests.tools import cache
@@ -136,3 +137,19 @@ async def test_a_squeezed_card_is_noticed(
     monkeypatch.setenv("NVML_FREE", "90")
     await ask(services)
     await until(lambda: noticed, 10)
+
+
+async def test_slow_built_in_graphics_give_way_to_the_processor(
+    scripted, home, open_services, monkeypatch
+):
+    monkeypatch.setattr(survey.memory, "mib", lambda: (32768, 30000, 0))
+    entry = catalogue.named("bonsai-2-2b")
+    write_variant(home.models, entry, entry.variants[1])
+    graphics = "Vulkan0: Intel(R) UHD Graphics 620 (8000 MiB, 7000 MiB free)"
+    slow = {"at": "reply", "when": "Vulkan0", "speed": 5}
+    engine = scripted.install("vulkan", devices=[graphics], rules=[slow])
+    services = await open_services()
+    await services.outfitter.time_and_offer_more(services.library.current())
+    await ask(await open_services())
+    assert engine.values("--device")[:2] == ["Vulkan0", "none"]
+    assert engine.values("--device")[-1] == "none"

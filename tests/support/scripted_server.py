@@ -78,8 +78,9 @@ class Handler(BaseHTTPRequestHandler):
             self.event({"delta": delta if isinstance(delta, dict) else {"content": delta}})
             time.sleep(rule.get("pause", script()["pause"]))
         obey(rule)
-        timings = {"predicted_n": 20, "predicted_per_second": script()["speed"]}
-        timings |= {"prompt_n": 200, "prompt_per_second": script()["speed"] * 5}
+        speed = rule.get("speed", script()["speed"])
+        timings = {"predicted_n": 20, "predicted_per_second": speed}
+        timings |= {"prompt_n": 200, "prompt_per_second": speed * 5}
         self.event({"delta": {}, "finish_reason": rule.get("finish", "stop")}, timings=timings)
         self.wfile.write(b"data: [DONE]\n\n")
 

@@ -82,7 +82,7 @@ class Composer(QFrame):
 
     def choose_files(self) -> None:
         choose_files(
-            self, _("Attach pictures"), f"{_('Pictures')} ({PICTURE_PATTERNS})", self.attach
+            self, _("Attach pictures"), _("Pictures") + f" ({PICTURE_PATTERNS})", self.attach
         )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

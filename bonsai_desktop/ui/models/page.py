@@ -79,7 +79,7 @@ class ModelsPage(ScrollPage):
         self._context.start(look())
 
     def choose_file(self) -> None:
-        kinds = f"{_('Models')} (*.gguf)"
+        kinds = _("Models") + " (*.gguf)"
         choose_files(
             self,
             _("Add a model file"),
