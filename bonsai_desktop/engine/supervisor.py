@@ -24,7 +24,10 @@ from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.logs import CappedLog
 from bonsai_desktop.system.notifier import Notifier
 
-PORT_TRIES = 3
+TRIES = 4
+# A start that ends this soon without saying why is cheap to repeat.
+QUICK_SECONDS = 10.0
+_UNEXPLAINED = (Cause.UNKNOWN, Cause.CRASH_AT_LOAD)
 SHOWN_LOG_LINES = 500
 
 
@@ -55,20 +58,21 @@ class Supervisor:
 
     async def start(self, attempt: Attempt) -> None:
         """Replaces whatever runs. Raises EngineFaultError."""
-        for tries_left in reversed(range(PORT_TRIES)):
+        for tries_left in reversed(range(TRIES)):
             await self.stop()
             self.state = State.STARTING
-            port = await asyncio.to_thread(free_port)
+            port, began = await asyncio.to_thread(free_port), time.monotonic()
             try:
                 server = await self._spawn(attempt, port)
                 await self._wait_until_ready(server)
             except EngineFaultError as fault:
                 await self.stop()
                 self.state = State.FAILED
-                # The engine's last lines are often lost, so the port itself is asked too.
+                # The engine often loses its last lines as it ends, and with them the cause.
                 if fault.cause is Cause.UNKNOWN and await asyncio.to_thread(_is_taken, port):
                     fault.cause = Cause.PORT_TAKEN
-                if fault.cause is not Cause.PORT_TAKEN or not tries_left:
+                mute = fault.cause in _UNEXPLAINED and time.monotonic() - began < QUICK_SECONDS
+                if not (tries_left and (mute or fault.cause is Cause.PORT_TAKEN)):
                     raise
             else:
                 self.state = State.READY

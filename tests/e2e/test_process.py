@@ -10,7 +10,14 @@ import pytest
 
 from tests.support.asking import FRANCE
 from tests.support.pictures import COLOUR_QUESTION, WORD_QUESTION, solid, word
-from tests.support.process import APP, LONG_ANSWER, finished_replies, started, stored_replies
+from tests.support.process import (
+    APP,
+    LONG_ANSWER,
+    always_the_same_answers,
+    finished_replies,
+    started,
+    stored_replies,
+)
 from tests.support.waiting import engine_pid, is_alive, until
 from tests.tools import cache
 
@@ -19,7 +26,8 @@ x11 = pytest.mark.skipif(sys.platform != "linux", reason="drives X11 with xdotoo
 
 
 @pytest.fixture(autouse=True)
-def models(display, on_real_engine, install):
+def models(display, on_real_engine, install, home):
+    always_the_same_answers(home)
     install(cache.CHAT, cache.VISION, cache.PROJECTOR)
 
 

@@ -8,13 +8,14 @@ from bonsai_desktop.engine import status
 from bonsai_desktop.ui.pictures import Thumbnail
 from tests.support.asking import FRANCE
 from tests.support.pictures import COLOUR_QUESTION, solid
-from tests.support.process import LONG_ANSWER
+from tests.support.process import LONG_ANSWER, always_the_same_answers
 from tests.support.waiting import engine_pid, until
 from tests.tools import cache
 
 
 @pytest.fixture(autouse=True)
-def models(on_real_engine, install):
+def models(on_real_engine, install, home):
+    always_the_same_answers(home)
     install(cache.CHAT, cache.VISION, cache.PROJECTOR)
 
 

@@ -9,6 +9,7 @@ import pytest
 from bonsai_desktop.engine import survey
 from bonsai_desktop.engine.faults import Cause, diagnose
 from bonsai_desktop.engine.status import State
+from bonsai_desktop.engine.supervisor import TRIES
 from bonsai_desktop.models import catalogue
 from tests.support.asking import ask
 from tests.support.headers import write_model, write_projector, write_variant
@@ -135,8 +136,17 @@ async def test_a_build_that_cannot_run_here_gives_way_to_the_next(scripted, open
 async def test_known_faults_get_their_known_cure(scripted, open_services, fault, cure, devices):
     engine = scripted.install(devices=devices, rules=[fault | {"at": "load", "unless": cure}])
     _services, [told] = await answered(open_services)
-    assert len(engine.noted("launches")) == 2
+    assert len(engine.noted("launches")) == 1 + (1 if "log" in fault else TRIES)
     assert "safer way" in told
+
+
+async def test_a_start_that_lost_its_last_words_is_repeated_to_hear_them(scripted, open_services):
+    mute = {"at": "load", "signal": signal.SIGSEGV, "times": 2}
+    engine = scripted.install("cuda", devices=[CUDA], rules=[mute, OUT_OF_MEMORY | {"times": 1}])
+    _services, [told] = await answered(open_services)
+    assert told.startswith("The graphics card ran out of memory.")
+    assert not any(engine.values("--no-repack"))
+    assert engine.values("-c") == ["32768"] * 3 + ["16384"]
 
 
 async def test_a_silent_idle_load_is_a_hang(scripted, open_services):

@@ -9,6 +9,10 @@ LONG_ANSWER = "Write a very long story about a dragon, in twenty chapters."
 APP = (sys.executable, "-m", "bonsai_desktop")
 
 
+def always_the_same_answers(home):
+    home.settings.write_text('{"answers": {"temperature": "0"}}')
+
+
 @contextlib.contextmanager
 def started(*command, **options):
     with subprocess.Popen(command, **options) as process:
