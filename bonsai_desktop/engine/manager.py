@@ -275,6 +275,13 @@ class Engine:
             self._tasks.start(self.squeeze.begin(running.attempt))
             if running.news:
                 self.stepped_down.notify(running.stepped_down)
+            if fault := self._supervisor.fault:
+                # It died after its test, while nobody was answering for it yet.
+                asyncio.get_running_loop().call_soon(self._on_late_death, running, fault)
+
+    def _on_late_death(self, running: Running, fault: EngineFaultError) -> None:
+        if self.running is running:
+            self._on_death(fault)
 
     def _on_death(self, fault: EngineFaultError) -> None:
         if not self.running:

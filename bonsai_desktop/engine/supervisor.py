@@ -56,6 +56,12 @@ class Supervisor:
     def recent_log(self) -> str:
         return without_chat("\n".join(self._recent.copy()))
 
+    @property
+    def fault(self) -> EngineFaultError | None:
+        """What ended a server that had become ready."""
+        watch = self._server.watch if self._server else None
+        return watch.result() if watch and watch.done() and not watch.cancelled() else None
+
     async def start(self, attempt: Attempt) -> None:
         """Replaces whatever runs. Raises EngineFaultError."""
         for tries_left in reversed(range(TRIES)):

@@ -25,6 +25,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.logs import start_app_log
 from bonsai_desktop.system.ownership import take_ownership
 from bonsai_desktop.ui import handover, theme
+from bonsai_desktop.ui.garbage import collect_on_this_thread
 from bonsai_desktop.ui.icons import icon
 from bonsai_desktop.ui.window import Window
 
@@ -69,6 +70,7 @@ def create_application() -> QApplication:
     app.setDesktopFileName("bonsai-desktop")
     app.setWindowIcon(icon("app"))
     theme.install(app)
+    collect_on_this_thread(app)
     return app
 
 

@@ -1,9 +1,11 @@
 """Each rung, on scripted engines: these faults need hardware that the tests do not have."""
 
+import asyncio
 import signal
 import time
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from bonsai_desktop.engine import survey
@@ -14,7 +16,7 @@ from bonsai_desktop.models import catalogue
 from tests.support.asking import ask
 from tests.support.headers import write_model, write_projector, write_variant
 from tests.support.scripted import CUDA, IMPATIENT, METAL, VULKAN
-from tests.support.waiting import until
+from tests.support.waiting import engine_pid, is_alive, until
 
 OUT_OF_MEMORY = {"at": "load", "log": "cudaMalloc failed: out of memory", "exit": 1}
 ON_CARD = {"unless": "--device none"}
@@ -147,6 +149,21 @@ async def test_a_start_that_lost_its_last_words_is_repeated_to_hear_them(scripte
     assert told.startswith("The graphics card ran out of memory.")
     assert not any(engine.values("--no-repack"))
     assert engine.values("-c") == ["32768"] * 3 + ["16384"]
+
+
+async def test_a_death_just_after_the_self_test_is_not_missed(scripted, open_services, home):
+    engine, services = scripted.install(), await open_services()
+    record = services.engine.lessons.record_pass
+
+    async def die_meanwhile(*test):
+        psutil.Process(pid := engine_pid(home)).kill()
+        await until(lambda: not is_alive(pid))
+        await asyncio.sleep(0.3)
+        await record(*test)
+
+    services.engine.lessons.record_pass = die_meanwhile
+    assert (await ask(services)).text == "Hello there."
+    assert len(engine.noted("launches")) == 2
 
 
 async def test_a_silent_idle_load_is_a_hang(scripted, open_services):

@@ -52,6 +52,8 @@ def obey(rule):
     time.sleep(rule.get("sleep", 0))
     if "signal" in rule:
         os.kill(os.getpid(), rule["signal"])
+        # Another thread may be the one that takes it.
+        time.sleep(60)
     if "exit" in rule:
         os._exit(rule["exit"])
 
