@@ -236,8 +236,9 @@ class Engine:
 
     async def _loaded(self) -> None:
         """Waits without owning the load, so that Stop does not throw a half-loaded model away."""
-        assert self._loading
-        await asyncio.wait([self._loading])
+        # A load that ends in a restart hands over to another.
+        while self._loading and not self._loading.done():
+            await asyncio.wait([self._loading])
         if self.status.problem:
             raise self.status.problem
 
@@ -277,11 +278,7 @@ class Engine:
                 self.stepped_down.notify(running.stepped_down)
             if fault := self._supervisor.fault:
                 # It died after its test, while nobody was answering for it yet.
-                asyncio.get_running_loop().call_soon(self._on_late_death, running, fault)
-
-    def _on_late_death(self, running: Running, fault: EngineFaultError) -> None:
-        if self.running is running:
-            self._on_death(fault)
+                self._on_death(fault)
 
     def _on_death(self, fault: EngineFaultError) -> None:
         if not self.running:
