@@ -1,7 +1,7 @@
 """Keeps Python's cycle collector on the interface thread.
 
-Left alone it runs on whichever thread happens to allocate. A Qt object destroyed there leaves its
-timers in disorder, and the event loop, which runs on timers, then loses a callback for good.
+Left alone it runs on whichever thread happens to allocate, and Qt allows an object to be destroyed
+only on its own thread.
 """
 
 import gc

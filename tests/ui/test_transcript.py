@@ -1,8 +1,13 @@
+"""QTest's mouse calls on a native window process events. Inside a task that stalls other tasks
+for good, so they go through `asyncWrap`.
+"""
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QGuiApplication, QPalette
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from qasync import asyncWrap
 
 from bonsai_desktop.chat.records import Message, Role, State
 from bonsai_desktop.ui import theme
@@ -37,16 +42,16 @@ def point(driver, index, piece, x):
 async def test_a_drag_selects_across_prose_code_and_table_while_the_reply_grows(show):
     driver = await show(MIXED, state=State.WRITING)
     handle, reply = driver.window.windowHandle(), driver.transcript.messages[0]
-    QTest.mousePress(handle, LEFT, pos=point(driver, 0, 0, 1))
-    QTest.mouseMove(handle, point(driver, 0, 4, 600))
+    await asyncWrap(QTest.mousePress, handle, LEFT, pos=point(driver, 0, 0, 1))
+    await asyncWrap(QTest.mouseMove, handle, point(driver, 0, 4, 600))
     expected = "Prose here.\n\ncode line\n\na\tb\n1\t2\n\nThe end"
     assert driver.transcript.selection() == expected
     reply.text += " is not yet.\n\nMore follows"
     driver.transcript.refresh(reply)
     await driver.sees("More follows")
     assert driver.transcript.selection() == expected
-    QTest.mouseMove(handle, point(driver, 0, 5, 600))
-    QTest.mouseRelease(handle, LEFT, pos=point(driver, 0, 5, 600))
+    await asyncWrap(QTest.mouseMove, handle, point(driver, 0, 5, 600))
+    await asyncWrap(QTest.mouseRelease, handle, LEFT, pos=point(driver, 0, 5, 600))
     driver.press(Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     assert QGuiApplication.clipboard().text() == f"{expected} is not yet.\n\nMore follows"
     picture = driver.transcript.rows[0].body.grab().toImage()
@@ -58,9 +63,9 @@ async def test_a_drag_selects_across_prose_code_and_table_while_the_reply_grows(
 async def test_only_messages_in_view_have_widgets_and_a_selection_outlives_them(show):
     driver = await show(*(f"Reply {n}" for n in range(5000)))
     transcript, handle = driver.transcript, driver.window.windowHandle()
-    QTest.mousePress(handle, LEFT, pos=point(driver, 4998, 0, 1))
-    QTest.mouseMove(handle, point(driver, 4999, 0, 600))
-    QTest.mouseRelease(handle, LEFT, pos=point(driver, 4999, 0, 600))
+    await asyncWrap(QTest.mousePress, handle, LEFT, pos=point(driver, 4998, 0, 1))
+    await asyncWrap(QTest.mouseMove, handle, point(driver, 4999, 0, 600))
+    await asyncWrap(QTest.mouseRelease, handle, LEFT, pos=point(driver, 4999, 0, 600))
     driver.press(Qt.Key.Key_Home)
     await driver.sees("Reply 0\n")
     await until(lambda: len(transcript.findChildren(Row)) < 20)
@@ -96,7 +101,9 @@ async def test_copy_code_and_a_link_that_shows_its_address_first(show):
     driver = await show("[bank](https://bank.example@other.example/x)\n\n```sh\nls -l\npwd\n```")
     await driver.click("Copy code")
     assert QGuiApplication.clipboard().text() == "ls -l\npwd"
-    QTest.mouseClick(driver.window.windowHandle(), LEFT, pos=point(driver, 0, 0, 10))
+    await asyncWrap(
+        QTest.mouseClick, driver.window.windowHandle(), LEFT, pos=point(driver, 0, 0, 10)
+    )
     menu = await until(QApplication.activePopupWidget)
     assert menu.actions()[0].text() == "Open https://other.example/x"
     menu.close()
