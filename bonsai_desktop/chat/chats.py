@@ -43,15 +43,20 @@ class Chats:
         self._settings = settings
         self._library = library
         self._engine = engine
-        self._database = Database(home.store)
+        self.database = Database(home.store)
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
         self._turns: defaultdict[str, dict[Turn, asyncio.Task[None]]] = defaultdict(dict)
         self._tasks = Tasks(self.unsaved.notify)
 
     async def open(self) -> None:
-        await self._database.run(queries.mark_interrupted)
-        self.all = await self._database.run(queries.list_chats)
+        await self.database.run(queries.mark_interrupted)
+        self.all = await self.database.run(queries.list_chats)
+        self.listed.notify()
+
+    async def reload(self) -> None:
+        """After the store was changed from outside this class, as by an import."""
+        self.all = await self.database.run(queries.list_chats)
         self.listed.notify()
 
     async def close(self) -> None:
@@ -60,32 +65,32 @@ class Chats:
                 turn.ending = State.INTERRUPTED
                 task.cancel()
         await self._tasks.finish()
-        await self._database.close()
+        await self.database.close()
 
     async def conversation(self, chat_id: str) -> Conversation | None:
         if not (found := self._in_use.get(chat_id)):
-            found = await self._database.run(queries.load_conversation, chat_id)
+            found = await self.database.run(queries.load_conversation, chat_id)
         return self._in_use.setdefault(chat_id, found) if found else None
 
     async def last_open(self) -> str:
         """The chat to start on: a new one only if something was left unsent in it."""
-        chat_id = await self._database.run(queries.recall, _LAST_OPEN)
+        chat_id = await self.database.run(queries.recall, _LAST_OPEN)
         if chat_id or not self.all or await self.draft(queries.NEW_CHAT):
             return chat_id
         return self.all[0].id
 
     async def set_last_open(self, chat_id: str) -> None:
-        await self._database.run(queries.remember, _LAST_OPEN, chat_id)
+        await self.database.run(queries.remember, _LAST_OPEN, chat_id)
 
     async def draft(self, chat_id: str) -> Draft:
-        return await self._database.run(queries.load_draft, chat_id)
+        return await self.database.run(queries.load_draft, chat_id)
 
     async def save_draft(self, chat_id: str, draft: Draft) -> None:
-        await self._database.run(queries.save_draft, chat_id, _storable(draft))
+        await self.database.run(queries.save_draft, chat_id, _storable(draft))
 
     async def release(self, attachment: Attachment) -> None:
         """Delete its files, unless a message or a draft still has it."""
-        if not await self._database.run(queries.is_attached, attachment.sha256):
+        if not await self.database.run(queries.is_attached, attachment.sha256):
             await asyncio.to_thread(self.attachments.delete, attachment.sha256)
 
     async def send(
@@ -125,11 +130,11 @@ class Chats:
     async def show(self, conversation: Conversation, version: Message) -> None:
         conversation.show(version)
         self.reshaped.notify(conversation)
-        await self._database.run(queries.set_leaf, conversation.chat.id, conversation.leaf_id)
+        await self.database.run(queries.set_leaf, conversation.chat.id, conversation.leaf_id)
 
     async def set_answers(self, chat: Chat, answers: Mapping[str, str]) -> None:
         chat.answers = dict(answers)
-        await self._database.run(queries.set_answers, chat.id, chat.answers)
+        await self.database.run(queries.set_answers, chat.id, chat.answers)
 
     def is_busy(self, conversation: Conversation) -> bool:
         turns = self._turns.get(conversation.chat.id, ())
@@ -144,7 +149,7 @@ class Chats:
     ) -> None:
         chat = conversation.chat
         chat.updated = time.time()
-        await self._database.run(queries.append, chat, messages, draft_id)
+        await self.database.run(queries.append, chat, messages, draft_id)
         for message in messages:
             conversation.add(message)
         self._in_use[chat.id] = conversation
@@ -178,7 +183,7 @@ class Chats:
         def changed() -> None:
             self.reply_changed.notify(conversation, reply)
 
-        turn = Turn(reply, self._database, changed, self.unsaved.notify)
+        turn = Turn(reply, self.database, changed, self.unsaved.notify)
         turns[turn] = self._tasks.start(turn.run(ask))
         self._tasks.start(see_through(turns[turn]))
         changed()

@@ -23,6 +23,13 @@ class Conversation:
         self._children[message.parent_id].append(message)
         self.leaf_id = message.id
 
+    def messages(self) -> list[Message]:
+        """Of every branch, oldest first."""
+        return list(self._by_id.values())
+
+    def find(self, message_id: int | None) -> Message | None:
+        return None if message_id is None else self._by_id.get(message_id)
+
     def branch(self) -> list[Message]:
         return self.path_to(self.leaf_id)
 

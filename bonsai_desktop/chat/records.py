@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from bonsai_desktop.engine.events import Progress
 from bonsai_desktop.system.errors import BonsaiError
@@ -24,10 +25,36 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Attachment:
+    """A picture, or a document if it has pages."""
+
     sha256: str
     name: str
-    width: int
-    height: int
+    width: int = 0
+    height: int = 0
+    # The model also gets the picture in enlarged parts.
+    small_print: bool = False
+    # The estimated tokens of each page's text.
+    page_tokens: tuple[int, ...] = ()
+    # The pages, counted from 1, that are pictures with no text of their own.
+    scans: tuple[int, ...] = ()
+    # The first and last page that the person chose to send.
+    page_range: tuple[int, ...] = ()
+
+    @property
+    def is_document(self) -> bool:
+        return bool(self.page_tokens)
+
+    @property
+    def chosen_pages(self) -> range:
+        first, last = self.page_range or (1, len(self.page_tokens))
+        return range(first, last + 1)
+
+    @staticmethod
+    def from_dict(facts: dict[str, Any]) -> "Attachment":
+        typed: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in facts.items()
+        }
+        return Attachment(**typed)
 
 
 @dataclass(frozen=True)
@@ -57,6 +84,12 @@ class Message:
     created: float = 0.0
     # Not stored: how far the engine has read the prompt.
     reading: Progress | None = None
+    # Stands in for this message and all before it, once the chat has outgrown the context.
+    summary: str = ""
+    # How much of the context was in use when this reply ended; 0 if that is not known.
+    tokens: int = 0
+    # Not stored: earlier messages are being summarised to make room for this reply.
+    summarising: bool = False
 
 
 @dataclass(slots=True)
@@ -67,3 +100,10 @@ class Chat:
     updated: float
     # This chat's own settings for answers, as typed.
     answers: dict[str, str] = field(default_factory=dict)
+    pinned: bool = False
+    # When it was put into the bin; 0 if it is not there.
+    deleted: float = 0.0
+    # False while the title is only the chat's first words.
+    named: bool = False
+    # Kept in memory alone.
+    temporary: bool = False

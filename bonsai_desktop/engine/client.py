@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.engine.events import Done, OnEvent, Request
@@ -102,6 +103,20 @@ class Client:
         if not (done := stream.result()):
             raise BrokenOffError("the stream ended early")
         return done
+
+    async def post(self, path: str, body: Mapping[str, Any]) -> Any:
+        """One of `llama-server`'s own routes, such as /tokenize."""
+        content = await asyncio.to_thread(lambda: json.dumps(body).encode())
+        try:
+            response = await self._http.post(
+                self._http.base_url.join(path), content=content, headers=self._key
+            )
+            if response.status_code != 200:
+                raise refusal(_error_in(response.content))
+            return await asyncio.to_thread(response.json)
+        except (self._errors, ValueError, RuntimeError) as error:
+            # RuntimeError: the engine was stopped, and this client closed, meanwhile.
+            raise refusal(repr(error)) from error
 
     async def _status(self, path: str, headers: dict[str, str]) -> int:
         try:

@@ -15,6 +15,8 @@ class Request:
     messages: Sequence[Mapping[str, Any]]
     # Further fields of the request's body, such as sampling.
     options: Mapping[str, Any] = field(default_factory=dict)
+    # The chat that it belongs to, by which the engine knows what its slot holds.
+    chat: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Done:
     tokens_read: int = 0
     tokens_read_per_second: float = 0.0
     tokens_reused: int = 0
+
+    @property
+    def tokens_in_context(self) -> int:
+        return self.tokens_reused + self.tokens_read + self.tokens_written
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,8 @@ class Engine:
         self._idle_timer: asyncio.TimerHandle | None = None
         self._crashes: list[float] = []
         self._just_woke = False
+        # The chat whose text is in the slot.
+        self._holds = ""
         self._supervisor.died.listen(self._on_death)
         self._supervisor.woke.listen(self._on_wake)
 
@@ -96,6 +98,39 @@ class Engine:
                 await self._answer(request, on_event)
         except BonsaiError as problem:
             on_event(Failed(problem))
+
+    async def aside(self, request: Request) -> str:
+        """A short answer that nobody waits for. It is empty if it would have cost anything: a
+        load, a fresh read of the chat, or a moment of someone else's time.
+        """
+        pieces: list[str] = []
+
+        def keep(event: Event) -> None:
+            pieces.append(event.text if isinstance(event, Text) else "")
+
+        async def ask() -> Done | None:
+            if self.context_of(request.model) and self._holds == request.chat:
+                return await self._supervisor.chat(request, keep)
+            return None
+
+        with contextlib.suppress(BonsaiError, EngineFaultError):
+            remote = request.model.server
+            if await (self.remote.chat(request, keep) if remote else self._queue.when_spare(ask)):
+                return "".join(pieces)
+        return ""
+
+    def context_of(self, model: Model) -> int:
+        """In tokens; 0 unless that model is loaded."""
+        attempt = self.running.attempt if self.running else None
+        return attempt.plan.context if attempt and attempt.model.name == model.name else 0
+
+    async def count_tokens(self, model: Model, text: str) -> int | None:
+        """None unless that model is loaded. It does not wait for a reply in progress."""
+        if self.context_of(model):
+            with contextlib.suppress(BonsaiError, KeyError, TypeError):
+                body = {"content": text, "parse_special": False}
+                return len((await self._supervisor.post("/tokenize", body))["tokens"])
+        return None
 
     async def check(self, model: Model) -> None:
         """Raises, with the mend, if nothing installed can run this model."""
@@ -215,6 +250,7 @@ class Engine:
             on_event(event)
 
         while True:
+            self._holds = request.chat
             try:
                 done = await self._supervisor.chat(request, relay)
                 self._tasks.start(self._record_speed(self.running, done))
@@ -251,7 +287,7 @@ class Engine:
         self, model: Model, setback: Setback | None = None, adopt: Running | None = None
     ) -> None:
         """`adopt` is a launch that is up already."""
-        self._model, self.running = model, None
+        self._model, self.running, self._holds = model, None, ""
         self._loading = self._tasks.start(self._launch(model, setback, adopt, self._loading))
         self._set(Status(State.STARTING, _("Loading {model}…").format(model=model.title)))
 

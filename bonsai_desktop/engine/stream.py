@@ -1,16 +1,26 @@
 """Reads the server-sent events of a chat completion."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.engine.events import Done, Progress, Text, Thinking
+from bonsai_desktop.engine.think_tags import ThinkTags
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
+
+# llama-server's words, and those of vLLM and OpenAI.
+_CONTEXT_FULL = re.compile(r"context (?:size|length)(?: \(| is )?(\d{1,9})?", re.IGNORECASE)
 
 
 class RefusedError(BonsaiError):
     """The engine is well, and declined this request."""
+
+
+class ContextFullError(RefusedError):
+    # As the server gave it; 0 if it did not.
+    context = 0
 
 
 class ReplyStream:
@@ -19,6 +29,7 @@ class ReplyStream:
     def __init__(self) -> None:
         self.refusal: RefusedError | None = None
         self._rest = b""
+        self._tags = ThinkTags()
         self._finish_reason = ""
         self._timings: dict[str, Any] = {}
 
@@ -60,11 +71,13 @@ class ReplyStream:
             yield Progress(done, total, progress.get("time_ms", 0) / 1000)
         for choice in chunk.get("choices") or ():
             delta = choice.get("delta") or {}
-            if thought := delta.get("reasoning_content"):
+            if thought := delta.get("reasoning_content") or delta.get("reasoning"):
                 yield Thinking(_storable(thought))
             if text := delta.get("content"):
-                yield Text(_storable(text))
-            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+                yield from self._tags.feed(_storable(text))
+            if reason := choice.get("finish_reason"):
+                self._finish_reason = reason
+                yield from self._tags.end()
 
 
 def _storable(text: str) -> str:
@@ -79,13 +92,15 @@ def key_refused() -> RefusedError:
 
 def refusal(error: Any) -> RefusedError:
     message = str(error.get("message", "") if isinstance(error, dict) else error)
-    if "context size" in message.lower():
-        return RefusedError(
+    if full := _CONTEXT_FULL.search(message):
+        problem = ContextFullError(
             _("This is more text than the model can hold in one chat."),
             _("The model has not read it. Send less at once, or start a new chat."),
             details=message,
             mend=Mend.NEW_CHAT,
         )
+        problem.context = int(full[1] or 0)
+        return problem
     if "image input is not supported" in message:
         what, advice = _("This model cannot see pictures."), _("Choose one that can.")
         return RefusedError(what, advice, details=message, mend=Mend.CHOOSE_MODEL)

@@ -6,7 +6,9 @@ import secrets
 import socket
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.client import BrokenOffError, Client
@@ -116,6 +118,12 @@ class Supervisor:
                 raise
             await server.child.stop()
             raise await asyncio.shield(server.watch) from refused
+
+    async def post(self, path: str, body: Mapping[str, Any]) -> Any:
+        """Raises RefusedError, whatever goes wrong."""
+        if not self._server or self.state is not State.READY:
+            raise refusal("the engine is not running")
+        return await self._server.client.post(path, body)
 
     async def _spawn(self, attempt: Attempt, port: int) -> _Server:
         program, plan = attempt.route.build.program, attempt.plan

@@ -3,11 +3,15 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.system.errors import BonsaiError, write_failed
+
+_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool = False) -> None:
@@ -43,6 +47,14 @@ def write_cache(path: Path, version: int, entries: dict[str, Any]) -> None:
     # Losing a cache costs time only, so a full disk must not stop the work that filled it.
     with contextlib.suppress(BonsaiError):
         write_json(path, {"version": version, "entries": entries})
+
+
+def file_name(text: str) -> str:
+    """A name that every system takes, and that stays in its folder. The ending is kept."""
+    stem, dot, ending = _NOT_IN_NAMES.sub(" ", text).rpartition(".")
+    stem, ending = (stem, ending) if dot and len(ending) <= 12 else (stem + dot + ending, "")
+    stem = " ".join(stem.split())[:60].strip(". ") or "Bonsai"
+    return "_" * bool(_DEVICE.match(stem)) + f"{stem}.{ending}".rstrip(". ")
 
 
 def fingerprint(path: Path) -> str:

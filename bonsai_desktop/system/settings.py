@@ -39,6 +39,18 @@ class Values:
     knobs: dict[str, dict[str, str]] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     presets: dict[str, dict[str, str]] = field(default_factory=dict)
+    # "system", "light" or "dark".
+    theme: str = "system"
+    text_percent: int = 100
+    # If not, Enter breaks the line and Ctrl+Enter sends.
+    enter_sends: bool = True
+    tray_icon: bool = False
+    # Where the last window was, as Qt records it.
+    window_place: str = ""
+    # Whether the window also answers the API, and where.
+    api_on: bool = False
+    api_host: str = "127.0.0.1"
+    api_port: int = 8080
 
 
 def conforms(value: object, kind: Any) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QPlainTextEdit, QWidget
 
+from bonsai_desktop.system.files import file_name
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.widgets import Action, Button, Label, column, copy_button, row
 
@@ -58,6 +60,22 @@ def choose_files(
 def choose_folder(parent: QWidget, title: str, take: Callable[[Path], object]) -> None:
     dialog = _file_dialog(parent, title, QFileDialog.FileMode.Directory)
     dialog.fileSelected.connect(lambda name: take(Path(name)))
+    dialog.open()
+
+
+def choose_destination(
+    parent: QWidget, title: str, suggested: str, take: Callable[[Path], object]
+) -> None:
+    """`suggested` is a file name, made from any text."""
+    name = Path(file_name(suggested))
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.AnyFile)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDirectory(
+        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    )
+    dialog.setDefaultSuffix(name.suffix)
+    dialog.selectFile(str(name))
+    dialog.fileSelected.connect(lambda chosen: take(Path(chosen)))
     dialog.open()
 
 

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import importlib
 import os
 import signal
 import sys
@@ -27,7 +26,7 @@ from bonsai_desktop.system.ownership import take_ownership
 from bonsai_desktop.ui import handover, theme
 from bonsai_desktop.ui.garbage import collect_on_this_thread
 from bonsai_desktop.ui.icons import icon
-from bonsai_desktop.ui.window import Window
+from bonsai_desktop.ui.windows import Windows
 
 # The owner may be just starting, or just ending.
 OWNER_PATIENCE_SECONDS = 15.0
@@ -82,39 +81,24 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def open_window(window: Window, files: list[Path], prompt: str) -> None:
-    """Everything that needs the disk, once the window is on screen and taking keys."""
-    problems = await window.context.services.open()
-    await window.begin(problems, on_last_chat=not (files or prompt))
-    window.open_with(files, prompt)
-    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
-
-
 def _run(app: QApplication, home: Home, files: list[Path], prompt: str) -> None:
     loop = create_loop(app)
     services = Services(home)
-    window = Window(services)
-    window.show()
-
-    def on_second_launch(files: list[Path], prompt: str) -> None:
-        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-        window.raise_()
-        window.activateWindow()
-        window.open_with(files, prompt)
+    windows = Windows(services)
+    windows.start(files, prompt)
 
     async def shut_down() -> None:
         try:
-            await window.finish()
+            await windows.finish()
         finally:
             await services.close()
 
-    server = handover.listen(home, on_second_launch)
-    sys.excepthook = lambda kind, error, trace: window.show_problem(explained(error))
+    server = handover.listen(home, windows.on_second_launch)
+    sys.excepthook = lambda kind, error, trace: windows.show_problem(explained(error))
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):
             loop.add_signal_handler(number, app.quit)
     with contextlib.closing(loop):
-        loop.call_soon(lambda: window.context.start(open_window(window, files, prompt)))
         loop.run_forever()
         server.close()
         app.setQuitOnLastWindowClosed(False)

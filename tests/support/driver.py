@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFrame, QLabel
 
 from bonsai_desktop.chat.records import State
 from bonsai_desktop.services import Services
-from bonsai_desktop.ui.launch import open_window
-from bonsai_desktop.ui.window import Window
+from bonsai_desktop.ui.windows import Windows
 from tests.support.scripted import QUICK
 from tests.support.waiting import until
 
@@ -21,7 +20,8 @@ LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 class Driver:
     def __init__(self, home):
         self.services = Services(home, QUICK)
-        self.window = Window(self.services)
+        self.windows = Windows(self.services)
+        self.window = self.windows.first
         self.page = self.window.chat
         self.composer, self.transcript = self.page.composer, self.page.transcript
         self.editor = self.composer.editor
@@ -35,12 +35,12 @@ class Driver:
         await until(self.window.isActiveWindow)
         if before_services:
             before_services(self)
-        await open_window(self.window, list(files), prompt)
+        await self.windows.open(list(files), prompt)
         if to_chat:
             self.window.show_chat()
 
     async def close(self):
-        await self.window.finish()
+        await self.windows.finish()
         await self.services.close()
         self.window.close()
         self.window.deleteLater()

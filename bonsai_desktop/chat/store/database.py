@@ -14,6 +14,17 @@ from bonsai_desktop.system.i18n import _
 P = ParamSpec("P")
 T = TypeVar("T")
 
+IN_MEMORY = Path(":memory:")
+_PRAGMAS = (
+    "journal_mode = WAL",
+    # Survives a killed app whole; a power cut may cost the last moments.
+    "synchronous = NORMAL",
+    "foreign_keys = ON",
+    # What is deleted for good is overwritten, and no chat spills into a temporary file.
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+)
+
 
 class Database:
     def __init__(self, path: Path) -> None:
@@ -48,8 +59,7 @@ class Database:
             connection = sqlite3.connect(self._path, timeout=10)
             try:
                 migrate(connection, self._path)
-                # NORMAL survives a killed app whole; a power cut may cost the last moments.
-                for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+                for pragma in _PRAGMAS:
                     connection.execute(f"PRAGMA {pragma}")
             except BaseException:
                 connection.close()

@@ -8,16 +8,21 @@ from sqlite3 import Connection, Row
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
+from bonsai_desktop.chat.store.search import index_message, index_title
 from bonsai_desktop.system.errors import BonsaiError
 
 NEW_CHAT = ""
 
 
 def mark_interrupted(db: Connection) -> None:
-    db.execute("UPDATE messages SET state = 'interrupted' WHERE state = 'writing'")
+    rows = db.execute("SELECT * FROM messages WHERE state = 'writing'").fetchall()
+    for reply in (_message(row, ()) for row in rows):
+        reply.state = State.INTERRUPTED
+        update_reply(db, reply)
 
 
 def list_chats(db: Connection) -> list[Chat]:
+    """Those in the bin too."""
     return [_chat(row) for row in db.execute("SELECT * FROM chats ORDER BY updated DESC")]
 
 
@@ -38,32 +43,84 @@ def load_conversation(db: Connection, chat_id: str) -> Conversation | None:
 
 def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: str | None) -> None:
     """Store a chain of new messages, giving each its id, and drop the draft that they came from."""
-    db.execute(
-        """INSERT INTO chats VALUES (:id, :title, :created, :updated, NULL, :answers)
-           ON CONFLICT (id) DO UPDATE SET updated = :updated""",
-        asdict(chat) | {"answers": json.dumps(chat.answers)},
-    )
+    if not db.execute(
+        "UPDATE chats SET updated = ? WHERE id = ?", [chat.updated, chat.id]
+    ).rowcount:
+        insert_chat(db, chat)
     parent_id = messages[0].parent_id
     for message in messages:
         message.parent_id = parent_id
-        cursor = db.execute(
-            """INSERT INTO messages VALUES (NULL, :chat_id, :parent_id, :role, :text, :state,
-               :thinking, :thinking_seconds, :model, :tokens_per_second, :problem, :created)""",
-            _columns(message) | {"chat_id": chat.id},
-        )
-        parent_id = message.id = cursor.lastrowid or 0
-        _attach(db, message.attachments, message.id, None)
+        parent_id = insert_message(db, chat.id, message)
     set_leaf(db, chat.id, parent_id)
     db.execute("DELETE FROM drafts WHERE chat_id = ?", [draft_id])
 
 
-def update_reply(db: Connection, reply: Message) -> None:
+def insert_chat(db: Connection, chat: Chat) -> None:
     db.execute(
+        """INSERT INTO chats
+           VALUES (:id, :title, :created, :updated, NULL, :answers, :pinned, :deleted, :named)""",
+        asdict(chat) | {"answers": json.dumps(chat.answers)},
+    )
+    index_title(db, chat)
+
+
+def insert_message(db: Connection, chat_id: str, message: Message, origin: str = "") -> int:
+    """Gives the message its id. A parent must be stored before its children."""
+    cursor = db.execute(
+        """INSERT INTO messages VALUES (NULL, :chat_id, :parent_id, :role, :text, :state,
+           :thinking, :thinking_seconds, :model, :tokens_per_second, :problem, :created,
+           :summary, :tokens, :origin)""",
+        _columns(message) | {"chat_id": chat_id, "origin": origin},
+    )
+    message.id = cursor.lastrowid or 0
+    _attach(db, message.attachments, message.id, None)
+    index_message(db, message)
+    return message.id
+
+
+def update_chat(db: Connection, chat: Chat) -> None:
+    """Its title, and where it is listed."""
+    if db.execute(
+        """UPDATE chats SET title = :title, named = :named, pinned = :pinned, deleted = :deleted
+           WHERE id = :id""",
+        asdict(chat),
+    ).rowcount:
+        db.execute("DELETE FROM title_words WHERE chat_id = ?", [chat.id])
+        index_title(db, chat)
+
+
+def purge(db: Connection, chat_ids: Sequence[str]) -> list[str]:
+    """Deletes these chats for good, and returns the files that nothing has attached any more."""
+    files: set[str] = set()
+    for chat_id in chat_ids:
+        rows = db.execute(
+            """SELECT sha256 FROM attachments WHERE draft_id = ?1
+               OR message_id IN (SELECT id FROM messages WHERE chat_id = ?1)""",
+            [chat_id],
+        )
+        files.update(row["sha256"] for row in rows)
+        db.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+    # The index only marks words as deleted until it is merged, and the log keeps old pages.
+    for index in ("message_words", "title_words"):
+        db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+    db.commit()
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return [sha256 for sha256 in files if not is_attached(db, sha256)]
+
+
+def update_reply(db: Connection, reply: Message) -> None:
+    stored = db.execute(
         """UPDATE messages SET text = :text, state = :state, thinking = :thinking,
-           thinking_seconds = :thinking_seconds, model = :model,
+           thinking_seconds = :thinking_seconds, model = :model, tokens = :tokens,
            tokens_per_second = :tokens_per_second, problem = :problem WHERE id = :id""",
         _columns(reply),
-    )
+    ).rowcount
+    if stored and reply.state is not State.WRITING:
+        index_message(db, reply)
+
+
+def set_summary(db: Connection, message_id: int, summary: str) -> None:
+    db.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message_id])
 
 
 def set_leaf(db: Connection, chat_id: str, leaf_id: int | None) -> None:
@@ -115,11 +172,20 @@ def _columns(message: Message) -> dict[str, object]:
 
 
 def _chat(row: Row) -> Chat:
-    return Chat(row["id"], row["title"], row["created"], row["updated"], json.loads(row["answers"]))
+    return Chat(
+        id=row["id"],
+        title=row["title"],
+        created=row["created"],
+        updated=row["updated"],
+        answers=json.loads(row["answers"]),
+        pinned=bool(row["pinned"]),
+        deleted=row["deleted"],
+        named=bool(row["named"]),
+    )
 
 
 def _attachment(row: Row) -> Attachment:
-    return Attachment(**json.loads(row["facts"]))
+    return Attachment.from_dict(json.loads(row["facts"]))
 
 
 def _message(row: Row, attachments: Sequence[Attachment]) -> Message:
@@ -135,5 +201,7 @@ def _message(row: Row, attachments: Sequence[Attachment]) -> Message:
         model=row["model"],
         tokens_per_second=row["tokens_per_second"],
         problem=BonsaiError.from_dict(json.loads(row["problem"])) if row["problem"] else None,
+        summary=row["summary"],
+        tokens=row["tokens"],
         created=row["created"],
     )

@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+from bonsai_desktop.chat.store.words import searchable
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 
@@ -49,6 +50,27 @@ STEPS = (
     CREATE INDEX attachments_by_file ON attachments (sha256);
     CREATE TABLE remembered (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     """,
+    """
+    ALTER TABLE chats ADD pinned INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE chats ADD deleted REAL NOT NULL DEFAULT 0;
+    ALTER TABLE chats ADD named INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE messages ADD summary TEXT NOT NULL DEFAULT '';
+    ALTER TABLE messages ADD tokens INTEGER NOT NULL DEFAULT 0;
+    -- What an imported message was called where it came from, so that it comes only once.
+    ALTER TABLE messages ADD origin TEXT NOT NULL DEFAULT '';
+    -- Both hold `words.searchable` of the text. A message's row has the message's id.
+    CREATE VIRTUAL TABLE message_words USING fts5 (words, prefix = '1 2 3', columnsize = 0);
+    CREATE VIRTUAL TABLE title_words USING fts5 (chat_id UNINDEXED, words, columnsize = 0);
+    INSERT INTO message_words (rowid, words) SELECT id, searchable(text) FROM messages;
+    INSERT INTO title_words SELECT id, searchable(title) FROM chats;
+    CREATE TRIGGER message_gone AFTER DELETE ON messages BEGIN
+        DELETE FROM message_words WHERE rowid = old.id;
+    END;
+    CREATE TRIGGER chat_gone AFTER DELETE ON chats BEGIN
+        DELETE FROM title_words WHERE chat_id = old.id;
+        DELETE FROM drafts WHERE chat_id = old.id;
+    END;
+    """,
 )
 
 
@@ -60,8 +82,9 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
             _("Install the newest version to open them."),
             details=f"format {version}; this version reads up to {len(STEPS)}",
         )
+    connection.create_function("searchable", 1, searchable, deterministic=True)
     for done, step in enumerate(STEPS[version:], version):
-        if done:
+        if version:
             backup = path.with_name(f"{path.stem}-format-{done}{path.suffix}")
             with contextlib.closing(sqlite3.connect(backup)) as copy:
                 connection.backup(copy)
