@@ -10,7 +10,7 @@ from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.advice import Advisor, Judgement
 from bonsai_desktop.engine.hardware_file import read_hardware
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
-from bonsai_desktop.engine.planning.plan import HOST, command_line
+from bonsai_desktop.engine.planning.plan import command_line
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import Model, expected_model
 from bonsai_desktop.models.scan import with_projector
@@ -79,8 +79,7 @@ def _described(judgement: Judgement, advisor: Advisor, as_json: bool) -> str:
     if not route or not plan:
         what = _("No engine for that computer runs {model}.").format(model=model.title)
         raise BonsaiError(what, _("Choose another model."))
-    argv = [str(route.build.program), *plan.arguments, "--host", HOST]
-    env = {**plan.env, **environment.applied()}
+    argv, env = environment.shown_launch(route.build.program, plan)
     places = {"card": plan.memory.card, "system": plan.memory.system}
     if as_json:
         memory = {

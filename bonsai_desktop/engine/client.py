@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.planning.plan import HOST
+from bonsai_desktop.engine.relay import Call, Head, OnPart
 from bonsai_desktop.engine.stream import ReplyStream, key_refused, refusal
 from bonsai_desktop.system import network
 
@@ -17,10 +19,17 @@ if TYPE_CHECKING:
 
 ANSWER_SECONDS = 3.0
 REMOTE_SECONDS = 600.0
+# Well over a second: the engine notices a closed connection only after a second without news.
+LISTEN_SECONDS = 5.0
 
 
 class BrokenOffError(Exception):
     """The connection ended before the answer did."""
+
+
+def cannot_compute(message: str) -> bool:
+    """A lost card or exhausted memory can leave the server up but unable to compute."""
+    return "Compute error" in message or "DeviceLost" in message
 
 
 class Client:
@@ -60,7 +69,10 @@ class Client:
         http = network.make_client(
             httpx.AsyncClient, url, httpx.Timeout(REMOTE_SECONDS, connect=10)
         )
-        http.base_url = httpx.URL(url)
+        try:
+            http.base_url = httpx.URL(url)
+        except httpx.InvalidURL as error:
+            raise network.unreachable(url, error) from error
         return cls(http, key, {})
 
     async def close(self) -> None:
@@ -78,31 +90,44 @@ class Client:
         """Cancelling closes the connection, which ends the work in the engine."""
         body = {**request.options, "messages": request.messages}
         body |= {"stream": True, **self._extras}
-        content = await asyncio.to_thread(lambda: json.dumps(body).encode())
-        headers = self._key | {"Content-Type": "application/json"}
         stream = ReplyStream()
-        self.waiting += 1
-        try:
-            async with self._http.stream(
-                "POST", "chat/completions", content=content, headers=headers
-            ) as response:
-                if response.status_code in (401, 403):
-                    raise key_refused()
-                if response.status_code != 200:
-                    raise refusal(_error_in(await response.aread()))
-                async for data in response.aiter_raw():
-                    self.bytes_heard += len(data)
-                    for event in stream.feed(data):
-                        on_event(event)
-        except self._errors as error:
-            raise BrokenOffError(repr(error)) from error
-        finally:
-            self.waiting -= 1
+        async with self._asked("chat/completions", body) as response:
+            if response.status_code != 200:
+                raise refusal(_error_in(await response.aread()))
+            async for data in response.aiter_raw():
+                self.bytes_heard += len(data)
+                for event in stream.feed(data):
+                    on_event(event)
         if stream.refusal:
             raise stream.refusal
         if not (done := stream.result()):
             raise BrokenOffError("the stream ended early")
         return done
+
+    async def relay(self, call: Call, on_part: OnPart) -> None:
+        """Cancelling closes the connection, which ends the work in the engine."""
+        async with self._asked(call.route, call.body) as response:
+            if response.headers.get("content-type", "").startswith("text/event-stream"):
+                on_part(Head(response.status_code, streams=True))
+                async for data in response.aiter_raw():
+                    self.bytes_heard += len(data)
+                    on_part(data)
+                return
+            whole = await response.aread()
+            self.bytes_heard += len(whole)
+        if response.status_code >= 500 and cannot_compute(str(error := _error_in(whole))):
+            raise refusal(error)
+        on_part(Head(response.status_code, streams=False))
+        on_part(whole)
+
+    async def listen_in(self) -> None:
+        """Until cancelled. An answer that comes in one piece shows no progress on the way, but
+        /slots is answered by the very loop that computes.
+        """
+        while True:
+            await asyncio.sleep(LISTEN_SECONDS)
+            if await self._status("/slots", self._key) == 200:
+                self.bytes_heard += 1
 
     async def post(self, path: str, body: Mapping[str, Any]) -> Any:
         """One of `llama-server`'s own routes, such as /tokenize."""
@@ -117,6 +142,21 @@ class Client:
         except (self._errors, ValueError, RuntimeError) as error:
             # RuntimeError: the engine was stopped, and this client closed, meanwhile.
             raise refusal(repr(error)) from error
+
+    @contextlib.asynccontextmanager
+    async def _asked(self, route: str, body: Mapping[str, Any]) -> AsyncIterator[httpx.Response]:
+        content = await asyncio.to_thread(lambda: json.dumps(body).encode())
+        headers = self._key | {"Content-Type": "application/json"}
+        self.waiting += 1
+        try:
+            async with self._http.stream("POST", route, content=content, headers=headers) as answer:
+                if answer.status_code in (401, 403):
+                    raise key_refused()
+                yield answer
+        except self._errors as error:
+            raise BrokenOffError(repr(error)) from error
+        finally:
+            self.waiting -= 1
 
     async def _status(self, path: str, headers: dict[str, str]) -> int:
         try:

@@ -3,6 +3,9 @@
 import fnmatch
 import os
 from collections.abc import Mapping
+from pathlib import Path
+
+from bonsai_desktop.engine.planning.plan import HOST, Plan
 
 _ENGINE_VARIABLES = ("LLAMA_*", "GGML_*", "MTMD_*")
 # Listed in docs/engines.md.
@@ -31,6 +34,11 @@ def for_engine(planned: Mapping[str, str]) -> dict[str, str]:
 def applied() -> dict[str, str]:
     """Engine variables that the person set and that reach the engine."""
     return {name: value for name, value in os.environ.items() if _matches(name, _DOCUMENTED)}
+
+
+def shown_launch(program: Path, plan: Plan) -> tuple[list[str], dict[str, str]]:
+    """The arguments and variables with which a person could start the same engine by hand."""
+    return [str(program), *plan.arguments, "--host", HOST], {**plan.env, **applied()}
 
 
 def ignored() -> list[str]:

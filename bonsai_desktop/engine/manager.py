@@ -14,6 +14,7 @@ from bonsai_desktop.engine.lessons import Lessons
 from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
 from bonsai_desktop.engine.queue import Priority, Queue
 from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.engine.relay import Call, Head, OnPart, Repeats
 from bonsai_desktop.engine.remote import Remote
 from bonsai_desktop.engine.selftest import self_test
 from bonsai_desktop.engine.speeds import speed_of
@@ -58,6 +59,7 @@ class Engine:
         self._supervisor = Supervisor(home, deadlines)
         self.launcher = Launcher(self._supervisor, self.supply, self.survey, self.lessons, settings)
         self._queue = Queue()
+        self._repeats = Repeats()
         self._tasks = Tasks()
         self._model: Model | None = None
         self._loading: asyncio.Task[None] | None = None
@@ -92,12 +94,40 @@ class Engine:
             if request.model.server:
                 on_event(await self.remote.chat(request, on_event))
                 return
-            async with self._turn(priority):
-                await self._ready(request.model)
-                self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
+            async with self._turn_of(request.model, priority):
                 await self._answer(request, on_event)
         except BonsaiError as problem:
             on_event(Failed(problem))
+
+    async def relay(self, call: Call, on_part: OnPart) -> None:
+        """For the API. Raises if no answer comes, or only part of one."""
+        if call.model.server:
+            return await self.remote.relay(call, on_part)
+        begun = False
+
+        def pass_on(part: Head | bytes) -> None:
+            nonlocal begun
+            begun = True
+            if isinstance(part, bytes):
+                self._repeats.hear(part)
+            on_part(part)
+
+        async with self._turn_of(call.model, Priority.API):
+            safe = await self._repeats.made_safe(call)
+            while True:
+                self._holds = ""
+                try:
+                    return await self._supervisor.relay(safe, pass_on)
+                except EngineFaultError as fault:
+                    if begun:
+                        raise as_problem(fault, call.model) from fault
+                await self._loaded()
+
+    async def load(self, model: Model) -> None:
+        """Returns once it is ready, and gets an engine if there is none."""
+        if not model.server:
+            async with self._turn(Priority.API):
+                await self._ready(model)
 
     async def aside(self, request: Request) -> str:
         """A short answer that nobody waits for. It is empty if it would have cost anything: a
@@ -198,11 +228,18 @@ class Engine:
                 self._load(model, adopt=kept)
 
     @contextlib.asynccontextmanager
-    async def unloaded(self) -> AsyncIterator[None]:
-        """Keeps the engine stopped, so that its files or a model's can be changed."""
+    async def unloaded(self, why: str = "") -> AsyncIterator[None]:
+        """Keeps the engine stopped, so that its files or a model's can be changed, or another
+        process can finish with its own. `why` is the status meanwhile.
+        """
         async with self._turn(Priority.PERSON):
             await self._unload()
+            resting = self.status
+            if why:
+                self._set(Status(State.STOPPED, why))
             yield
+            if why:
+                self._set(resting)
 
     def arm_idle_timer(self) -> None:
         if self._idle_timer:
@@ -220,6 +257,13 @@ class Engine:
                 yield
             finally:
                 self.arm_idle_timer()
+
+    @contextlib.asynccontextmanager
+    async def _turn_of(self, model: Model, priority: Priority) -> AsyncIterator[None]:
+        async with self._turn(priority):
+            await self._ready(model)
+            self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
+            yield
 
     async def _warm(self, model: Model) -> None:
         async with self._turn(Priority.BACKGROUND):

@@ -1,11 +1,16 @@
 """A server elsewhere that speaks OpenAI's protocol, in place of the engine."""
 
 import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from bonsai_desktop.engine.client import BrokenOffError, Client
 from bonsai_desktop.engine.events import Done, OnEvent, Request
+from bonsai_desktop.engine.relay import Call, OnPart
 from bonsai_desktop.engine.stream import key_refused
+from bonsai_desktop.models.model import Model
 from bonsai_desktop.system import network
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
@@ -23,6 +28,12 @@ def base_url(address: str) -> str:
     return f"{url if '://' in url else f'http://{url}'}/v1/"
 
 
+def server_variable() -> str:
+    """The server that BONSAI_HOST names; empty if it is not set."""
+    address = os.environ.get("BONSAI_HOST", "").strip().strip('"')
+    return base_url(address) if address else ""
+
+
 class Remote:
     def __init__(self, settings: Settings, secrets: Secrets) -> None:
         self._settings = settings
@@ -35,8 +46,7 @@ class Remote:
             raise BonsaiError(
                 _("That is not an address and a key."), _("Leave any password out of the address.")
             )
-        # A stored key goes only to the server that it was given for.
-        key = key.strip() or (await self._secrets.get(KEY) if url == values.server else "")
+        key = key.strip() or await self._key_for(url)
         models = await in_daemon_thread(lambda: _models(url, key))
         await self._secrets.set(KEY, key)
         values.server, values.server_models = url, models
@@ -47,16 +57,43 @@ class Remote:
         await self._secrets.set(KEY, "")
         await self._settings.save()
 
+    async def models(self, url: str) -> list[str]:
+        key = await self._key_for(url)
+        return await in_daemon_thread(lambda: _models(url, key))
+
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
-        model = request.model
-        client = await asyncio.to_thread(Client.remote, model.server, await self._secrets.get(KEY))
+        options = {**request.options, "model": await self._name_of(request.model)}
+        async with self._client(request.model.server) as client:
+            return await client.chat(replace(request, options=options), on_event)
+
+    async def relay(self, call: Call, on_part: OnPart) -> None:
+        body = {**call.body, "model": await self._name_of(call.model)}
+        async with self._client(call.model.server) as client:
+            await client.relay(replace(call, body=body), on_part)
+
+    async def _name_of(self, model: Model) -> str:
+        """It has none while the server has not listed its models."""
+        return model.header.name or (await self.models(model.server))[0]
+
+    async def _key_for(self, url: str) -> str:
+        """A key goes only to the server that it was given for."""
+        given = os.environ.get("BONSAI_HOST_KEY", "").strip()
+        if given and url == server_variable():
+            if not (given.isascii() and given.isprintable()):
+                raise BonsaiError(_("BONSAI_HOST_KEY is not a key."), _("Copy it again."))
+            return given
+        return await self._secrets.get(KEY) if url == self._settings.values.server else ""
+
+    @contextlib.asynccontextmanager
+    async def _client(self, url: str) -> AsyncIterator[Client]:
         try:
-            named = replace(request, options={**request.options, "model": model.header.name})
-            return await client.chat(named, on_event)
+            client = await asyncio.to_thread(Client.remote, url, await self._key_for(url))
+            try:
+                yield client
+            finally:
+                await client.close()
         except BrokenOffError as error:
-            raise _no_answer(model.server, str(error)) from error
-        finally:
-            await client.close()
+            raise _no_answer(url, str(error)) from error
 
 
 def _models(url: str, key: str) -> list[str]:

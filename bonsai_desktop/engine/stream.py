@@ -86,7 +86,10 @@ def _storable(text: str) -> str:
 
 
 def key_refused() -> RefusedError:
-    what, advice = _("The server does not accept this key."), _("Check it under Settings, Servers.")
+    what, advice = (
+        _("The server does not accept this key."),
+        _("Check it under Settings, Servers and sharing."),
+    )
     return RefusedError(what, advice, mend=Mend.SERVER_SETTINGS)
 
 

@@ -6,17 +6,18 @@ import secrets
 import socket
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bonsai_desktop.engine import environment
-from bonsai_desktop.engine.client import BrokenOffError, Client
+from bonsai_desktop.engine.client import BrokenOffError, Client, cannot_compute
 from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.faults import Cause, EngineFaultError, diagnose, without_chat
 from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.planning.plan import HOST, Arguments, command_line
 from bonsai_desktop.engine.pulse import Pulse
+from bonsai_desktop.engine.relay import Call, OnPart
 from bonsai_desktop.engine.status import Deadlines, State
 from bonsai_desktop.engine.stream import RefusedError, refusal
 from bonsai_desktop.system.children import Child
@@ -100,11 +101,33 @@ class Supervisor:
 
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         """Raises RefusedError if the engine declines, and EngineFaultError if it dies."""
+        async with self._client() as client:
+            return await client.chat(request, on_event)
+
+    async def relay(self, call: Call, on_part: OnPart) -> None:
+        """Raises EngineFaultError if the engine dies."""
+        async with self._client() as client:
+            listening = None if call.body.get("stream") else asyncio.create_task(client.listen_in())
+            try:
+                await client.relay(call, on_part)
+            finally:
+                if listening:
+                    listening.cancel()
+
+    async def post(self, path: str, body: Mapping[str, Any]) -> Any:
+        """Raises RefusedError, whatever goes wrong."""
+        if not self._server or self.state is not State.READY:
+            raise refusal("the engine is not running")
+        return await self._server.client.post(path, body)
+
+    @contextlib.asynccontextmanager
+    async def _client(self) -> AsyncIterator[Client]:
+        """Tells an engine that declines from one that has died."""
         server = self._server
         if not server or not server.watch or server.watch.cancelled():
             raise refusal("the engine is not running")
         try:
-            return await server.client.chat(request, on_event)
+            yield server.client
         except BrokenOffError as error:
             if await server.child.wait(0.2) or not await server.client.healthy():
                 # It is dead, dying or stuck, and the watch ends with which.
@@ -113,17 +136,10 @@ class Supervisor:
                 raise server.watch.result() from error
             raise refusal(str(error)) from error
         except RefusedError as refused:
-            # A lost card or exhausted memory can leave the server up but unable to compute.
-            if "Compute error" not in refused.details and "DeviceLost" not in refused.details:
+            if not cannot_compute(refused.details):
                 raise
             await server.child.stop()
             raise await asyncio.shield(server.watch) from refused
-
-    async def post(self, path: str, body: Mapping[str, Any]) -> Any:
-        """Raises RefusedError, whatever goes wrong."""
-        if not self._server or self.state is not State.READY:
-            raise refusal("the engine is not running")
-        return await self._server.client.post(path, body)
 
     async def _spawn(self, attempt: Attempt, port: int) -> _Server:
         program, plan = attempt.route.build.program, attempt.plan

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QSlider
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
-from bonsai_desktop.engine.planning.plan import HOST, command_line
+from bonsai_desktop.engine.planning.plan import command_line
 from bonsai_desktop.engine.planning.planner import uses_tiers
 from bonsai_desktop.engine.planning.tiered_line import recipes
 from bonsai_desktop.models.model import Model
@@ -198,9 +198,5 @@ class MemoryPage(ScrollPage):
 
     def _show_command(self) -> None:
         if attempt := self.attempt:
-            argv = [str(attempt.route.build.program), *attempt.plan.arguments, "--host", HOST]
-            show_text(
-                self,
-                _("Engine command"),
-                command_line(argv, {**attempt.plan.env, **environment.applied()}),
-            )
+            launch = environment.shown_launch(attempt.route.build.program, attempt.plan)
+            show_text(self, _("Engine command"), command_line(*launch))
