@@ -1,0 +1,1 @@
+"""Chats going out and coming in: export, import, backup, and erasing them all."""

@@ -1,0 +1,109 @@
+"""One chat as Markdown to read, or as JSON to import again."""
+
+import asyncio
+import base64
+import json
+import re
+from typing import Any
+
+from bonsai_desktop.chat.attachments import Attachments
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.transfer.formats.bonsai import FORMAT, VERSION
+from bonsai_desktop.chat.transfer.json_stream import MAX_ITEM_LETTERS
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#~$|]")
+_FENCE = re.compile(r"^(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
+
+
+def as_markdown(conversation: Conversation) -> str:
+    """The branch on show, without thinking."""
+    blocks = [f"# {_plain(conversation.chat.title)}"]
+    for message in conversation.branch():
+        if not (message.text.strip() or message.attachments):
+            continue
+        speaker = _("You") if message.role is Role.USER else message.model or _("Assistant")
+        blocks.append(f"## {_plain(speaker)}")
+        blocks += [_("Attached: {name}").format(name=_plain(a.name)) for a in message.attachments]
+        blocks.append(_closed(message.text.strip("\n").rstrip()))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+async def as_json(conversation: Conversation, attachments: Attachments) -> str:
+    """Every branch, with the attached files inside."""
+    chat, messages = conversation.chat, conversation.messages()
+    contents: dict[str, str] = {}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "id": chat.id,
+        "title": chat.title,
+        "named": chat.named,
+        "created": chat.created,
+        "updated": chat.updated,
+        "pinned": chat.pinned,
+        "answers": dict(chat.answers),
+        "shown": conversation.leaf_id,
+        "messages": [_entry(message) for message in messages],
+        "files": contents,
+    }
+
+    def written() -> str:
+        room = MAX_ITEM_LETTERS - len(json.dumps(document, indent=1))
+        for sha256 in dict.fromkeys(each.sha256 for m in messages for each in m.attachments):
+            try:
+                data = (attachments._originals / sha256).read_bytes()
+            except FileNotFoundError:
+                continue
+            contents[sha256] = base64.b64encode(data).decode()
+            if (room := room - len(contents[sha256]) - 100) < 0:
+                what = _("This chat's attachments are too large for one file.")
+                raise BonsaiError(what, _("Make a backup in Settings, under Your data."))
+        return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+
+    return await asyncio.to_thread(written)
+
+
+def _entry(message: Message) -> dict[str, Any]:
+    attached = [
+        {
+            "sha256": a.sha256,
+            "name": a.name,
+            "small_print": a.small_print,
+            "page_range": a.page_range,
+        }
+        for a in message.attachments
+    ]
+    return {
+        "id": message.id,
+        "parent": message.parent_id,
+        "role": message.role,
+        "created": message.created,
+        "text": message.text,
+        "attachments": attached,
+        "state": message.state,
+        "model": message.model,
+        "thinking": message.thinking,
+        "thinking_seconds": message.thinking_seconds,
+        "tokens_per_second": message.tokens_per_second,
+        "tokens": message.tokens,
+        "summary": message.summary,
+        "problem": message.problem.to_dict() if message.problem else None,
+    }
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _closed(text: str) -> str:
+    """A reply that stopped inside a code block would swallow the rest of the file."""
+    opened = ""
+    for fence, rest in _FENCE.findall(text):
+        if not opened:
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
+            opened = ""
+    return f"{text}\n{opened}" if opened else text

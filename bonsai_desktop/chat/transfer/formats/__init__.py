@@ -1,0 +1,1 @@
+"""One module for each app whose chats can be imported."""

@@ -1,0 +1,82 @@
+"""Bonsai's own JSON export, as `export.as_json` writes it."""
+
+import contextlib
+import re
+from dataclasses import replace
+
+from bonsai_desktop.chat.answers import READERS, read_answers
+from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.chat.transfer.found import File, Found, Node, foreign_chat, inline_file
+from bonsai_desktop.chat.transfer.loose import Fields, at, fields, items, key, moment, number, text
+from bonsai_desktop.chat.transfer.outcome import Skip
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
+
+FORMAT, VERSION = "bonsai-chat", 1
+
+
+def recognises(item: Fields) -> bool:
+    return item.get("format") == FORMAT
+
+
+def read(item: Fields) -> Found:
+    if number(item.get("version")) > VERSION:
+        raise BonsaiError(
+            _("This chat was exported by a newer version of Bonsai."),
+            _("Install the newest version to import it."),
+        )
+    chat_id = key(item.get("id"))
+    chat = foreign_chat(
+        FORMAT, chat_id, item.get("title"), item.get("created"), item.get("updated")
+    )
+    chat.id = chat_id if re.fullmatch(r"[\w-]{1,64}", chat_id, re.ASCII) else chat.id
+    chat.pinned, chat.named = item.get("pinned") is True, item.get("named") is True
+    for name, typed in fields(item.get("answers")).items():
+        with contextlib.suppress(BonsaiError):
+            if name in READERS and isinstance(typed, str):
+                read_answers({name: text(typed)}, {})
+                chat.answers[name] = text(typed)
+    found = Found(chat, leaf=key(item.get("shown")), lasting_keys=False)
+    for entry in items(item.get("messages")):
+        message = _message(fields(entry))
+        if not message:
+            found.skipped[Skip.DAMAGED] += 1
+        files = [_file(each, item.get("files")) for each in items(at(entry, "attachments"))]
+        name = key(at(entry, "id")) or f"place {len(found.nodes)}"
+        found.nodes.append(Node(name, key(at(entry, "parent")), message, files))
+    return found
+
+
+def _message(entry: Fields) -> Message | None:
+    role, state = (text(entry.get(name)).lower() for name in ("role", "state"))
+    if role not in list(Role):
+        return None
+    return Message(
+        id=0,
+        parent_id=None,
+        role=Role(role),
+        text=text(entry.get("text")),
+        state=State(state) if state in list(State) else State.DONE,
+        thinking=text(entry.get("thinking")),
+        thinking_seconds=number(entry.get("thinking_seconds")),
+        model=text(entry.get("model")),
+        tokens_per_second=number(entry.get("tokens_per_second")),
+        problem=_problem(fields(entry.get("problem"))),
+        created=moment(entry.get("created")),
+        summary=text(entry.get("summary")),
+        tokens=int(number(entry.get("tokens"))),
+    )
+
+
+def _problem(stored: Fields) -> BonsaiError | None:
+    what, advice, details, mend = (
+        text(stored.get(n)) for n in ("what", "advice", "details", "mend")
+    )
+    known = Mend(mend) if mend in list(Mend) else Mend.RETRY
+    return BonsaiError(what, advice, details=details, mend=known) if what else None
+
+
+def _file(attachment: object, contents: object) -> File:
+    file = inline_file(at(attachment, "name"), at(contents, text(at(attachment, "sha256"))))
+    pages = tuple(int(number(page)) for page in items(at(attachment, "page_range")))
+    return replace(file, small_print=at(attachment, "small_print") is True, page_range=pages)

@@ -1,0 +1,56 @@
+"""LM Studio's stored chats: one `*.conversation.json` each."""
+
+from bonsai_desktop.chat.transfer.found import File, Found, file_label, foreign_chat
+from bonsai_desktop.chat.transfer.loose import Fields, at, items, joined, key, text
+from bonsai_desktop.chat.transfer.outcome import Skip
+
+
+def recognises(item: Fields) -> bool:
+    settings = "perChatPredictionConfig" in item or "lastUsedModel" in item
+    return settings or any(at(message, "versions") for message in items(item.get("messages")))
+
+
+def read(item: Fields) -> Found:
+    created = item.get("createdAt")
+    updated = item.get("assistantLastMessagedAt") or item.get("userLastMessagedAt")
+    found = Found(foreign_chat("lm-studio", key(created), item.get("name"), created, updated))
+    found.chat.pinned, found.lasting_keys = item.get("pinned") is True, False
+    for setting in items(at(item, "perChatPredictionConfig", "fields")):
+        if at(setting, "key") == "llm.prediction.systemPrompt":
+            found.instruct(text(at(setting, "value")))
+    found.instruct(text(item.get("systemPrompt")))
+    # Its chats are lists, so the next message follows the version that is selected.
+    for index, message in enumerate(items(item.get("messages"))):
+        if not (versions := items(at(message, "versions"))):
+            found.skipped[Skip.DAMAGED] += 1
+            continue
+        for number, version in enumerate(versions):
+            _add(found, f"{index}.{number}", version, at(item, "lastUsedModel", "identifier"))
+        chosen = at(message, "currentlySelected")
+        is_one = type(chosen) is int and 0 <= chosen < len(versions)
+        found.leaf = f"{index}.{chosen if is_one else len(versions) - 1}"
+    return found
+
+
+def _add(found: Found, name: str, version: object, usual_model: object) -> None:
+    said: list[str] = []
+    thoughts: list[str] = []
+    files, model, role = [], None, at(version, "role")
+    if not isinstance(version, dict):
+        found.skipped[Skip.DAMAGED] += 1
+    for step in (version, *items(at(version, "steps"))):
+        if step is not version and at(step, "type") != "contentBlock":
+            continue
+        model = at(step, "genInfo", "identifier") or model
+        for part in items(at(step, "content")):
+            kind = text(at(part, "type"))
+            if kind == "text":
+                is_thought = at(step, "style", "type") == "thinking"
+                (thoughts if is_thought else said).append(text(at(part, "text")))
+            elif kind in ("file", "image"):
+                files.append(File(file_label(at(part, "name")), None))
+            else:
+                found.skipped[Skip.TOOL if "tool" in kind.lower() else Skip.UNKNOWN_CONTENT] += 1
+    model = (model or usual_model) if role == "assistant" else None
+    thinking = joined(thoughts)
+    found.add(name, found.leaf, role, joined(said), files=files, thinking=thinking, model=model)

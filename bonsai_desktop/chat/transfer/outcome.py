@@ -1,0 +1,72 @@
+"""What an import or a restore did, and what it left out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from bonsai_desktop.chat.store.merging import Merged
+from bonsai_desktop.system.i18n import _, ngettext
+
+
+class Skip(StrEnum):
+    DAMAGED = "damaged"
+    TOO_LARGE = "too_large"
+    EMPTY = "empty"
+    IN_BIN = "in_bin"
+    TOOL = "tool"
+    UNKNOWN_CONTENT = "unknown_content"
+    FILE_MISSING = "file_missing"
+    FILE_REFUSED = "file_refused"
+
+
+Skipped = Counter[Skip]
+
+
+@dataclass
+class Outcome:
+    added: int = 0
+    # Chats that were there, and have gained something.
+    updated: int = 0
+    already_there: int = 0
+    skipped: Skipped = field(default_factory=Counter)
+
+    def count(self, merged: Merged) -> None:
+        self.added += merged is Merged.ADDED
+        self.updated += merged is Merged.UPDATED
+        self.already_there += merged is Merged.SAME
+        if merged is Merged.IN_BIN:
+            self.skipped[Skip.IN_BIN] += 1
+
+    def sentence(self) -> str:
+        added, updated, there = self.added, self.updated, self.already_there
+        counted = {
+            ngettext("Added {n} chat.", "Added {n} chats.", added): added,
+            ngettext("Updated {n} chat.", "Updated {n} chats.", updated): updated,
+            ngettext("{n} chat was here already.", "{n} chats were here already.", there): there,
+        }
+        parts = [text.format(n=f"{n:,}") for text, n in counted.items() if n]
+        parts = parts or [_("No chats were added.")]
+        if left := [_reason(why, n).format(n=f"{n:,}") for why in Skip if (n := self.skipped[why])]:
+            parts.append(_("Skipped: {things}.").format(things=", ".join(left)))
+        return " ".join(parts)
+
+
+def _reason(why: Skip, n: int) -> str:
+    return {
+        Skip.DAMAGED: ngettext("{n} damaged item", "{n} damaged items", n),
+        Skip.TOO_LARGE: ngettext("{n} item that is too large", "{n} items that are too large", n),
+        Skip.EMPTY: ngettext("{n} empty chat", "{n} empty chats", n),
+        Skip.IN_BIN: ngettext("{n} chat that is in your bin", "{n} chats that are in your bin", n),
+        Skip.TOOL: ngettext("{n} step of a tool", "{n} steps of tools", n),
+        Skip.UNKNOWN_CONTENT: ngettext(
+            "{n} part of a kind that Bonsai cannot show",
+            "{n} parts of a kind that Bonsai cannot show",
+            n,
+        ),
+        Skip.FILE_MISSING: ngettext(
+            "{n} attachment whose file is missing", "{n} attachments whose files are missing", n
+        ),
+        Skip.FILE_REFUSED: ngettext(
+            "{n} attachment that Bonsai cannot open", "{n} attachments that Bonsai cannot open", n
+        ),
+    }[why]
