@@ -7,9 +7,7 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from bonsai_desktop.ui.markdown.pieces import Run, Runs, Style
-
-LINE_BREAK = "\u2028"
+from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Run, Runs, Style
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 _STYLES = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRUCK}

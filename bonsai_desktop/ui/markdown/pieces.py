@@ -1,7 +1,12 @@
 """The units that a message is drawn in: a paragraph, a line of code, a table's row."""
 
+from collections.abc import Iterable
 from enum import Enum, Flag, auto
 from typing import NamedTuple
+
+LINE_BREAK = "\u2028"
+# The markers of a task list.
+TO_DO, DONE = "☐", "☑"
 
 
 class Style(Flag):
@@ -10,6 +15,9 @@ class Style(Flag):
     ITALIC = auto()
     STRUCK = auto()
     CODE = auto()
+    # The run's text is TeX, set within the line or, with DISPLAYED, at full height.
+    MATHS = auto()
+    DISPLAYED = auto()
 
 
 class Run(NamedTuple):
@@ -31,6 +39,8 @@ class Kind(Enum):
     CODE = auto()
     ROW = auto()
     RULE = auto()
+    # One displayed formula.
+    FORMULA = auto()
 
 
 class Piece(NamedTuple):
@@ -47,3 +57,19 @@ class Piece(NamedTuple):
     language: str = ""
     cells: tuple[Runs, ...] = ()
     alignments: tuple[str, ...] = ()
+    # Its margin, marker and first column are on the right.
+    mirrored: bool = False
+
+
+def grouped(pieces: Iterable[Piece]) -> list[list[Piece]]:
+    """The lines of one code block or plain text together, and the rows of one table."""
+    groups: list[list[Piece]] = []
+    for piece in pieces:
+        continues = piece.kind is Kind.LINE or (
+            piece.kind in (Kind.CODE, Kind.ROW) and not piece.first
+        )
+        if continues and groups and groups[-1][0].kind is piece.kind:
+            groups[-1].append(piece)
+        else:
+            groups.append([piece])
+    return groups

@@ -2,7 +2,7 @@
 
 import math
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QAbstractTextDocumentLayout,
     QColor,
@@ -14,6 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.markdown.pieces import Kind
@@ -25,11 +26,16 @@ NEARLY_ALL = 0.9
 
 
 class Body(QWidget):
+    # A formula has arrived and changed the height.
+    resized = Signal()
+    failed = Signal(BonsaiError)
+
     def __init__(self, text: MessageDocument) -> None:
         super().__init__()
         self.text = text
         self._shift = 0
         self._selection: tuple[int, int] | None = None
+        self._marks: list[tuple[int, int]] = []
         # By the index of the block's first line. Made when the block is first in view.
         self._code_tools: dict[int, QWidget] = {}
         self.setMouseTracking(True)
@@ -54,6 +60,12 @@ class Body(QWidget):
     def select(self, selection: tuple[int, int] | None) -> None:
         if selection != self._selection:
             self._selection = selection
+            self.update()
+
+    def mark(self, spans: list[tuple[int, int]]) -> None:
+        """What Find has found."""
+        if spans != self._marks:
+            self._marks = list(spans)
             self.update()
 
     def position_at(self, point: QPoint) -> int:
@@ -93,13 +105,16 @@ class Body(QWidget):
         area = event.rect()
         context = QAbstractTextDocumentLayout.PaintContext()
         context.clip = QRectF(area).translated(self._shift, -self.text.top)
-        if self._selection:
+        colours, selections = theme.colours(), []
+        grounds = [(span, colours.warning_ground) for span in self._marks]
+        for span, colour in grounds + [(s, colours.selection) for s in (self._selection,) if s]:
             selection = QAbstractTextDocumentLayout.Selection()
-            selection.cursor = self.text.cursor(*self._selection)
+            selection.cursor = self.text.cursor(*span)
             highlight = QTextCharFormat()
-            highlight.setBackground(QColor(theme.colours().selection))
+            highlight.setBackground(QColor(colour))
             selection.format = highlight
-            context.selections = [selection]
+            selections.append(selection)
+        context.selections = selections
         with QPainter(self) as painter:
             painter.translate(-self._shift, self.text.top)
             indices = self._indices(area.top(), area.bottom())

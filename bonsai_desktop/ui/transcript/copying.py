@@ -1,50 +1,95 @@
-"""A selection as plain text."""
+"""A selection or a whole message as plain text, Markdown or HTML.
 
-from bonsai_desktop.ui.markdown.pieces import Kind
-from bonsai_desktop.ui.transcript.document import MessageDocument
+The parser is imported on first use, so that a window with no reply in it never loads it.
+"""
+
+from collections.abc import Iterator
+
+from bonsai_desktop.ui.markdown.as_html import as_html
+from bonsai_desktop.ui.markdown.as_text import as_text
+from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
+from bonsai_desktop.ui.transcript.document import MessageDocument, Placed
 
 
-def selected_text(message: MessageDocument, start: int, end: int) -> str:
+def selected_text(document: MessageDocument, start: int, end: int) -> str:
     """Exactly what is shown selected; table cells are set apart by tabs."""
-    cursor = message.cursor(start, end)
-    if cursor.hasComplexSelection():
-        return _cells(message, start, end)
+    return as_text(_selected(document, start, end))
+
+
+def selected_markdown(document: MessageDocument, start: int, end: int) -> str:
+    from bonsai_desktop.ui.markdown.as_markdown import as_markdown
+
+    return as_markdown(_selected(document, start, end))
+
+
+def selected_html(document: MessageDocument, start: int, end: int) -> str:
+    return as_html(_selected(document, start, end))
+
+
+def html_of(markdown_source: str) -> str:
+    return as_html(_whole(markdown_source))
+
+
+def plain_text_of(markdown_source: str) -> str:
+    """What is shown, without Markdown's marks."""
+    return as_text(_whole(markdown_source))
+
+
+def _whole(source: str) -> list[Piece]:
+    from bonsai_desktop.ui.markdown.blocks import parse, pieces_of
+
+    return pieces_of(parse(source))
+
+
+def _selected(document: MessageDocument, start: int, end: int) -> list[Piece]:
+    cursor = document.cursor(start, end)
     start, end = cursor.selectionStart(), cursor.selectionEnd()
-    parts: list[str] = []
-    for block in message.blocks(start, end):
-        if not message.placed:
-            break
-        at = block.position()
-        placed = message.placed[message.index_at(at)]
+    if start == end:
+        return []
+    touched = document.placed[document.index_at(start) : document.index_at(end) + 1]
+    table = touched[0].table
+    if table and table.firstPosition() <= start and end <= table.lastPosition():
+        return _within_table(touched, cursor.anchor(), cursor.position(), start, end)
+    pieces = []
+    for placed in touched:
         piece = placed.piece
-        if at < placed.position or (placed.table and at > placed.table.lastPosition()):
+        if not placed.table:
+            runs = tuple(_cut(piece.runs, start - placed.position, end - placed.position))
+            marker = piece.marker if start <= placed.position < end else ""
+            pieces.append(piece._replace(runs=runs, marker=marker))
+        elif start <= placed.table.lastPosition():
+            pieces.append(piece)
+    return pieces
+
+
+def _within_table(rows: list[Placed], anchor: int, head: int, start: int, end: int) -> list[Piece]:
+    """A drag across cells selects a rectangle."""
+    table, first = rows[0].table, rows[0].piece
+    assert table
+    columns = (table.cellAt(at).column() for at in (anchor, head))
+    left, right = sorted(len(first.cells) - 1 - at if first.mirrored else at for at in columns)
+    if len(rows) == 1 and left == right:
+        origin = table.cellAt(start).firstPosition()
+        runs: Runs = tuple(_cut(first.cells[left], start - origin, end - origin))
+        return [Piece(Kind.TEXT, runs, mirrored=first.mirrored)]
+    chosen = slice(left, right + 1)
+    return [
+        row.piece._replace(cells=row.piece.cells[chosen], alignments=first.alignments[chosen])
+        for row in rows
+    ]
+
+
+def _cut(runs: Runs, start: int, end: int) -> Iterator[Run]:
+    """Positions are Qt's: an emoji counts as two, and a formula as one."""
+    at = 0
+    for run in runs:
+        if Style.MATHS in run.style:
+            if start <= at < end:
+                yield run
+            at += 1
             continue
-        text = _text(message, max(start, at), min(end, at + block.length() - 1))
-        if piece.marker and start <= at < end:
-            text = f"{'  ' * (piece.depth - 1)}{piece.marker} {text}"
-        if at != placed.position:
-            parts.append("\t")
-        elif parts:
-            parts.append("\n\n" if piece.first and piece.kind is not Kind.LINE else "\n")
-        parts.append(text)
-    return "".join(parts).lstrip("\n")
-
-
-def _cells(message: MessageDocument, start: int, end: int) -> str:
-    """A drag inside one table selects a rectangle."""
-    table = message.cursor(start, end).currentTable()
-    corners = table.cellAt(start), table.cellAt(min(end, table.lastPosition()))
-    (top, bottom), (left, right) = (
-        sorted(c.row() for c in corners),
-        sorted(c.column() for c in corners),
-    )
-    rows = ([table.cellAt(r, c) for c in range(left, right + 1)] for r in range(top, bottom + 1))
-    return "\n".join(
-        "\t".join(_text(message, cell.firstPosition(), cell.lastPosition()) for cell in cells)
-        for cells in rows
-    )
-
-
-def _text(message: MessageDocument, start: int, end: int) -> str:
-    # Through a cursor, because Qt counts an emoji as two and Python as one.
-    return message.cursor(start, end).selectedText().replace("\u2028", "\n")
+        units = run.text.encode("utf-16-le", "surrogatepass")
+        part = units[2 * max(0, start - at) : 2 * max(0, end - at)]
+        if text := part.decode("utf-16-le", "ignore"):
+            yield run._replace(text=text)
+        at += len(units) // 2

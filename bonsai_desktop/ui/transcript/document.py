@@ -2,13 +2,11 @@
 
 import bisect
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QFontMetricsF,
-    QTextBlock,
     QTextBlockFormat,
     QTextCursor,
     QTextDocument,
@@ -17,6 +15,7 @@ from PySide6.QtGui import (
     QTextTable,
 )
 
+from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.markdown.growing import Growing, GrowingMarkdown, GrowingPlainText
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs
@@ -26,6 +25,7 @@ from bonsai_desktop.ui.transcript import formats
 CHARACTERS_PER_STEP = 4_000
 # Qt would start a new block or frame at these.
 _STRUCTURAL = re.compile("[\n\r\u2029\ufdd0\ufdd1]")
+_DOUBLE = re.compile("[\U00010000-\U0010ffff]")
 
 
 class Placed(NamedTuple):
@@ -37,7 +37,7 @@ class Placed(NamedTuple):
 
 
 class MessageDocument:
-    def __init__(self, *, markdown: bool, quiet: bool = False) -> None:
+    def __init__(self, *, markdown: bool) -> None:
         self.document = QTextDocument()
         self.placed: list[Placed] = []
         # How far the widest table sticks out.
@@ -45,7 +45,7 @@ class MessageDocument:
         # Each column's longest word, by the index of the table's first row.
         self._least_widths: dict[int, list[int]] = {}
         self._markdown = markdown
-        self._formats = formats.Formats(quiet=quiet)
+        self._formats = formats.Formats()
         self._parser = self._new_parser()
         self._finished = 0
         self._text, self._whole = "", False
@@ -124,6 +124,27 @@ class MessageDocument:
             return self.end()
         return max(0, self.document.documentLayout().hitTest(point, Qt.HitTestAccuracy.FuzzyHit))
 
+    def rect_at(self, position: int) -> QRectF:
+        """Of the caret at that position, in the body's coordinates."""
+        position = max(0, min(position, self.end()))
+        block = self.document.findBlock(position)
+        corner = self.document.documentLayout().blockBoundingRect(block).topLeft()
+        line = block.layout().lineForTextPosition(position - block.position())
+        if not line.isValid():
+            return QRectF(corner.x(), corner.y() + self.top, 1, 0)
+        x = cast("tuple[float, int]", line.cursorToX(position - block.position()))[0]
+        return QRectF(corner.x() + x, corner.y() + line.y() + self.top, 1, line.height())
+
+    def find(self, wanted: str) -> list[tuple[int, int]]:
+        """The start and end of each place, whatever its accents and letter case."""
+        text, spans = self.document.toPlainText(), []
+        # Qt counts an emoji as two and Python as one.
+        doubles = [match.start() for match in _DOUBLE.finditer(text)]
+        for start, end in places(text, wanted):
+            before, through = (bisect.bisect_left(doubles, at) for at in (start, end))
+            spans.append((start + before, end + through))
+        return spans
+
     def index_at(self, position: int) -> int:
         return max(0, bisect.bisect_right(self.placed, position, key=lambda p: p.position) - 1)
 
@@ -146,12 +167,6 @@ class MessageDocument:
         cursor.setPosition(min(start, self.end()))
         cursor.setPosition(min(end, self.end()), QTextCursor.MoveMode.KeepAnchor)
         return cursor
-
-    def blocks(self, start: int, end: int) -> Iterator[QTextBlock]:
-        block = self.document.findBlock(start)
-        while block.isValid() and block.position() <= end:
-            yield block
-            block = block.next()
 
     def _new_parser(self) -> Growing:
         return GrowingMarkdown() if self._markdown else GrowingPlainText()

@@ -47,9 +47,8 @@ def space_below(piece: Piece) -> int:
 class Formats:
     """For the theme as it is when this is made."""
 
-    def __init__(self, *, quiet: bool = False) -> None:
+    def __init__(self) -> None:
         self._colours = theme.colours()
-        self._quiet = quiet
         self._cell_metrics = QFontMetrics(theme.font(TABLE_SIZE, weight=600))
         self._characters: dict[tuple[object, ...], QTextCharFormat] = {}
 
@@ -70,7 +69,7 @@ class Formats:
 
     def character(self, run: Run, piece: Piece) -> QTextCharFormat:
         heavy = piece.kind is Kind.HEADING or (piece.kind is Kind.ROW and piece.first)
-        quiet = self._quiet or bool(piece.quotes)
+        quiet = bool(piece.quotes)
         key = (run[1:], piece.kind, piece.level, heavy, quiet)
         if key not in self._characters:
             self._characters[key] = self._character(run, piece, heavy, quiet)

@@ -1,0 +1,27 @@
+"""Pieces as plain text."""
+
+from collections.abc import Sequence
+
+from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Kind, Piece, Run, Runs, Style
+
+
+def as_text(pieces: Sequence[Piece]) -> str:
+    """Table cells are set apart by tabs."""
+    parts: list[str] = []
+    for piece in pieces:
+        parts.append("\n\n" if piece.first and piece.kind is not Kind.LINE else "\n")
+        if piece.marker:
+            parts.append(f"{'  ' * (piece.depth - 1)}{piece.marker} ")
+        parts.append(_words(piece.runs))
+        parts.append("\t".join(_words(cell).replace("\n", " ") for cell in piece.cells))
+    return "".join(parts).lstrip("\n")
+
+
+def written(run: Run) -> str:
+    """A formula is its TeX between dollars."""
+    dollars = "$" * ((Style.MATHS in run.style) + (Style.DISPLAYED in run.style))
+    return dollars + run.text + dollars
+
+
+def _words(runs: Runs) -> str:
+    return "".join(map(written, runs)).replace(LINE_BREAK, "\n")
