@@ -30,6 +30,14 @@ class Outcome:
     already_there: int = 0
     skipped: Skipped = field(default_factory=Counter)
 
+    def __add__(self, other: "Outcome") -> "Outcome":
+        return Outcome(
+            self.added + other.added,
+            self.updated + other.updated,
+            self.already_there + other.already_there,
+            self.skipped + other.skipped,
+        )
+
     def count(self, merged: Merged) -> None:
         self.added += merged is Merged.ADDED
         self.updated += merged is Merged.UPDATED

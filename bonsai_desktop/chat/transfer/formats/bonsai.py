@@ -1,14 +1,13 @@
 """Bonsai's own JSON export, as `export.as_json` writes it."""
 
-import contextlib
 import re
 from dataclasses import replace
 
-from bonsai_desktop.chat.answers import READERS, read_answers
 from bonsai_desktop.chat.records import Message, Role, State
 from bonsai_desktop.chat.transfer.found import File, Found, Node, foreign_chat, inline_file
 from bonsai_desktop.chat.transfer.loose import Fields, at, fields, items, key, moment, number, text
 from bonsai_desktop.chat.transfer.outcome import Skip
+from bonsai_desktop.chat.transfer.portable_settings import usable_answers
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
 
@@ -29,13 +28,10 @@ def read(item: Fields) -> Found:
     chat = foreign_chat(
         FORMAT, chat_id, item.get("title"), item.get("created"), item.get("updated")
     )
-    chat.id = chat_id if re.fullmatch(r"[\w-]{1,64}", chat_id, re.ASCII) else chat.id
+    # A temporary chat's id is of another form, and must not be stored.
+    chat.id = chat_id if re.fullmatch(r"[0-9a-f]{32}", chat_id) else chat.id
     chat.pinned, chat.named = item.get("pinned") is True, item.get("named") is True
-    for name, typed in fields(item.get("answers")).items():
-        with contextlib.suppress(BonsaiError):
-            if name in READERS and isinstance(typed, str):
-                read_answers({name: text(typed)}, {})
-                chat.answers[name] = text(typed)
+    chat.answers = usable_answers(item.get("answers"))
     found = Found(chat, leaf=key(item.get("shown")), lasting_keys=False)
     for entry in items(item.get("messages")):
         message = _message(fields(entry))

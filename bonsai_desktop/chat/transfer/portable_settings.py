@@ -1,0 +1,42 @@
+"""The settings that make sense on any computer, and so go into a backup."""
+
+import contextlib
+from typing import Any, get_type_hints
+
+from bonsai_desktop.chat.answers import READERS, read_answers
+from bonsai_desktop.chat.transfer.loose import fields, text
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.settings import Values, conforms
+
+_SINGLE = ("model", "idle_minutes", "theme", "text_percent", "enter_sends", "tray_icon")
+_RANGES = {"idle_minutes": range(1_000_000), "text_percent": range(80, 201)}
+
+
+def portable(values: Values) -> dict[str, Any]:
+    return {name: getattr(values, name) for name in (*_SINGLE, "answers", "presets")}
+
+
+def merge_settings(values: Values, stored: dict[str, Any]) -> None:
+    """What the person has chosen on this computer stays."""
+    usual, kinds = Values(), get_type_hints(Values)
+    for name in _SINGLE:
+        value = stored.get(name)
+        fits = conforms(value, kinds[name]) and value in _RANGES.get(name, [value])
+        if fits and getattr(values, name) == getattr(usual, name):
+            setattr(values, name, value)
+    values.answers = usable_answers(stored.get("answers")) | values.answers
+    for name, typed in fields(stored.get("presets")).items():
+        preset = usable_answers(typed)
+        if values.presets.setdefault(text(name), preset) != preset:
+            values.presets.setdefault(_("{name} (restored)").format(name=text(name)), preset)
+
+
+def usable_answers(stored: object) -> dict[str, str]:
+    usable = {}
+    for name, typed in fields(stored).items():
+        with contextlib.suppress(BonsaiError):
+            if name in READERS and isinstance(typed, str):
+                read_answers({name: text(typed)}, {})
+                usable[name] = text(typed)
+    return usable
