@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.chat.readers.jobs import VERBATIM, Copies, Copy, Form, Job, markup_of
-from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES, Cause, refusal
+from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
+from bonsai_desktop.chat.readers.refusals import Cause, refusal
 from bonsai_desktop.chat.records import Attachment
 from bonsai_desktop.chat.shelves import DiskShelf, MemoryShelf, Shelf
 from bonsai_desktop.system.errors import BonsaiError, Mend

@@ -1,13 +1,15 @@
 """Draws an SVG, after taking out everything by which it could reach another file."""
 
 import base64
+import contextlib
 import io
 import math
 import re
+from functools import cache
 
 import resvg_py
 from lxml import etree
-from PIL import Image
+from PIL import Image, ImageFont
 
 from bonsai_desktop.chat.readers.document import one_line
 from bonsai_desktop.chat.readers.picture import Picture
@@ -28,8 +30,28 @@ def opened(text: str) -> Picture:
 
 
 def _drawn(source: str, edge: int) -> Image.Image:
-    png = resvg_py.svg_to_bytes(svg_string=source, width=edge, height=edge, dpi=96)
+    sans = _family("Arial", "LiberationSans-Regular", "DejaVuSans", "NotoSans-Regular")
+    png = resvg_py.svg_to_bytes(
+        svg_string=source,
+        width=edge,
+        height=edge,
+        dpi=96,
+        font_family=sans,
+        sans_serif_family=sans,
+        # The serif one also stands in for every font that is missing.
+        serif_family=sans,
+        monospace_family=_family("cour", "Courier New", "DejaVuSansMono") or sans,
+    )
     return Image.open(io.BytesIO(png), formats=["PNG"])
+
+
+@cache
+def _family(*files: str) -> str | None:
+    """The first that this computer has. Text in a font that it lacks would not be drawn."""
+    for file in files:
+        with contextlib.suppress(OSError):
+            return ImageFont.truetype(f"{file}.ttf").getname()[0]
+    return None
 
 
 def _closed_off(text: str) -> str:

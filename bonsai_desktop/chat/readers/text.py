@@ -29,24 +29,29 @@ def decoded(data: bytes) -> str:
     marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
     text = data.decode(marked or code_pages.utf16(data[:_SAMPLE]) or _narrow(data), "replace")
     text = text.rstrip("\0\x1a")
-    sample = text[:_SAMPLE]
-    if len(_CONTROLS.findall(sample)) > len(sample) / 100:
-        raise RefusedError(Cause.UNKNOWN)
+    _refuse_binary(text)
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 
 def _narrow(data: bytes) -> str:
     if data.isascii():
         return "iso2022_jp" if b"\x1b$B" in data else "utf-8"
-    first = re.search(rb"[\x80-\xff]", data)
-    start = max(0, first.start() - 100) if first else 0
     text = data.decode(errors="replace")
     broken = text.count("\ufffd") - data.count("\ufffd".encode())
     wide = len(text) - len(text.encode("ascii", errors="ignore"))
     # A log that was cut off, or has a stray byte, is UTF-8 still.
     if broken <= wide / 10:
         return "utf-8"
-    return _declared(data) or code_pages.likeliest(data[start:])
+    _refuse_binary(text)
+    if encoding := _declared(data) or code_pages.likeliest(data):
+        return encoding
+    raise RefusedError(Cause.UNKNOWN)
+
+
+def _refuse_binary(text: str) -> None:
+    sample = text.rstrip("\0")[:_SAMPLE]
+    if len(_CONTROLS.findall(sample)) > len(sample) / 100:
+        raise RefusedError(Cause.UNKNOWN)
 
 
 def _declared(data: bytes) -> str | None:
