@@ -170,7 +170,10 @@ def _cost(sample: bytes, reading: _Reading) -> float:
         return math.inf
     text = f"  {text} "
     places = (found.start() for found in re.finditer(r"[^\0-\x7f]", text))
-    return reading.rarity + sum(_cost_of(text[at - 2 : at + 2], reading) for at in places)
+    costs = [_cost_of(text[at - 2 : at + 2], reading) for at in places]
+    # Plain letters cost nothing, so neither may those that are the second byte of a character.
+    absorbed = sum(byte < 0x80 for byte in sample) - (len(text) - 3 - len(costs))
+    return reading.rarity + sum(costs) - 2.5 * absorbed
 
 
 @cache
