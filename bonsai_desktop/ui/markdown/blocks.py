@@ -1,29 +1,63 @@
 """The pieces of a stretch of Markdown."""
 
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
 from bonsai_desktop.ui.markdown.highlight import highlighted
 from bonsai_desktop.ui.markdown.inline import runs_of
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs
+from bonsai_desktop.ui.markdown.pieces import DONE, TO_DO, Kind, Piece, Run, Runs, Style, prose
 
 _BULLETS = "•◦▪"
 _MOST_COLUMNS = 64
+_TASK = re.compile(r"\[([ xX])\](?:\s+|\Z)")
 
 # Link references are off: a definition at the end would change text that is long drawn.
 _PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
 _PARSER.enable("table").disable("reference").core.ruler.disable(["inline", "text_join"])
+_PARSER.block.ruler.before("lheading", "formula", maths.block_rule, {"alt": ["paragraph"]})
 
 
-def parse(source: str) -> list[Token]:
-    return _PARSER.parse(source)
+def parse(source: str, env: dict[str, int] | None = None) -> list[Token]:
+    hidden = maths.with_bars_hidden(source)
+    tokens = _PARSER.parse(hidden, env)
+    if maths.HIDDEN_BAR in hidden:
+        for token in tokens:
+            token.content = token.content.replace(maths.HIDDEN_BAR, "|")
+    return tokens
 
 
 def pieces_of(tokens: Sequence[Token]) -> list[Piece]:
-    return list(_Walker().walk(tokens))
+    starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.nesting >= 0]
+    blocks = (tokens[start:end] for start, end in itertools.pairwise([*starts, len(tokens)]))
+    return [piece for block in blocks for piece in _block(block)]
+
+
+def _block(tokens: Sequence[Token]) -> list[Piece]:
+    """A whole list, quote or table keeps to one side."""
+    pieces = list(_Walker().walk(tokens))
+    if any(has_right_to_left(token.content) for token in tokens):
+        words = (
+            prose(runs) for p in pieces if p.kind is not Kind.CODE for runs in (p.runs, *p.cells)
+        )
+        if reads_right_to_left(words):
+            return [piece._replace(mirrored=True) for piece in pieces]
+    return pieces
+
+
+def _trimmed(runs: list[Run]) -> Runs:
+    for at, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        while runs and not strip(runs[at].text):
+            del runs[at]
+        if runs:
+            runs[at] = runs[at]._replace(text=strip(runs[at].text))
+    return tuple(runs)
 
 
 @dataclass
@@ -58,14 +92,33 @@ class _Walker:
                 yield from self._container(token)
 
     def _inline(self, opener: Token, token: Token) -> Iterator[Piece]:
-        runs = runs_of(token.content)
         if opener.tag in ("th", "td"):
-            self._cells.append(runs)
+            self._cells.append(runs_of(token.content, True))
             self._alignments.append(str(opener.attrGet("style") or "").partition(":")[2])
         elif opener.type == "heading_open":
-            yield self._placed(Piece(Kind.HEADING, runs, level=int(opener.tag[1])))
+            yield self._placed(
+                Piece(Kind.HEADING, runs_of(token.content), level=int(opener.tag[1]))
+            )
         else:
+            yield from self._paragraph(token.content)
+
+    def _paragraph(self, source: str) -> Iterator[Piece]:
+        if self._marker and (task := _TASK.match(source)):
+            box, source = TO_DO if task[1] == " " else DONE, source[task.end() :]
+            if self._marker in _BULLETS:
+                self._marker = box
+            else:
+                source = f"{box} {source}"
+        runs = runs_of(source)
+        if not any(Style.DISPLAYED in run.style for run in runs):
             yield self._placed(Piece(Kind.TEXT, runs, first=not self._follows_item))
+            return
+        for displayed, group in itertools.groupby(runs, lambda run: Style.DISPLAYED in run.style):
+            if displayed:
+                for run in group:
+                    yield self._placed(Piece(Kind.FORMULA, (run,), first=not self._follows_item))
+            elif text := _trimmed(list(group)):
+                yield self._placed(Piece(Kind.TEXT, text, first=not self._follows_item))
 
     def _code(self, token: Token) -> Iterator[Piece]:
         yield from self._pending_marker()

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 from markdown_it.token import Token
 
+from bonsai_desktop.ui.markdown import maths
+
 # So far only the start of a heading, list item, rule, quote or fence.
 _ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}[.)]?)*\Z")
 _CLOSING_FENCE = re.compile(r"(?<![^\n])[ \t>]*[`~]{0,2}\Z")
 _ROWS = re.compile(r"(?<![^\n])[ \t]*\|[^\n]*(?:\n[-|: \t]*)?\Z")
 _HALF_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\Z")
+_HALF_TAG = re.compile(r"(?<=[-*+.] )\[[ xX]?\Z|<(?:b|br ?/?)?\Z")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _EMPHASIS = re.compile(r"(?<=[^\s*~\\])(\*{1,3}|~~)|(?<![\w*~\\])(\*{1,3}|~~)(?=[^\s*~])")
 # Only the end of the text is looked at, which keeps the patterns' cost fixed.
@@ -25,13 +28,18 @@ def healed(source: str, tokens: Sequence[Token]) -> str:
     if not tokens or not any(token.type == "table_close" for token in tokens[-4:]):
         # A table's header is only text until the line under it is complete.
         source = _without(_ROWS, source, start)
-    source = _without(_ONLY_MARKS, source, start)
-    if link := _HALF_LINK.search(source, start):
-        source = source[: link.start()] + link[1]
-    line = source[max(start, source.rfind("\n") + 1) :]
+    source = _without(_HALF_TAG, source, start)
+    begin = max(len(source) - maths.MOST_CHARACTERS, source.rfind("\n") + 1)
+    # The rest works on a copy in which formulas are letters: a star in one is no emphasis.
+    masked = _without(_ONLY_MARKS, source[:begin] + maths.masked(source[begin:]), start)
+    if link := _HALF_LINK.search(masked, start):
+        source = source[: link.start()] + source[link.start(1) : link.end(1)]
+        masked = masked[: link.start()] + link[1]
+    line = masked[max(start, masked.rfind("\n") + 1) :]
     if line.lstrip(" >").startswith(("```", "~~~")):
-        return source
-    return source.removesuffix(line) + _closed(line)
+        return source[: len(masked)]
+    kept, closers = _closed(line)
+    return source[: len(masked) - len(line) + len(kept)] + closers
 
 
 def _is_open_fence(token: Token, source: str) -> bool:
@@ -46,7 +54,8 @@ def _without(pattern: re.Pattern[str], source: str, start: int) -> str:
     return source[: match.start()] if match else source
 
 
-def _closed(line: str) -> str:
+def _closed(line: str) -> tuple[str, str]:
+    """What stays of the line, and the marks that close it."""
     code = "`" * (line.count("`") % 2)
     if not code or line.endswith("`"):
         line, code = line.removesuffix(code).rstrip("*~ "), ""
@@ -56,4 +65,4 @@ def _closed(line: str) -> str:
             opened.pop()
         elif opening:
             opened.append(opening)
-    return line + code + "".join(reversed(opened))
+    return line, code + "".join(reversed(opened))

@@ -1,6 +1,7 @@
 """Colours code with Pygments."""
 
 import functools
+import re
 from collections.abc import Iterator
 
 from pygments import token
@@ -41,6 +42,18 @@ def highlighted(code: str, language: str) -> Iterator[Runs]:
             yield from _stretch("\n".join(lines[start:index]), language)
             start = index
     yield from _stretch("\n".join(lines[start:]), language)
+
+
+def file_name_for(language: str, stem: str) -> str:
+    lexer = _lexer(language)
+    patterns = list(lexer.filenames) if lexer else []
+    if language.capitalize() in patterns:
+        # Such as Dockerfile and Makefile.
+        return language.capitalize()
+    endings = [pattern[2:] for pattern in patterns if re.fullmatch(r"\*\.\w+", pattern)]
+    if language.lower() in ("csv", "tsv", "svg"):
+        return f"{stem}.{language.lower()}"
+    return f"{stem}.{next(iter(endings), 'txt')}"
 
 
 @functools.lru_cache(maxsize=64)

@@ -31,6 +31,11 @@ class Run(NamedTuple):
 Runs = tuple[Run, ...]
 
 
+def prose(runs: Runs) -> str:
+    """Without code and formulas."""
+    return " ".join(run.text for run in runs if not run.style & (Style.CODE | Style.MATHS))
+
+
 class Kind(Enum):
     TEXT = auto()
     # Of plain text.

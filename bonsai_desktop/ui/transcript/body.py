@@ -1,28 +1,29 @@
-"""Draws a message's document, with what Qt's text layout cannot: code boxes, bars and bullets."""
+"""A message's document as a widget, with the buttons of its code and the bars of wide tables."""
 
+import asyncio
 import math
+from pathlib import Path
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QAbstractTextDocumentLayout,
-    QColor,
-    QHelpEvent,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QTextCharFormat,
-)
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
+from shiboken6 import isValid
 
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.files import write_atomically
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.markdown.pieces import Kind
+from bonsai_desktop.ui.dialogs import choose_destination, show_text
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
-from bonsai_desktop.ui.widgets import copy_button, frame, plain_tip, row
+from bonsai_desktop.ui.transcript.painting import Ground, paint
+from bonsai_desktop.ui.widgets import Button, copy_button, frame, plain_tip, row
 
 NEARLY_ALL = 0.9
+FORMULA_CHECK_MS = 30
+
+Span = tuple[int, int]
 
 
 class Body(QWidget):
@@ -33,36 +34,43 @@ class Body(QWidget):
     def __init__(self, text: MessageDocument) -> None:
         super().__init__()
         self.text = text
-        self._shift = 0
-        self._selection: tuple[int, int] | None = None
-        self._marks: list[tuple[int, int]] = []
+        self._selection: Span | None = None
+        self._marks: list[Span] = []
         # By the index of the block's first line. Made when the block is first in view.
         self._code_tools: dict[int, QWidget] = {}
+        # By the index of the table or formula that is too wide.
+        self._bars: dict[int, QScrollBar] = {}
+        self._in_view = (0, 0)
+        self._formula_check = QTimer(self, interval=FORMULA_CHECK_MS)
+        self._formula_check.timeout.connect(self._take_formulas)
         self.setMouseTracking(True)
         self.setCursor(Qt.CursorShape.IBeamCursor)
 
     def fit(self, width: int, *, shrink: bool = False) -> None:
-        document = self.text.document
-        if document.textWidth() != width:
-            document.setTextWidth(width)
-        self.text.fit_tables(width)
-        if shrink and (needed := math.ceil(document.idealWidth()) + 1) < width * NEARLY_ALL:
+        self.text.take_formulas()
+        self.text.fit(width)
+        if shrink and (needed := self.text.ideal_width()) < width * NEARLY_ALL:
             # The document narrows too, or right-to-left text would stay at the far edge.
-            document.setTextWidth(width := needed)
+            self.text.fit(width := needed)
         self.setFixedSize(width, self.text.height())
+        self._place_bars()
+        if self.text.awaits_formulas and not self._formula_check.isActive():
+            self._formula_check.start()
         self.update()
 
     def shift_by(self, pixels: int) -> None:
-        """To reach the far columns of a wide table."""
-        self._shift = pixels
-        self.update()
+        """Scroll every wide table and formula."""
+        for bar in self._bars.values():
+            bar.setValue(pixels)
 
-    def select(self, selection: tuple[int, int] | None) -> None:
+    def select(self, selection: Span | None) -> None:
         if selection != self._selection:
             self._selection = selection
+            if selection and self._bars:
+                self._reveal(selection)
             self.update()
 
-    def mark(self, spans: list[tuple[int, int]]) -> None:
+    def mark(self, spans: list[Span]) -> None:
         """What Find has found."""
         if spans != self._marks:
             self._marks = list(spans)
@@ -76,19 +84,18 @@ class Body(QWidget):
 
     def place_code_tools(self, top: int, bottom: int) -> None:
         """For the code blocks between those heights."""
-        placed = self.text.placed
-        starts = {lines.start for lines in self._code_blocks(self._indices(top, bottom))}
+        text, self._in_view = self.text, (top, bottom)
+        indices = text.indices_between(top - text.top, bottom - text.top)
+        starts = [lines.start for lines in text.code_blocks(indices)]
         for index in self._code_tools.keys() - starts:
             self._code_tools.pop(index).deleteLater()
         for index in starts:
             if index not in self._code_tools:
                 self._code_tools[index] = self._make_code_tools(index)
-            header, left = (
-                theme.px(formats.CODE_HEADER),
-                formats.left_edge(placed[index].piece.depth),
-            )
-            y = round(self.text.rect_of(index).top()) + self.text.top - header
-            self._code_tools[index].setGeometry(left, y, self.width() - left, header)
+            header = theme.px(formats.CODE_HEADER)
+            left, right = text.edges(text.placed[index].piece)
+            y = round(text.rect_of(index).top()) + text.top - header
+            self._code_tools[index].setGeometry(left, y, right - left, header)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (link := self.link_at(event.pos())):
@@ -101,90 +108,118 @@ class Body(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor if on_link else Qt.CursorShape.IBeamCursor)
         event.ignore()
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turn = event.pixelDelta() if not event.pixelDelta().isNull() else event.angleDelta() / 2
+        shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        sideways = turn.x() if abs(turn.x()) > abs(turn.y()) else turn.y() if shifted else 0
+        if sideways and (bar := self._bar_at(event.position().y())):
+            bar.setValue(bar.value() - sideways)
+        else:
+            event.ignore()
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        area = event.rect()
-        context = QAbstractTextDocumentLayout.PaintContext()
-        context.clip = QRectF(area).translated(self._shift, -self.text.top)
-        colours, selections = theme.colours(), []
-        grounds = [(span, colours.warning_ground) for span in self._marks]
-        for span, colour in grounds + [(s, colours.selection) for s in (self._selection,) if s]:
-            selection = QAbstractTextDocumentLayout.Selection()
-            selection.cursor = self.text.cursor(*span)
-            highlight = QTextCharFormat()
-            highlight.setBackground(QColor(colour))
-            selection.format = highlight
-            selections.append(selection)
-        context.selections = selections
+        text, area = self.text, QRectF(event.rect()).translated(0, -self.text.top)
+        shifts = {index: self._shift(index) for index in text.overflows}
         with QPainter(self) as painter:
-            painter.translate(-self._shift, self.text.top)
-            indices = self._indices(area.top(), area.bottom())
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for lines in self._code_blocks(indices):
-                self._paint_code_box(painter, lines)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-            for index in indices:
-                self._paint_marks(painter, index)
-            self.text.document.documentLayout().draw(painter, context)
+            painter.translate(0, text.top)
+            paint(painter, text, area, shifts, self._grounds(area))
+
+    def _grounds(self, area: QRectF) -> list[Ground]:
+        text, grounds = self.text, []
+        if self._marks and (indices := text.indices_between(area.top(), area.bottom())):
+            first = text.placed[indices.start].position
+            beyond = (
+                text.placed[indices.stop].position if indices.stop < len(text.placed) else math.inf
+            )
+            in_view = (span for span in self._marks if span[1] >= first and span[0] <= beyond)
+            grounds = [(*span, text.colours.warning_ground) for span in in_view]
+        if self._selection:
+            grounds.append((*self._selection, text.colours.selection))
+        return grounds
 
     def _in_document(self, point: QPoint) -> QPointF:
-        return QPointF(point.x() + self._shift, point.y() - self.text.top)
+        bar = self._bar_at(point.y())
+        return QPointF(point.x() + (bar.value() if bar else 0), point.y() - self.text.top)
 
-    def _indices(self, top: int, bottom: int) -> range:
-        """The pieces between those heights, and one more at each end for its margins."""
-        text = self.text
-        first, last = (text.index_at(self.position_at(QPoint(0, y))) for y in (top, bottom))
-        return range(max(0, first - 1), min(len(text.placed), last + 2))
+    def _take_formulas(self) -> None:
+        height = self.height()
+        if self.text.take_formulas():
+            self.fit(self.width())
+            self.place_code_tools(*self._in_view)
+        if not self.text.awaits_formulas:
+            self._formula_check.stop()
+        if self.height() != height:
+            self.resized.emit()
 
-    def _code_blocks(self, indices: range) -> list[range]:
-        blocks: list[range] = []
-        for index in indices:
-            if self.text.placed[index].piece.kind is Kind.CODE and not (
-                blocks and index in blocks[-1]
-            ):
-                blocks.append(self.text.code_lines(index))
-        return blocks
+    def _reveal(self, span: Span) -> None:
+        """Scroll a wide table to words that are selected out of sight, as Find's are."""
+        start, end = (self.text.rect_at(position) for position in span)
+        if start.y() == end.y() and (bar := self._bar_at(start.center().y())):
+            left, right = sorted(round(rect.x()) - bar.value() for rect in (start, end))
+            if right < 0 or left > self.width():
+                bar.setValue(bar.value() + left - self.width() // 3)
+
+    def _shift(self, index: int) -> int:
+        return self._bars[index].value() if index in self._bars else 0
+
+    def _bar_at(self, y: float) -> QScrollBar | None:
+        for index in self._bars.keys() & self.text.overflows.keys():
+            strip = self.text.strip(index)
+            if strip.top() <= y - self.text.top <= strip.bottom():
+                return self._bars[index]
+        return None
+
+    def _place_bars(self) -> None:
+        for index in self._bars.keys() - self.text.overflows.keys():
+            self._bars.pop(index).deleteLater()
+        for index, overflow in self.text.overflows.items():
+            bar = self._bars.get(index) or self._bars.setdefault(index, self._make_bar())
+            # A table that reads from the right begins at the bar's far end.
+            at_start = self.text.placed[index].piece.cells and bar.value() == bar.maximum()
+            bar.setMaximum(overflow)
+            if at_start and self.text.placed[index].piece.mirrored:
+                bar.setValue(overflow)
+            strip = self.text.strip(index).translated(0, self.text.top).toRect()
+            bar.setPageStep(strip.width())
+            bar.setGeometry(strip.left(), strip.bottom() + 1, strip.width(), formats.BAR)
+
+    def _make_bar(self) -> QScrollBar:
+        bar = QScrollBar(Qt.Orientation.Horizontal, self)
+        bar.setMaximum(0)
+        bar.setSingleStep(theme.px(24))
+        bar.setAccessibleName(_("Scroll sideways"))
+        bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        bar.setCursor(Qt.CursorShape.ArrowCursor)
+        bar.valueChanged.connect(lambda: self.update())
+        bar.show()
+        return bar
 
     def _make_code_tools(self, index: int) -> QWidget:
         copy = copy_button(_("Copy"), lambda: self.text.code(index))
         copy.setAccessibleName(_("Copy code"))
-        tools = frame("", row(None, copy, margins=(0, 4, 8, 0)))
+        save = Button(_("Save"), lambda: self._save_code(index), "quiet")
+        save.setAccessibleName(_("Save code"))
+        tools = frame("", row(None, copy, save, spacing=2, margins=(0, 4, 8, 0)))
         tools.setParent(self)
         tools.setCursor(Qt.CursorShape.ArrowCursor)
         tools.show()
         return tools
 
-    def _paint_code_box(self, painter: QPainter, lines: range) -> None:
-        colours, piece = theme.colours(), self.text.placed[lines.start].piece
-        header, left = theme.px(formats.CODE_HEADER), formats.left_edge(piece.depth)
-        top = round(self.text.rect_of(lines.start).top()) - header
-        bottom = round(self.text.rect_of(lines[-1]).bottom()) + formats.space_below(piece)
-        box = QRectF(left, top, self.width() - left, bottom - top)
-        painter.setPen(QColor(colours.line))
-        painter.setBrush(QColor(colours.sidebar))
-        painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
-        painter.setPen(QColor(colours.quiet))
-        painter.setFont(theme.font(13))
-        title = QRectF(left + formats.CODE_PADDING, top + 4, box.width() / 2, header - 4)
-        painter.drawText(title, Qt.AlignmentFlag.AlignVCenter, piece.language or _("Code"))
+    def _save_code(self, index: int) -> None:
+        from bonsai_desktop.ui.markdown.highlight import file_name_for
 
-    def _paint_marks(self, painter: QPainter, index: int) -> None:
-        piece = self.text.placed[index].piece
-        if not (piece.quotes or piece.marker or piece.kind is Kind.RULE):
-            return
-        colours, rect = theme.colours(), self.text.rect_of(index)
-        left, line = formats.left_edge(piece.depth), QColor(colours.line)
-        for level in piece.quotes:
-            joined = index > 0 and level in self.text.placed[index - 1].piece.quotes
-            top = self.text.rect_of(index - 1).bottom() if joined else rect.top() + 2
-            painter.fillRect(
-                QRectF(formats.left_edge(level) + 6, top, 3, rect.bottom() - top), line
-            )
-        if piece.kind is Kind.RULE:
-            painter.fillRect(QRectF(left, round(rect.center().y()), self.width() - left, 1), line)
-        if piece.marker:
-            layout = self.text.document.findBlock(self.text.placed[index].position).layout()
-            baseline = rect.top() + layout.lineAt(0).y() + layout.lineAt(0).ascent()
-            painter.setPen(QColor(colours.text))
-            painter.setFont(theme.font(formats.TEXT_SIZE))
-            width = painter.fontMetrics().horizontalAdvance(piece.marker)
-            painter.drawText(QPointF(max(0, left - width - 7), baseline), piece.marker)
+        # The message may scroll out of view, and lose this widget, while the dialog is open.
+        text, window = self.text, self.window()
+        name = file_name_for(text.placed[index].piece.language, _("code"))
+
+        def report(problem: BonsaiError) -> None:
+            if isValid(self):
+                self.failed.emit(problem)
+            elif isValid(window):
+                show_text(window, _("Save code"), str(problem))
+
+        def save(path: Path) -> None:
+            data = f"{text.code(index)}\n".encode(errors="replace")
+            Tasks(report).start(asyncio.to_thread(write_atomically, path, data))
+
+        choose_destination(self, _("Save code"), name, save)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from bonsai_desktop.ui.markdown.as_html import as_html
 from bonsai_desktop.ui.markdown.as_text import as_text
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
+from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument, Placed
 
 
@@ -54,7 +55,7 @@ def _selected(document: MessageDocument, start: int, end: int) -> list[Piece]:
     for placed in touched:
         piece = placed.piece
         if not placed.table:
-            runs = tuple(_cut(piece.runs, start - placed.position, end - placed.position))
+            runs = tuple(_cut(piece.runs, piece, start - placed.position, end - placed.position))
             marker = piece.marker if start <= placed.position < end else ""
             pieces.append(piece._replace(runs=runs, marker=marker))
         elif start <= placed.table.lastPosition():
@@ -70,7 +71,7 @@ def _within_table(rows: list[Placed], anchor: int, head: int, start: int, end: i
     left, right = sorted(len(first.cells) - 1 - at if first.mirrored else at for at in columns)
     if len(rows) == 1 and left == right:
         origin = table.cellAt(start).firstPosition()
-        runs: Runs = tuple(_cut(first.cells[left], start - origin, end - origin))
+        runs: Runs = tuple(_cut(first.cells[left], first, start - origin, end - origin))
         return [Piece(Kind.TEXT, runs, mirrored=first.mirrored)]
     chosen = slice(left, right + 1)
     return [
@@ -79,7 +80,7 @@ def _within_table(rows: list[Placed], anchor: int, head: int, start: int, end: i
     ]
 
 
-def _cut(runs: Runs, start: int, end: int) -> Iterator[Run]:
+def _cut(runs: Runs, piece: Piece, start: int, end: int) -> Iterator[Run]:
     """Positions are Qt's: an emoji counts as two, and a formula as one."""
     at = 0
     for run in runs:
@@ -88,8 +89,10 @@ def _cut(runs: Runs, start: int, end: int) -> Iterator[Run]:
                 yield run
             at += 1
             continue
+        guard = len(formats.guard(run, piece))
+        at += guard
         units = run.text.encode("utf-16-le", "surrogatepass")
         part = units[2 * max(0, start - at) : 2 * max(0, end - at)]
         if text := part.decode("utf-16-le", "ignore"):
             yield run._replace(text=text)
-        at += len(units) // 2
+        at += len(units) // 2 + guard

@@ -1,13 +1,16 @@
 """One message as a QTextDocument, changed only from the first piece that differs."""
 
 import bisect
+import math
 import re
+from collections import defaultdict
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
     QFontMetricsF,
     QTextBlockFormat,
+    QTextCharFormat,
     QTextCursor,
     QTextDocument,
     QTextLength,
@@ -18,8 +21,16 @@ from PySide6.QtGui import (
 from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.markdown.growing import Growing, GrowingMarkdown, GrowingPlainText
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs
+from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
+from bonsai_desktop.ui.transcript.formulas import (
+    OBJECT,
+    OBJECT_TYPE,
+    Formulas,
+    Key,
+    formula_format,
+    key_of,
+)
 
 # A long stored message is taken in over several turns of the event loop.
 CHARACTERS_PER_STEP = 4_000
@@ -37,15 +48,26 @@ class Placed(NamedTuple):
 
 
 class MessageDocument:
-    def __init__(self, *, markdown: bool) -> None:
+    def __init__(self, *, markdown: bool, paper: theme.Colours | None = None) -> None:
+        """`paper` has the colours of a document that is made for printing."""
+        self.colours, self.for_paper = paper or theme.colours(), bool(paper)
         self.document = QTextDocument()
         self.placed: list[Placed] = []
-        # How far the widest table sticks out.
+        # How far each wide table or formula sticks out, by the index of its first piece.
+        self.overflows: dict[int, int] = {}
+        # The message as a whole never does.
         self.overflow = 0
         # Each column's longest word, by the index of the table's first row.
         self._least_widths: dict[int, list[int]] = {}
         self._markdown = markdown
-        self._formats = formats.Formats()
+        self._formats = formats.Formats(self.colours)
+        self._formulas: Formulas | None = None
+        # The indices of the pieces that hold each formula, and of the displayed ones.
+        self._holders: defaultdict[Key, set[int]] = defaultdict(set)
+        self._displayed: list[int] = []
+        # Tables and displayed formulas that have changed since they were fitted to the width.
+        self._unmeasured: set[int] = set()
+        self._width = 0
         self._parser = self._new_parser()
         self._finished = 0
         self._text, self._whole = "", False
@@ -55,6 +77,8 @@ class MessageDocument:
         option.setTabStopDistance(QFontMetricsF(font).horizontalAdvance("0000"))
         self.document.setDefaultTextOption(option)
         self.document.setDefaultFont(font)
+        # Letters spaced for the screen's pixels look uneven on paper.
+        self.document.setUseDesignMetrics(self.for_paper)
         self.document.setDocumentMargin(0)
         self.document.setUndoRedoEnabled(False)
 
@@ -74,6 +98,10 @@ class MessageDocument:
             self._finished += len(finished)
         return arrived
 
+    def show_pieces(self, pieces: list[Piece]) -> None:
+        """In place of any text."""
+        self._replace_from(0, pieces)
+
     @property
     def top(self) -> int:
         """Room above the document, because Qt ignores the first block's margin."""
@@ -83,24 +111,79 @@ class MessageDocument:
         if not self.placed:
             return 0
         below = formats.space_below(self.placed[-1].piece)
-        return self.top + round(self.rect_of(len(self.placed) - 1).bottom()) + below + 2
+        last = len(self.placed) - 1
+        below += formats.BAR * (self._first_row(last) in self.overflows)
+        return self.top + round(self.rect_of(last).bottom()) + below + 2
+
+    def ideal_width(self) -> int:
+        return math.ceil(self.document.idealWidth()) + 1
+
+    def fit(self, width: int) -> None:
+        if self.document.textWidth() != width:
+            self.document.setTextWidth(width)
+        self.fit_tables(width)
 
     def fit_tables(self, width: int) -> None:
         """A table that cannot fit without breaking its words keeps them, and overflows."""
-        self.overflow = 0
-        for first, least in self._least_widths.items():
-            table, room = (
-                self.placed[first].table,
-                width - formats.left_edge(self.placed[first].piece.depth),
-            )
-            assert table
-            self.overflow = max(self.overflow, sum(least) + len(least) - room)
-            fixed = [
-                QTextLength(QTextLength.Type.FixedLength, w) for w in least if sum(least) > room
-            ]
-            if fixed != (look := table.format()).columnWidthConstraints():
-                look.setColumnWidthConstraints(fixed)
+        if width != self._width:
+            self._width = width
+            self._unmeasured.update(self._least_widths, self._displayed)
+        for index in sorted(self._unmeasured):
+            piece = self.placed[index].piece
+            room = width - formats.left_edge(piece.depth)
+            if piece.kind is Kind.FORMULA:
+                beyond = self._formula_width(piece.runs[0], piece, width) - room
+            else:
+                beyond = self._fit_table(index, room)
+            if (table := self.placed[index].table) and (beyond > 0) != (index in self.overflows):
+                look = table.format()
+                look.setBottomMargin(look.bottomMargin() + formats.BAR * (1 if beyond > 0 else -1))
                 table.setFormat(look)
+            self.overflows.pop(index, None)
+            if beyond > 0:
+                self.overflows[index] = beyond
+        self._unmeasured.clear()
+
+    @property
+    def awaits_formulas(self) -> bool:
+        return bool(self._formulas and self._formulas.waiting)
+
+    def take_formulas(self) -> bool:
+        """Make room for those that have been typeset since, and return whether there were any."""
+        if not self._formulas or not (arrived := self._formulas.collect()):
+            return False
+        for index in sorted({index for key in arrived for index in self._holders.pop(key, ())}):
+            if index >= len(self.placed):
+                continue
+            placed = self.placed[index]
+            if placed.table:
+                self._measure_row(index)
+            elif placed.piece.kind is Kind.FORMULA:
+                self._unmeasured.add(index)
+            end = self.placed[index + 1].position if index + 1 < len(self.placed) else self.end()
+            self.document.markContentsDirty(placed.position, end - placed.position)
+        return True
+
+    def edges(self, piece: Piece) -> tuple[int, int]:
+        left, right = formats.margins(piece)
+        return left, round(self.document.textWidth()) - right
+
+    def strip(self, index: int) -> QRectF:
+        """What is in view of a wide table or formula."""
+        rect, (left, right) = self.rect_of(index), self.edges(self.placed[index].piece)
+        return QRectF(left, round(rect.top()), right - left, math.ceil(rect.height()))
+
+    def indices_between(self, top: float, bottom: float) -> range:
+        """The pieces between those heights, and one more at each end for its margins."""
+        first, last = (self.index_at(self.position_at(QPointF(0, y))) for y in (top, bottom))
+        return range(max(0, first - 1), min(len(self.placed), last + 2))
+
+    def code_blocks(self, indices: range) -> list[range]:
+        blocks: list[range] = []
+        for index in indices:
+            if self.placed[index].piece.kind is Kind.CODE and not (blocks and index in blocks[-1]):
+                blocks.append(self.code_lines(index))
+        return blocks
 
     def end(self) -> int:
         return self.document.characterCount() - 1
@@ -115,6 +198,9 @@ class MessageDocument:
         # Lines have a fixed height, which the block's own rectangle leaves out.
         top = block.layout().position().y()
         height = block.layout().lineCount() * block.blockFormat().lineHeight()
+        if formats.has_maths(placed.piece.runs) and height:
+            last = block.layout().lineAt(block.layout().lineCount() - 1)
+            height = last.y() + last.height()
         return QRectF(rect.left(), top, rect.width(), height)
 
     def position_at(self, point: QPointF) -> int:
@@ -199,10 +285,17 @@ class MessageDocument:
             row = table.cellAt(first.position).row()
             table.removeRows(row, table.rows() - row)
         del self.placed[index:]
-        self._least_widths = {at: least for at, least in self._least_widths.items() if at < index}
+        self._forget_from(index)
         cursor.movePosition(QTextCursor.MoveOperation.End)
         spare = not self.placed or self.placed[-1].table
         cursor.setBlockFormat(QTextBlockFormat() if spare else kept)
+
+    def _forget_from(self, index: int) -> None:
+        while self._least_widths and next(reversed(self._least_widths)) >= index:
+            self._least_widths.popitem()
+        del self._displayed[bisect.bisect_left(self._displayed, index) :]
+        self._unmeasured = {at for at in self._unmeasured if at < index}
+        self.overflows = {at: beyond for at, beyond in self.overflows.items() if at < index}
 
     def _add_block(self, piece: Piece, cursor: QTextCursor) -> None:
         previous, cut = self.placed[-1] if self.placed else None, cursor.position()
@@ -210,7 +303,7 @@ class MessageDocument:
         characters = self._formats.character(Run(""), piece)
         if previous and previous.table:
             # Qt ignores the margin of a block that follows a table.
-            _set_space_below(previous.table, block.topMargin())
+            self._set_space_below_table(block.topMargin())
         if previous and not previous.table:
             cursor.insertBlock(block, characters)
         else:
@@ -219,6 +312,9 @@ class MessageDocument:
             cursor.setBlockCharFormat(characters)
         self.placed.append(Placed(piece, cut, cursor.position()))
         self._write(piece.runs, piece, cursor)
+        if piece.kind is Kind.FORMULA:
+            self._displayed.append(len(self.placed) - 1)
+            self._unmeasured.add(len(self.placed) - 1)
 
     def _add_row(self, piece: Piece, cursor: QTextCursor) -> None:
         previous, cut = self.placed[-1] if self.placed else None, cursor.position()
@@ -227,29 +323,85 @@ class MessageDocument:
             table.appendRows(1)
         else:
             if previous and previous.table:
-                _set_space_below(previous.table, 0)
+                self._set_space_below_table(0)
             look = self._formats.table(piece, previous.piece if previous else None)
             table = cursor.insertTable(1, len(piece.cells), look)
         row = table.rows() - 1
         self.placed.append(Placed(piece, cut, table.cellAt(row, 0).firstPosition(), table))
-        least = self._least_widths.setdefault(len(self.placed) - 1 - row, [0] * len(piece.cells))
-        for column, runs in enumerate(piece.cells):
-            least[column] = max(least[column], self._formats.least_width(runs))
+        for column, (runs, alignment) in enumerate(_columns(piece)):
             cell = table.cellAt(row, column)
-            cell.setFormat(self._formats.cell())
+            cell.setFormat(self._formats.cell(runs, piece))
             inside = cell.firstCursorPosition()
-            inside.setBlockFormat(self._formats.cell_block(piece.alignments[column]))
+            inside.setBlockFormat(self._formats.cell_block(runs, alignment, piece.mirrored))
             self._write(runs, piece, inside)
+        self._measure_row(len(self.placed) - 1)
 
     def _write(self, runs: Runs, piece: Piece, cursor: QTextCursor) -> None:
         for run in runs:
-            cursor.insertText(_STRUCTURAL.sub(" ", run.text), self._formats.character(run, piece))
+            if Style.MATHS in run.style:
+                self._request(run)
+                cursor.insertText(OBJECT, self._formula_format(run, piece))
+            else:
+                guard = formats.guard(run, piece)
+                text = guard + _STRUCTURAL.sub(" ", run.text) + guard
+                cursor.insertText(text, self._formats.character(run, piece))
+
+    def _request(self, run: Run) -> None:
+        if not self._formulas:
+            self._formulas = Formulas(self.document)
+            self.document.documentLayout().registerHandler(OBJECT_TYPE, self._formulas)
+        if not self._formulas.request(run):
+            self._holders[key_of(run)].add(len(self.placed) - 1)
+
+    def _formula_format(self, run: Run, piece: Piece) -> QTextCharFormat:
+        indent = None if piece.kind is Kind.ROW else formats.left_edge(piece.depth)
+        text = self._formats.character(run, piece)
+        return formula_format(run, text, indent, piece.kind is Kind.FORMULA)
+
+    def _formula_width(self, run: Run, piece: Piece, width: int) -> int:
+        assert self._formulas
+        return self._formulas.width(self._formula_format(run, piece), width)
+
+    def _first_row(self, index: int) -> int:
+        placed = self.placed[index]
+        return index - placed.table.cellAt(placed.position).row() if placed.table else index
+
+    def _measure_row(self, index: int) -> None:
+        piece, first = self.placed[index].piece, self._first_row(index)
+        least = self._least_widths.setdefault(first, [0] * len(piece.cells))
+        for column, (runs, _alignment) in enumerate(_columns(piece)):
+            typeset = (
+                run for run in runs if Style.MATHS in run.style and key_of(run) not in self._holders
+            )
+            widths = (self._formula_width(run, piece, 0) + formats.CELL_MARGINS for run in typeset)
+            least[column] = max(least[column], self._formats.least_width(runs), *widths)
+        self._unmeasured.add(first)
+
+    def _fit_table(self, first: int, room: int) -> int:
+        """Returns how far it sticks out."""
+        (piece, _cut, _position, table), least = self.placed[first], self._least_widths[first]
+        assert table
+        beyond = sum(least) + len(least) - room
+        fixed = [QTextLength(QTextLength.Type.FixedLength, w) for w in least if beyond > 0]
+        if fixed != (look := table.format()).columnWidthConstraints():
+            look.setColumnWidthConstraints(fixed)
+            look.setAlignment(formats.table_side(piece.mirrored and beyond <= 0))
+            table.setFormat(look)
+        return beyond
+
+    def _set_space_below_table(self, space: float) -> None:
+        table = self.placed[-1].table
+        assert table
+        look = table.format()
+        has_bar = self._first_row(len(self.placed) - 1) in self.overflows
+        look.setBottomMargin(space + formats.BAR * has_bar)
+        table.setFormat(look)
 
 
-def _set_space_below(table: QTextTable, space: float) -> None:
-    look = table.format()
-    look.setBottomMargin(space)
-    table.setFormat(look)
+def _columns(row: Piece) -> list[tuple[Runs, str]]:
+    """Each cell and its alignment from left to right, since Qt does not mirror a table."""
+    columns = list(zip(row.cells, row.alignments, strict=True))
+    return columns[::-1] if row.mirrored else columns
 
 
 def _continues_code(piece: Piece) -> bool:

@@ -1,5 +1,7 @@
 """How each piece looks: fonts, colours and the space around it."""
 
+import re
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QColor,
@@ -12,7 +14,8 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
+from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
+from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
 
 TEXT_SIZE, CODE_SIZE, TABLE_SIZE = 15, 13, 14
 HEADING_SIZES = {1: 22, 2: 19, 3: 16}
@@ -23,12 +26,42 @@ GAP = 10
 # A longer word in a table may break.
 LONGEST_WORD = 20
 CODE_PADDING, CODE_HEADER = 14, 32
+# The height of the scroll bar under a wide table or formula.
+BAR = 12
+CELL_PADDING, CELL_MARGINS = 4, 28
 
-_ALIGNMENTS = {"right": Qt.AlignmentFlag.AlignRight, "center": Qt.AlignmentFlag.AlignHCenter}
+# Chinese and Japanese break anywhere, but a column of fewer signs is hard to read.
+_UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]{5}")
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignAbsolute
+_CENTRE = Qt.AlignmentFlag.AlignHCenter
 
 
 def left_edge(depth: int) -> int:
     return theme.px(INDENT) * min(depth, MOST_INDENTS)
+
+
+def margins(piece: Piece) -> tuple[int, int]:
+    """Left and right."""
+    indent = left_edge(piece.depth)
+    return (0, indent) if piece.mirrored else (indent, 0)
+
+
+def direction(right_to_left: bool) -> Qt.LayoutDirection:
+    return Qt.LayoutDirection.RightToLeft if right_to_left else Qt.LayoutDirection.LeftToRight
+
+
+def table_side(right: bool) -> Qt.AlignmentFlag:
+    return Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
+
+
+def guard(run: Run, piece: Piece) -> str:
+    """An unseen mark for each side of code in right-to-left text, or f() would read ()f."""
+    return "\u200e" * (piece.mirrored and Style.CODE in run.style)
+
+
+def has_maths(runs: Runs) -> bool:
+    return any(Style.MATHS in run.style for run in runs)
 
 
 def space_above(piece: Piece, previous: Piece | None) -> int:
@@ -41,23 +74,26 @@ def space_above(piece: Piece, previous: Piece | None) -> int:
 
 
 def space_below(piece: Piece) -> int:
-    return CODE_PADDING - 2 if piece.kind is Kind.CODE else 0
+    return {Kind.CODE: CODE_PADDING - 2, Kind.FORMULA: 4}.get(piece.kind, 0)
 
 
 class Formats:
-    """For the theme as it is when this is made."""
+    """For the text size as it is when this is made."""
 
-    def __init__(self) -> None:
-        self._colours = theme.colours()
+    def __init__(self, colours: theme.Colours) -> None:
+        self._colours = colours
         self._cell_metrics = QFontMetrics(theme.font(TABLE_SIZE, weight=600))
         self._characters: dict[tuple[object, ...], QTextCharFormat] = {}
 
     def block(self, piece: Piece, previous: Piece | None) -> QTextBlockFormat:
-        block = self._line(self._size(piece))
+        block = self._line(self._size(piece), piece.runs, piece.mirrored)
+        left, right = margins(piece)
         padding = CODE_PADDING if piece.kind is Kind.CODE else 0
         block.setTopMargin(space_above(piece, previous) if previous else 0)
-        block.setLeftMargin(left_edge(piece.depth) + padding)
-        block.setRightMargin(padding)
+        block.setLeftMargin(left + padding)
+        block.setRightMargin(right + padding)
+        if piece.kind is Kind.FORMULA:
+            block.setAlignment(_CENTRE)
         if piece.kind is Kind.CODE:
             # A wrapped line hangs, so that it is not taken for a new one.
             code = "".join(run.text for run in piece.runs[:1])
@@ -65,6 +101,7 @@ class Formats:
             block.setLeftMargin(block.leftMargin() + hang)
             block.setTextIndent(-hang)
             block.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+            block.setAlignment(_LEFT)
         return block
 
     def character(self, run: Run, piece: Piece) -> QTextCharFormat:
@@ -81,32 +118,50 @@ class Formats:
         table.setCellSpacing(0)
         table.setBorderCollapse(True)
         table.setTopMargin(space_above(piece, previous) // 2)
-        table.setLeftMargin(left_edge(piece.depth))
+        left, right = margins(piece)
+        table.setLeftMargin(left)
+        table.setRightMargin(right)
+        table.setAlignment(table_side(piece.mirrored))
         return table
 
-    def cell(self) -> QTextTableCellFormat:
-        cell = QTextTableCellFormat()
-        cell.setPadding(4)
-        cell.setLeftPadding(10)
-        cell.setRightPadding(14)
+    def cell(self, runs: Runs, row: Piece) -> QTextTableCellFormat:
+        cell, mirrored = QTextTableCellFormat(), row.mirrored
+        if any(map(has_maths, row.cells)):
+            cell.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
+        cell.setPadding(CELL_PADDING)
+        if has_maths(runs):
+            # Text stands low in a line of fixed height, and a formula in the middle of its own.
+            cell.setTopPadding(CELL_PADDING + theme.px(6))
+        cell.setLeftPadding(14 if mirrored else 10)
+        cell.setRightPadding(10 if mirrored else 14)
         cell.setBottomBorder(1)
         cell.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         cell.setBottomBorderBrush(QColor(self._colours.line))
         return cell
 
     def least_width(self, runs: Runs) -> int:
-        word = max("".join(run.text for run in runs).split(), key=len, default="")
-        return self._cell_metrics.horizontalAdvance(word[:LONGEST_WORD]) + 28
+        """Of the cell's longest word."""
+        text = "".join(" " if Style.MATHS in run.style else run.text for run in runs)
+        word = max(_UNSPACED.sub(r"\g<0> ", text).split(), key=len, default="")
+        return self._cell_metrics.horizontalAdvance(word[:LONGEST_WORD]) + CELL_MARGINS
 
-    def cell_block(self, alignment: str) -> QTextBlockFormat:
-        block = self._line(TABLE_SIZE)
-        block.setAlignment(_ALIGNMENTS.get(alignment, Qt.AlignmentFlag.AlignLeft))
+    def cell_block(self, runs: Runs, alignment: str, mirrored: bool) -> QTextBlockFormat:
+        block = self._line(TABLE_SIZE, runs, mirrored)
+        if alignment == "center":
+            block.setAlignment(_CENTRE)
+        elif alignment == "right":
+            block.setAlignment(_RIGHT)
         return block
 
-    def _line(self, size: int) -> QTextBlockFormat:
-        block = QTextBlockFormat()
-        fixed = QTextBlockFormat.LineHeightTypes.FixedHeight
-        block.setLineHeight(theme.px(size * LINE_HEIGHT), fixed.value)
+    def _line(self, size: int, runs: Runs, mirrored: bool) -> QTextBlockFormat:
+        block, heights = QTextBlockFormat(), QTextBlockFormat.LineHeightTypes
+        # A fixed height keeps lines even where an emoji or another script brings a taller font.
+        height = heights.MinimumHeight if has_maths(runs) else heights.FixedHeight
+        block.setLineHeight(theme.px(size * LINE_HEIGHT), height.value)
+        words = prose(runs)
+        own = reads_right_to_left([words]) if mirrored or has_right_to_left(words) else False
+        block.setLayoutDirection(direction(mirrored if own is None else own))
+        block.setAlignment(_RIGHT if mirrored else _LEFT)
         return block
 
     def _size(self, piece: Piece) -> int:

@@ -1,0 +1,204 @@
+"""Tells TeX between dollars or escaped brackets from prices and shell variables.
+
+Every search ends at the next mark of its own kind, so any number of them costs linear time.
+"""
+
+import re
+
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+
+from bonsai_desktop.ui.markdown.pieces import Run, Style
+
+# A longer formula is shown as it was written.
+MOST_CHARACTERS = 4_000
+MOST_LINES = 100
+# In a parse's `env`: the first line of a formula that the text ends inside.
+UNDECIDED = "undecided_formula"
+# Stands for a formula's bar while a table's row is cut into cells.
+HIDDEN_BAR = "\ufdd2"
+
+_DISPLAYED = Style.MATHS | Style.DISPLAYED
+_WITHIN_DOLLARS = r"(?:[^$\\`\n]|\\.)"
+_WITHIN_TWO_DOLLARS = r"(?:[^$\\`]|\\[\s\S]|\$(?!\$))"
+_WITHIN_BRACKETS = r"(?:[^\\`]|\\[^\[\]])"
+_WITHIN_PARENTHESES = r"(?:[^\\`]|\\[^()])"
+_FORMULAS = {
+    "$$": (re.compile(rf"\$\$({_WITHIN_TWO_DOLLARS}++)\$\$"), _DISPLAYED),
+    "\\[": (re.compile(rf"\\\[({_WITHIN_BRACKETS}++)\\\]"), _DISPLAYED),
+    "\\(": (re.compile(rf"\\\(({_WITHIN_PARENTHESES}++)\\\)"), Style.MATHS),
+    "$": (re.compile(rf"\$({_WITHIN_DOLLARS}++)\$"), Style.MATHS),
+}
+_CLOSERS = {"$$": "$$", "\\[": "\\]"}
+_MARK = re.compile(r"`[^`]*`|\\.|\$\$?")
+_HALVES = {
+    "$$": re.compile(rf"{_WITHIN_TWO_DOLLARS}*+\\?\Z"),
+    "\\[": re.compile(rf"{_WITHIN_BRACKETS}*+\\?\Z"),
+    "\\(": re.compile(rf"{_WITHIN_PARENTHESES}*+\\?\Z"),
+    "$": re.compile(rf"{_WITHIN_DOLLARS}*+\\?\Z"),
+}
+_WORD = re.compile(
+    r"(?<![a-zA-Z])(?!(?:sin|cos|tan|log|exp|lim|max|min|mod|det|gcd)\b)"
+    r"(?:[A-Za-z][a-z]{2}|(?:or|to|is|in|of|vs)\b)|[\u0400-\u1cff\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]"
+)
+_SIGN = re.compile(r"[\\^=<>+]|_[{\d]|\b[A-Za-z]_")
+_AMOUNT_THEN_WORD = re.compile(r"\d[\d.,]*[kKM]?[*)]*[.,;:!?]?\s+\(?[A-Za-z]{2,}\s")
+_GOES_ON = re.compile(r"(?!(?:th|st|nd|rd|s)\b|[tnr]\Z)[A-Za-z\d{]")
+_NOTE = re.compile(r"\d+(?:, ?\d+)*|[A-Za-z ]{3,}")
+_TABLE_LINE = re.compile(r"^[ >]*\|.*[$\\].*", re.MULTILINE)
+
+
+def formula_at(text: str, at: int) -> tuple[Run, int] | None:
+    """The formula that starts there, and where it ends."""
+    opener = text[at : at + 2] if text[at : at + 2] in _FORMULAS else text[at]
+    if opener not in _FORMULAS:
+        return None
+    pattern, style = _FORMULAS[opener]
+    match = pattern.match(text, at)
+    if not match or not (tex := match[1].strip()) or not _is_maths(opener, match):
+        return None
+    if len(tex) > MOST_CHARACTERS:
+        return Run(match[0], Style.CODE), match.end()
+    return Run("\n".join(line.strip() for line in tex.split("\n")), style), match.end()
+
+
+def inline_rule(state: StateInline, silent: bool) -> bool:
+    found = formula_at(state.src, state.pos)
+    if not found or found[1] > state.posMax:
+        if not state.src.startswith("$$", state.pos, state.posMax):
+            return False
+        # Its second dollar opens nothing either.
+        state.append_pending("" if silent else "$$")
+        state.pos += 2
+        return True
+    if not silent:
+        state.push("formula", "", 0).meta["run"] = found[0]
+    state.pos = found[1]
+    return True
+
+
+def block_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Keeps a formula's lines in one paragraph, though they may look like a list or a heading."""
+    first = _line(state, start)
+    if state.is_code_block(start) or not (opened := _left_open(first)):
+        return False
+    opener, leads = opened[0], opened.start() == 0
+    least = min(state.blkIndent, state.sCount[start])
+    for number in range(start + 1, min(end, start + MOST_LINES)):
+        line = _line(state, number)
+        if not line or state.sCount[number] < least or line.startswith(("```", "~~~")):
+            return False
+        marks = (mark for mark in _MARK.finditer(line) if mark[0] in (opener, _CLOSERS[opener]))
+        if not (mark := next(marks, None)):
+            continue
+        before = line[: mark.start()].rstrip()
+        if mark[0] != _CLOSERS[opener] or not (leads or not before or before.endswith("}")):
+            return False
+        if not silent:
+            state.line = number + 1
+            state.push("paragraph_open", "p", 1).map = [start, state.line]
+            text = "\n".join(_line(state, each) for each in range(start, state.line))
+            state.push("inline", "", 0).content = text
+            state.push("paragraph_close", "p", -1)
+        return True
+    if end == len(state.bMarks) - 1 and end < start + MOST_LINES:
+        state.env[UNDECIDED] = min(start, state.env.get(UNDECIDED, start))
+    return False
+
+
+def before_open_formula(line: str) -> str:
+    """The line without a displayed formula that it leaves open."""
+    opened = _left_open(line)
+    return line[: opened.start()] if opened else line
+
+
+def masked(line: str) -> str:
+    """With as many letters in place of each formula, and cut before one that is half written."""
+    parts, done, at = [], 0, 0
+    # What follows a backtick that is still open is code.
+    end = line.rfind("`") if line.count("`") % 2 else len(line)
+    while mark := _MARK.search(line, at, end):
+        at = mark.end()
+        if found := formula_at(line, mark.start()):
+            parts += [line[done : mark.start()], "x" * (found[1] - mark.start())]
+            at = done = found[1]
+        elif _may_become_maths(line, mark):
+            return "".join(parts) + line[done : mark.start()]
+    return "".join(parts) + line[done:].removesuffix("\\")
+
+
+def with_bars_hidden(source: str) -> str:
+    """Models write |x| and P(A|B) in tables without escaping the bars."""
+    return _TABLE_LINE.sub(lambda row: _hide_bars(row[0]), source) if "|" in source else source
+
+
+def _hide_bars(row: str) -> str:
+    parts, done, at = [], 0, 0
+    while mark := _MARK.search(row, at):
+        at = mark.end()
+        if found := formula_at(row, mark.start()):
+            inside = row[at : found[1] - len(mark[0])]
+            if mark[0][0] == "\\" or (inside == inside.strip() and re.search("[A-Za-z]", inside)):
+                parts += [row[done:at], row[at : found[1]].replace("|", HIDDEN_BAR)]
+                at = done = found[1]
+    return "".join(parts) + row[done:]
+
+
+def _is_maths(opener: str, match: re.Match[str]) -> bool:
+    text, inside = match.string, match[1]
+    if opener == "\\[":
+        # Markdown's own way to write [1] or [note].
+        return not _NOTE.fullmatch(inside)
+    if opener != "$":
+        return opener == "\\(" or not _is_prose(inside)
+    if inside[0].isspace() != inside[-1].isspace() or _is_prose(inside):
+        return False
+    if inside[0] in "\\^_":
+        return True
+    before = text[max(0, match.start() - 1) : match.start()]
+    if (before.isascii() and before.isalnum()) or _GOES_ON.match(text, match.end()):
+        return False
+    if inside[0] == "(" and text.startswith("(", match.end()):
+        return False
+    tex = inside.strip()
+    # Between two spaced dollars, as in "$ 5 + $ 3", an operator at the edge means money.
+    spaced_money = inside[0].isspace() and bool({tex[0], tex[-1]} & set("+=/,*") or tex[-1] == "-")
+    return not spaced_money and not _AMOUNT_THEN_WORD.match(inside) and tex[0] not in ",.;)*"
+
+
+def _is_prose(inside: str) -> bool:
+    return (
+        not _SIGN.search(inside)
+        and bool(_WORD.search(inside))
+        and (" " in inside or not inside.isascii())
+    )
+
+
+def _may_become_maths(line: str, mark: re.Match[str]) -> bool:
+    half = _HALVES[mark[0]].match(line, mark.end()) if mark[0] in _HALVES else None
+    if not half:
+        return False
+    inside = half[0]
+    is_text = _is_prose(inside) or _AMOUNT_THEN_WORD.match(inside)
+    return mark[0][0] == "\\" or "\\" in inside or not is_text
+
+
+def _left_open(line: str) -> re.Match[str] | None:
+    """The opener of a formula that starts or ends the line, and goes on in the next."""
+    if "$$" not in line and "\\[" not in line:
+        return None
+    opened = None
+    for mark in _MARK.finditer(line):
+        if opened and mark[0] == _CLOSERS[opened[0]]:
+            opened = None
+        elif not opened and mark[0] in _CLOSERS:
+            opened = mark
+    if not opened:
+        return None
+    rest = line[opened.end() :].strip()
+    leads = not line[: opened.start()].strip() and not _is_prose(rest)
+    return opened if leads or not rest or rest.startswith("\\begin") else None
+
+
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
