@@ -1,21 +1,23 @@
 """All chats, and what a person can do with one."""
 
 import asyncio
-import os
+import contextlib
 import time
 import uuid
 import weakref
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bonsai_desktop.chat.answers import build_request, layered, read_answers
+from bonsai_desktop.chat.asking import Asking
 from bonsai_desktop.chat.attachments import Attachments
+from bonsai_desktop.chat.budget import Budget
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.prompt import messages_for
-from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
+from bonsai_desktop.chat.records import TEMPORARY, Attachment, Chat, Draft, Message, Role, State
+from bonsai_desktop.chat.replying import Replier
+from bonsai_desktop.chat.shelf import Shelf
 from bonsai_desktop.chat.store import queries
-from bonsai_desktop.chat.store.database import Database
+from bonsai_desktop.chat.titles import LAST_CHANCE, ask_for_title, first_words
+from bonsai_desktop.chat.titles import TITLE_LENGTH as TITLE_LENGTH
 from bonsai_desktop.chat.turn import Turn
 from bonsai_desktop.engine.events import OnEvent
 from bonsai_desktop.engine.manager import Engine
@@ -26,72 +28,94 @@ from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
 
-TITLE_LENGTH = 80
 _LAST_OPEN = "last_open"
 
 
 class Chats:
     def __init__(self, home: Home, settings: Settings, library: Library, engine: Engine) -> None:
-        # The most recently used first.
-        self.all: list[Chat] = []
-        self.attachments = Attachments(home)
-        self.listed: Notifier[[]] = Notifier()
+        self.attachments = files = Attachments(home)
+        self.shelf = Shelf(home, files)
+        self.database = self.shelf.database
+        self.budget = Budget(engine, files)
+        self.listed = self.shelf.listed
         # Its branch on show has other messages now.
         self.reshaped: Notifier[[Conversation]] = Notifier()
         self.reply_changed: Notifier[[Conversation, Message]] = Notifier()
+        self.reply_ended: Notifier[[Conversation, Message]] = Notifier()
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
-        self._settings = settings
         self._library = library
         self._engine = engine
-        self.database = Database(home.store)
+        self._asking = Asking(settings, engine, files)
+        self._replier = Replier(self._asking, self.budget, files, self._keep_summary)
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
-        self._turns: defaultdict[str, dict[Turn, asyncio.Task[None]]] = defaultdict(dict)
+        self._turns: dict[str, dict[Turn, asyncio.Task[None]]] = {}
         self._tasks = Tasks(self.unsaved.notify)
+        self._naming = Tasks()
+
+    @property
+    def all(self) -> list[Chat]:
+        """The most recently used first."""
+        return self.shelf.all
+
+    @property
+    def busy(self) -> set[str]:
+        """The ids of the chats in which a reply is being written."""
+        turns = self._turns.items()
+        return {i for i, own in turns if any(turn.reply.state is State.WRITING for turn in own)}
 
     async def open(self) -> None:
         await self.database.run(queries.mark_interrupted)
-        self.all = await self.database.run(queries.list_chats)
-        self.listed.notify()
+        await self.database.run(queries.gather_drafts)
+        await self.shelf.load()
+        self._tasks.start(self.shelf.purge_expired())
 
     async def reload(self) -> None:
         """After the store was changed from outside this class, as by an import."""
-        self.all = await self.database.run(queries.list_chats)
-        self.listed.notify()
+        await self.shelf.load()
+        for conversation in list(self._in_use.values()):
+            chat_id = conversation.chat.id
+            stored = await self.database.run(queries.load_conversation, chat_id)
+            if stored and (added := [m for m in stored.messages() if not conversation.find(m.id)]):
+                for message in added:
+                    conversation.add(message)
+                conversation.leaf_id = stored.leaf_id
+                self.reshaped.notify(conversation)
 
     async def close(self) -> None:
-        for turns in self._turns.values():
-            for turn, task in turns.items():
-                turn.ending = State.INTERRUPTED
-                task.cancel()
-        await self._tasks.finish()
-        await self.database.close()
+        await self._end_all_work()
+        await self.shelf.close()
 
     async def conversation(self, chat_id: str) -> Conversation | None:
         if not (found := self._in_use.get(chat_id)):
-            found = await self.database.run(queries.load_conversation, chat_id)
-        return self._in_use.setdefault(chat_id, found) if found else None
+            found = await self.shelf.store_of(chat_id).run(queries.load_conversation, chat_id)
+        if not found:
+            return None
+        found.chat = self.shelf.put(found.chat)
+        return self._in_use.setdefault(chat_id, found)
 
     async def last_open(self) -> str:
         """The chat to start on: a new one only if something was left unsent in it."""
-        chat_id = await self.database.run(queries.recall, _LAST_OPEN)
-        if chat_id or not self.all or await self.draft(queries.NEW_CHAT):
-            return chat_id
+        last = self.shelf.find(await self.database.run(queries.recall, _LAST_OPEN))
+        if last and not last.deleted:
+            return last.id
+        if not self.all or await self.draft(queries.NEW_CHAT):
+            return queries.NEW_CHAT
         return self.all[0].id
 
     async def set_last_open(self, chat_id: str) -> None:
-        await self.database.run(queries.remember, _LAST_OPEN, chat_id)
+        if not chat_id.startswith(TEMPORARY):
+            await self.database.run(queries.remember, _LAST_OPEN, chat_id)
 
     async def draft(self, chat_id: str) -> Draft:
-        return await self.database.run(queries.load_draft, chat_id)
+        return await self.shelf.store_of(chat_id).run(queries.load_draft, chat_id)
 
     async def save_draft(self, chat_id: str, draft: Draft) -> None:
-        await self.database.run(queries.save_draft, chat_id, _storable(draft))
+        await self.shelf.store_of(chat_id).run(queries.save_draft, chat_id, _storable(draft))
 
     async def release(self, attachment: Attachment) -> None:
         """Delete its files, unless a message or a draft still has it."""
-        if not await self.database.run(queries.is_attached, attachment.sha256):
-            await asyncio.to_thread(self.attachments.delete, attachment.sha256)
+        await self.shelf.release([attachment.sha256])
 
     async def send(
         self,
@@ -100,23 +124,35 @@ class Chats:
         *,
         keep_draft: bool = False,
         answers: Mapping[str, str] | None = None,
+        new_id: str = queries.NEW_CHAT,
     ) -> Conversation:
-        """None starts a chat, with those `answers`. Returns once the message is stored."""
-        draft, now = _storable(draft), time.time()
-        draft_id = conversation.chat.id if conversation else queries.NEW_CHAT
-        conversation = conversation or Conversation(
-            Chat(uuid.uuid4().hex, _title(draft), now, now, dict(answers or {}))
-        )
-        asked = Message(0, conversation.leaf_id, Role.USER, draft.text.strip("\n").rstrip())
-        asked.attachments, asked.created = draft.attachments, now
+        """Returns once the message is stored. None starts a chat, with those `answers`, from the
+        draft `new_id`; if that begins with TEMPORARY, so does the chat's id.
+        """
+        draft_id = conversation.chat.id if conversation else new_id
+        if not conversation:
+            chat_id, now = TEMPORARY * new_id.startswith(TEMPORARY) + uuid.uuid4().hex, time.time()
+            conversation = Conversation(
+                Chat(chat_id, first_words(draft), now, now, dict(answers or {}))
+            )
+        asked = _new_message(conversation.leaf_id, Role.USER, draft)
         await self._append(
             conversation, [asked, _new_reply(None)], None if keep_draft else draft_id
         )
         return conversation
 
+    async def edit(self, conversation: Conversation, message: Message, draft: Draft) -> None:
+        """A new version beside the old one. A changed question gets a new reply."""
+        changed = _new_message(message.parent_id, message.role, draft)
+        changed.model = message.model
+        replies = [_new_reply(None)] if message.role is Role.USER else []
+        self.stop(conversation)
+        await self._append(conversation, [changed, *replies], None)
+
     async def try_again(self, conversation: Conversation, reply: Message) -> None:
         """A new version of the reply; one that never got a word is simply asked for again."""
         if reply.text or reply.thinking:
+            self.stop(conversation)
             await self._append(conversation, [_new_reply(reply.parent_id)], None)
         else:
             self.resume(conversation, reply)
@@ -130,36 +166,59 @@ class Chats:
     async def show(self, conversation: Conversation, version: Message) -> None:
         conversation.show(version)
         self.reshaped.notify(conversation)
-        await self.database.run(queries.set_leaf, conversation.chat.id, conversation.leaf_id)
+        chat_id = conversation.chat.id
+        await self.shelf.store_of(chat_id).run(queries.set_leaf, chat_id, conversation.leaf_id)
 
     async def set_answers(self, chat: Chat, answers: Mapping[str, str]) -> None:
         chat.answers = dict(answers)
-        await self.database.run(queries.set_answers, chat.id, chat.answers)
+        await self.shelf.store_of(chat.id).run(queries.set_answers, chat.id, chat.answers)
+
+    async def delete(self, chat: Chat) -> None:
+        """Into the bin."""
+        if conversation := self._in_use.get(chat.id):
+            self.stop(conversation)
+        await self.shelf.put_in_bin(chat)
+
+    async def erase_all(self) -> None:
+        """Every chat and draft, for good."""
+        await self._end_all_work()
+        drafts = [*await self.database.run(queries.draft_ids), queries.NEW_CHAT]
+        await self.shelf.purge([*self.shelf.all, *self.shelf.bin], drafts)
+        self._in_use.clear()
 
     def is_busy(self, conversation: Conversation) -> bool:
-        turns = self._turns.get(conversation.chat.id, ())
-        return any(turn.reply.state is State.WRITING for turn in turns)
+        return conversation.chat.id in self.busy
 
     def stop(self, conversation: Conversation) -> None:
         for task in self._turns.get(conversation.chat.id, {}).values():
             task.cancel()
+
+    async def _end_all_work(self) -> None:
+        for turns in self._turns.values():
+            for turn, task in turns.items():
+                turn.ending = State.INTERRUPTED
+                task.cancel()
+        await self._tasks.finish()
+        await self._naming.cancel()
 
     async def _append(
         self, conversation: Conversation, messages: list[Message], draft_id: str | None
     ) -> None:
         chat = conversation.chat
         chat.updated = time.time()
-        await self.database.run(queries.append, chat, messages, draft_id)
+        await self.shelf.store_of(chat.id).run(queries.append, chat, messages, draft_id)
         for message in messages:
             conversation.add(message)
         self._in_use[chat.id] = conversation
-        self.all = [chat, *(other for other in self.all if other.id != chat.id)]
-        self._begin_turn(conversation, messages[-1])
+        self.shelf.put(chat)
+        if messages[-1].state is State.WRITING:
+            self._begin_turn(conversation, messages[-1])
         self.listed.notify()
         self.reshaped.notify(conversation)
 
     def _begin_turn(self, conversation: Conversation, reply: Message) -> None:
-        turns = self._turns[conversation.chat.id]
+        chat = conversation.chat
+        turns = self._turns.setdefault(chat.id, {})
         earlier = list(turns.values())
 
         async def ask(on_event: OnEvent) -> None:
@@ -167,26 +226,51 @@ class Chats:
             if earlier:
                 await asyncio.wait(earlier)
             model = self._library.current()
+            if model.server:
+                # The engine's queue sets a title aside by itself; a server's does not.
+                await self._naming.cancel()
             reply.model = model.name
-            chat = conversation.chat
-            answers = read_answers(layered(self._settings.values.answers, chat.answers), os.environ)
-            messages = await messages_for(conversation.path_to(reply.id), model, self.attachments)
-            effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
-            request = build_request(model, messages, answers, chat.created, effort)
-            await self._engine.reply(request, on_event)
+            await self._replier.write(conversation, reply, model, on_event)
 
         async def see_through(task: asyncio.Task[None]) -> None:
             await asyncio.wait([task])
             del turns[turn]
+            if not turns:
+                del self._turns[chat.id]
             await turn.finish()
+            self.reply_ended.notify(conversation, reply)
+            if reply.state in (State.DONE, State.HIT_LIMIT) and not (chat.named or self.busy):
+                self._naming.start(self._name(conversation, reply))
 
         def changed() -> None:
             self.reply_changed.notify(conversation, reply)
 
-        turn = Turn(reply, self.database, changed, self.unsaved.notify)
+        turn = Turn(reply, self.shelf.store_of(chat.id), changed, self.unsaved.notify)
         turns[turn] = self._tasks.start(turn.run(ask))
         self._tasks.start(see_through(turns[turn]))
         changed()
+
+    async def _name(self, conversation: Conversation, reply: Message) -> None:
+        chat, branch = conversation.chat, conversation.path_to(reply.id)
+        with contextlib.suppress(BonsaiError):
+            model = self._library.current()
+            if len(branch) <= LAST_CHANCE and reply.text and model.name == reply.model:
+                title = await ask_for_title(self._engine, self._asking, chat, branch, model)
+                if not chat.named:
+                    await self.shelf.rename(chat, title)
+
+    async def _keep_summary(self, conversation: Conversation, last: Message, summary: str) -> None:
+        for message in conversation.messages():
+            message.summary = summary if message.id == last.id else message.summary
+            # Later counts were taken with the whole text in the context.
+            message.tokens *= message.id <= last.id
+        self.reshaped.notify(conversation)
+        await self.shelf.store_of(conversation.chat.id).run(queries.set_summary, last.id, summary)
+
+
+def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:
+    text = _storable(draft).text.strip("\n").rstrip()
+    return Message(0, parent_id, role, text, draft.attachments, created=time.time())
 
 
 def _new_reply(parent_id: int | None) -> Message:
@@ -196,9 +280,3 @@ def _new_reply(parent_id: int | None) -> Message:
 def _storable(draft: Draft) -> Draft:
     """A paste or an argument can hold half a surrogate pair, which SQLite refuses."""
     return replace(draft, text=draft.text.encode(errors="replace").decode())
-
-
-def _title(draft: Draft) -> str:
-    words = " ".join(draft.text[: TITLE_LENGTH * 8].split()) or draft.text.strip()
-    title = words or draft.attachments[0].name
-    return title if len(title) <= TITLE_LENGTH else f"{title[: TITLE_LENGTH - 1].rstrip()}…"

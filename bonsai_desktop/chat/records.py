@@ -7,6 +7,9 @@ from typing import Any
 from bonsai_desktop.engine.events import Progress
 from bonsai_desktop.system.errors import BonsaiError
 
+# How the id of a chat or a draft begins that is kept in memory alone.
+TEMPORARY = "temporary:"
+
 
 class Role(StrEnum):
     USER = "user"
@@ -105,5 +108,7 @@ class Chat:
     deleted: float = 0.0
     # False while the title is only the chat's first words.
     named: bool = False
-    # Kept in memory alone.
-    temporary: bool = False
+
+    @property
+    def temporary(self) -> bool:
+        return self.id.startswith(TEMPORARY)

@@ -9,9 +9,12 @@ from bonsai_desktop.chat.records import Message, State
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.database import Database
 from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Progress, Text, Thinking
+from bonsai_desktop.engine.think_tags import CLOSE, OPEN
 from bonsai_desktop.system.errors import BonsaiError, explained
 
 SAVE_SECONDS = 0.25
+# Counted for a thought's first token. Only an imported thought has no duration at all.
+_FIRST_TOKEN = 0.01
 
 
 class Turn:
@@ -30,6 +33,7 @@ class Turn:
         self._on_unsaved = on_unsaved
         self._changed = asyncio.Event()
         self._thinking_since: float | None = None
+        self._writing_since: float | None = None
 
     async def run(self, ask: Callable[[OnEvent], Awaitable[None]]) -> None:
         saver = asyncio.ensure_future(self._keep_saving())
@@ -53,18 +57,29 @@ class Turn:
         reply.reading = event if isinstance(event, Progress) else None
         match event:
             case Text(text):
+                self._writing_since = self._writing_since or time.monotonic()
                 reply.text += text if reply.text else text.lstrip()
+                if ">" in text and not reply.thinking:
+                    self._find_unopened_thought()
             case Thinking(text):
                 now = time.monotonic()
-                reply.thinking_seconds += now - (self._thinking_since or now)
+                reply.thinking_seconds += now - (self._thinking_since or now - _FIRST_TOKEN)
                 reply.thinking, self._thinking_since = reply.thinking + text, now
             case Done():
                 reply.state = State.HIT_LIMIT if event.hit_limit else State.DONE
                 reply.tokens_per_second = event.tokens_per_second
+                reply.tokens = event.tokens_in_context if event.tokens_read else 0
             case Failed(problem):
                 reply.state, reply.problem = State.FAILED, problem
         self._changed.set()
         self._on_change()
+
+    def _find_unopened_thought(self) -> None:
+        """Some templates write <think> themselves, so that the reply holds only its end."""
+        thought, closed, answer = self.reply.text.partition(f"\n{CLOSE}")
+        if closed and OPEN not in thought and not thought.count("```") % 2:
+            self.reply.thinking, self.reply.text = thought, answer.lstrip()
+            self.reply.thinking_seconds = time.monotonic() - (self._writing_since or 0)
 
     async def _keep_saving(self) -> None:
         while await self._changed.wait():

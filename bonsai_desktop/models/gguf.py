@@ -5,7 +5,7 @@ Format: https://github.com/ggml-org/ggml/blob/master/docs/gguf.md
 
 import math
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from bonsai_desktop.system.units import MIB
@@ -50,6 +50,8 @@ class Skipped:
     """An array or a text too long to keep, such as the vocabulary."""
 
     length: int
+    # Of an array's first item, in the file.
+    start: int = field(default=0, compare=False)
 
 
 Value = int | float | str | tuple[int | float, ...] | Skipped
@@ -138,13 +140,14 @@ class _Reader:
 
     def _array(self) -> Value:
         kind, length = self.integer("I"), self.count(MAX_HEADER_BYTES)
+        start = self.position
         if kind == _STRING:
             self._skip_strings(length)
         elif length <= LONGEST_KEPT_ARRAY:
             return self._numbers(kind, length)
         else:
             self._skip(length * struct.calcsize(self._code(kind)))
-        return Skipped(length)
+        return Skipped(length, start)
 
     def _numbers(self, kind: int, count: int) -> tuple[int | float, ...]:
         layout = f"<{count}{self._code(kind)}"

@@ -14,6 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 from bonsai_desktop.system.files import write_json
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.notifier import Notifier
 
 FORMAT_VERSION = 1
 
@@ -76,10 +77,19 @@ def _salvaged(text: str) -> dict[str, Any]:
 class Settings:
     def __init__(self, path: Path) -> None:
         self.values = Values()
+        self.changed: Notifier[[]] = Notifier()
         self._path = path
         # Keys of a newer version are written back as they came.
         self._stored: dict[str, Any] = {"version": FORMAT_VERSION}
         self._saving = asyncio.Lock()
+        self._on_disk: Values | None = None
+
+    def peek(self) -> Values:
+        """Blocking. The values that can be read, with no word on those that cannot."""
+        with contextlib.suppress(OSError, ValueError, RecursionError, AttributeError):
+            kinds, stored = get_type_hints(Values), json.loads(self._path.read_bytes())
+            return Values(**{k: v for k, v in stored.items() if conforms(v, kinds.get(k))})
+        return Values()
 
     async def load(
         self, weed: Callable[[Values], bool] = lambda values: False
@@ -87,11 +97,22 @@ class Settings:
         """Returns what to tell the person if the file was damaged. `weed` drops values that are
         of the right type but cannot be used, and says whether there were any.
         """
-        return await asyncio.to_thread(self._read, weed)
+        problem = await asyncio.to_thread(self._read, weed)
+        self._on_disk = copy.deepcopy(self.values)
+        self.changed.notify()
+        return problem
 
     async def save(self) -> None:
+        self.changed.notify()
         async with self._saving:
-            await asyncio.to_thread(write_json, self._path, self._stored | asdict(self.values))
+            values = copy.deepcopy(self.values)
+            await asyncio.to_thread(write_json, self._path, self._stored | asdict(values))
+            self._on_disk = values
+
+    async def save_if_changed(self) -> None:
+        """Not before `load`, when it would put the defaults in place of the person's."""
+        if self._on_disk and self._on_disk != self.values:
+            await self.save()
 
     def _read(self, weed: Callable[[Values], bool]) -> BonsaiError | None:
         content = b""

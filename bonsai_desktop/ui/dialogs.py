@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths
-from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from bonsai_desktop.system.files import file_name
 from bonsai_desktop.system.i18n import _
@@ -32,6 +32,23 @@ def confirm(parent: QWidget, question: str, verb: str, action: Action) -> None:
             None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "accent")
         )
         return column(Label(question, wrap=True), buttons, spacing=16, margins=(20,) * 4)
+
+    open_dialog(parent, verb, build)
+
+
+def ask_for_line(
+    parent: QWidget, verb: str, name: str, text: str, take: Callable[[str], object]
+) -> None:
+    def build(dialog: QDialog) -> QLayout:
+        field = QLineEdit(text)
+        field.setAccessibleName(name)
+        field.selectAll()
+        field.returnPressed.connect(dialog.accept)
+        dialog.accepted.connect(lambda: take(field.text()))
+        buttons = row(
+            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "accent")
+        )
+        return column(field, buttons, spacing=16, margins=(20,) * 4)
 
     open_dialog(parent, verb, build)
 

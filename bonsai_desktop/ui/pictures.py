@@ -3,8 +3,8 @@
 import asyncio
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QBrush, QColor, QImage, QKeyEvent, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtWidgets import QAbstractButton
 from shiboken6 import isValid
 
 from bonsai_desktop.chat.attachments import THUMBNAIL, Attachments
@@ -18,7 +18,7 @@ from bonsai_desktop.ui.widgets import plain_tip
 CORNER = 8
 
 
-class Thumbnail(QWidget):
+class Thumbnail(QAbstractButton):
     """Fills its size, cropping what is over. Shows a placeholder until the picture is there."""
 
     def __init__(self, name: str, size: QSize) -> None:
@@ -26,6 +26,8 @@ class Thumbnail(QWidget):
         self.image: QImage | None = None
         self.setFixedSize(size)
         self.setAccessibleName(name)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setToolTip(plain_tip(name))
 
     def show_image(self, image: QImage) -> None:
@@ -33,6 +35,12 @@ class Thumbnail(QWidget):
         fill = Qt.AspectRatioMode.KeepAspectRatioByExpanding
         self.image = image.scaled(size, fill, Qt.TransformationMode.SmoothTransformation)
         self.update()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, area = theme.colours(), QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
@@ -45,7 +53,9 @@ class Thumbnail(QWidget):
             brush.setTransform(QTransform(scale, 0, 0, scale, left, top))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QColor(colours.line))
+            painter.setPen(
+                QPen(QColor(colours.accent), 3) if self.hasFocus() else QColor(colours.line)
+            )
             painter.setBrush(brush)
             painter.drawRoundedRect(area, CORNER, CORNER)
             if not self.image:

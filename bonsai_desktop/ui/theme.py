@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from bonsai_desktop.system.resources import read_toml, resource
 
 COLUMN = 720
+TEXT_PERCENTS = (80, 90, 100, 110, 125, 150, 175, 200)
 _TEXT_SIZES = (12, 13, 14, 15, 20, 26)
 # Windows and macOS name Courier or Menlo's older sibling as their fixed font.
 _MONO_FAMILIES = ("Cascadia Mono", "Consolas", "SF Mono", "Menlo")
@@ -37,13 +38,24 @@ class Colours:
     purple: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Choice:
     scheme: str = "system"
     text_percent: int = 100
 
 
 _choice = _Choice()
+
+
+def choose(scheme: str, text_percent: int) -> None:
+    global _choice
+    choice = _Choice(scheme, max(TEXT_PERCENTS[0], min(TEXT_PERCENTS[-1], text_percent)))
+    if choice != _choice and isinstance(app := QApplication.instance(), QApplication):
+        _choice = choice
+        # So that the window's frame and the system's dialogs follow.
+        schemes = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+        app.styleHints().setColorScheme(schemes.get(scheme, Qt.ColorScheme.Unknown))
+        _apply(app)
 
 
 def colours() -> Colours:

@@ -97,6 +97,9 @@ class Button(QPushButton):
     def copy(self, text: str) -> None:
         """Put that on the clipboard, and say so for a moment."""
         QGuiApplication.clipboard().setText(text)
+        self.say_copied()
+
+    def say_copied(self) -> None:
         if (label := self.text()) != _("Copied"):
             self.setText(_("Copied"))
             QTimer.singleShot(1_500, self, lambda: self.setText(label))
@@ -109,9 +112,12 @@ class Button(QPushButton):
     def _tint_icon(self) -> None:
         if self._icon_name:
             colours = theme.colours()
-            colour = colours.quiet if self.property("kind") == "quiet" else colours.text
-            self.setIcon(icon(self._icon_name, colour))
-            self.setIconSize(QSize(theme.px(14), theme.px(14)))
+            kind = self.property("kind")
+            self.setIcon(
+                icon(self._icon_name, colours.quiet if kind in ("quiet", "tool") else colours.text)
+            )
+            size = theme.px(16 if kind == "tool" else 14)
+            self.setIconSize(QSize(size, size))
 
 
 def copy_button(text: str, source: Callable[[], str]) -> Button:
@@ -171,10 +177,24 @@ def column(*items: Item, spacing: int = 8, margins: Margins = (0, 0, 0, 0)) -> Q
     return _filled(QVBoxLayout(), items, spacing, margins)
 
 
+class _Limited(QFrame):
+    """Its greatest width follows the text size."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self._unscaled = width * 100 / theme.px(100)
+        self.setMaximumWidth(width)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() is QEvent.Type.StyleChange:
+            self.setMaximumWidth(theme.px(self._unscaled))
+        super().changeEvent(event)
+
+
 def centred(content: QLayout, width: int, margins: Margins) -> QHBoxLayout:
     """A column of at most that width, in the middle of whatever room there is."""
-    holder = frame("", content)
-    holder.setMaximumWidth(width)
+    holder = _Limited(width)
+    holder.setLayout(content)
     layout = row(None, holder, None, spacing=0, margins=margins)
     layout.setStretch(1, 1_000)
     return layout

@@ -1,20 +1,53 @@
 """All the app's windows, on one set of services."""
 
 import asyncio
+import contextlib
 import importlib
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, QPoint, Qt
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Message
+from bonsai_desktop.chat.store.queries import NEW_CHAT, OTHER_WINDOW
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.settings import Values
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.long_work import LongWork
+from bonsai_desktop.ui.tray_icon import TrayIcon
 from bonsai_desktop.ui.window import Window
+
+CASCADE = QPoint(32, 32)
 
 
 class Windows:
+    """A closed window is only hidden, with its draft, and is the next to be opened."""
+
     def __init__(self, services: Services) -> None:
         self.services = services
-        self.first = Window(services)
+        self.all: list[Window] = []
+        self.tray: TrayIcon | None = None
+        # Chats with a reply that has not been looked at.
+        self._unseen: set[str] = set()
+        # Read before anything is drawn, so that the window does not jump or change colour.
+        values = services.settings.peek()
+        theme.choose(values.theme, values.text_percent)
+        self.first = self._make_window()
+        self.first.restoreGeometry(
+            QByteArray.fromBase64(values.window_place.encode(errors="replace"))
+        )
+        self._follow(values)
+        self._work = LongWork(services)
+        self._work.ended.connect(self._notify)
+        self._work.changed.connect(self._show_lively)
+        services.chats.reply_ended.listen(self._note_unseen)
+        services.settings.changed.listen(lambda: self._follow(services.settings.values))
+
+    @property
+    def front(self) -> Window:
+        return min(self.all, key=lambda window: (not window.isActiveWindow(), window.isHidden()))
 
     async def open(self, files: list[Path], prompt: str) -> None:
         """Everything that needs the disk, once the first window is on screen and taking keys."""
@@ -30,14 +63,104 @@ class Windows:
         loop.call_soon(lambda: self.first.context.start(self.open(files, prompt)))
 
     def on_second_launch(self, files: list[Path], prompt: str) -> None:
-        window = self.first
-        window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-        window.raise_()
-        window.activateWindow()
-        window.open_with(files, prompt)
+        _bring_forward(self.front).open_with(files, prompt)
 
     def show_problem(self, problem: BonsaiError) -> None:
-        self.first.show_problem(problem)
+        self.front.show_problem(problem)
 
     async def finish(self) -> None:
-        await self.first.finish()
+        if self.front.isVisible():
+            self._remember_place(self.front)
+        for window in self.all:
+            await window.finish()
+        if self.tray:
+            self.tray.hide()
+        with contextlib.suppress(BonsaiError):
+            await self.services.settings.save_if_changed()
+
+    async def open_apart(self, chat_id: str) -> None:
+        """A chat is in one window at a time, so the one that shows it moves on to a new chat."""
+        front = self.front
+        for other in self.all:
+            if other.chat.session.conversation and other.chat.session.chat_id == chat_id:
+                await other.chat.session.open(NEW_CHAT)
+        if not (window := next((window for window in self.all if window.isHidden()), None)):
+            window = self._make_window()
+            self._follow(self.services.settings.values)
+            window.show_chats()
+            await window.begin([], on_last_chat=False)
+            await self.services.library.refresh()
+        window.resize(front.size())
+        window.move(front.pos() + CASCADE)
+        _bring_forward(window).open_chat(chat_id)
+
+    def _make_window(self) -> Window:
+        window = Window(self.services, f"{OTHER_WINDOW}{len(self.all)}" if self.all else NEW_CHAT)
+        window.find_elsewhere = lambda chat_id: self._showing(chat_id, window)
+        window.apart_wanted.connect(lambda chat_id: window.context.start(self.open_apart(chat_id)))
+        window.closed.connect(lambda: self._on_close(window))
+        window.chat.session.switched.connect(self._show_lively)
+        self.all.append(window)
+        return window
+
+    def _showing(self, chat_id: str, other_than: Window | None = None) -> Window | None:
+        for window in self.all:
+            session = window.chat.session
+            if window is not other_than and session.conversation and session.chat_id == chat_id:
+                _bring_forward(window).show_chat()
+                return window
+        return None
+
+    def _on_close(self, window: Window) -> None:
+        self._remember_place(window)
+        if any(other.isVisible() for other in self.all if other is not window):
+            window.context.start(window.chat.session.open(NEW_CHAT))
+
+    def _remember_place(self, window: Window) -> None:
+        self.services.settings.values.window_place = bytes(
+            window.saveGeometry().toBase64().data()
+        ).decode()
+
+    def _follow(self, values: Values) -> None:
+        theme.choose(values.theme, values.text_percent)
+        for window in self.all:
+            window.chat.composer.editor.enter_sends = values.enter_sends
+        in_tray = values.tray_icon and QSystemTrayIcon.isSystemTrayAvailable()
+        if in_tray or self.tray:
+            self._tray().keep(in_tray)
+            QApplication.setQuitOnLastWindowClosed(not in_tray)
+
+    def _tray(self) -> TrayIcon:
+        self.tray = self.tray or TrayIcon(
+            lambda: _bring_forward(self.front),
+            lambda: _bring_forward(self.front).open_chat(NEW_CHAT),
+        )
+        return self.tray
+
+    def _note_unseen(self, conversation: Conversation, reply: Message) -> None:
+        self._unseen.add(conversation.chat.id)
+        self._show_lively()
+
+    def _show_lively(self) -> None:
+        shown = {window.chat.session.chat_id for window in self.all}
+        self._unseen -= shown
+        for window in self.all:
+            window.sidebar.show_lively((self.services.chats.busy | self._unseen) - shown)
+
+    def _notify(self, text: str, chat_id: str) -> None:
+        def go_there() -> None:
+            if not self._showing(chat_id) and (window := _bring_forward(self.front)) and chat_id:
+                window.open_chat(chat_id)
+
+        if not QApplication.activeWindow():
+            QApplication.alert(self.front)
+            if QSystemTrayIcon.isSystemTrayAvailable():
+                self._tray().notify(text, go_there)
+
+
+def _bring_forward(window: Window) -> Window:
+    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+    window.show()
+    window.raise_()
+    window.activateWindow()
+    return window

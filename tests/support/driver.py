@@ -42,8 +42,9 @@ class Driver:
     async def close(self):
         await self.windows.finish()
         await self.services.close()
-        self.window.close()
-        self.window.deleteLater()
+        for window in self.windows.all:
+            window.hide()
+            window.deleteLater()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         sys.excepthook = self._hook
         if self._errors:

@@ -72,6 +72,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "messages" not in body:
+            return self.send_error(404)
+        if "Write a title" in str(body["messages"]):
+            note("titles", body)
+            self.begin()
+            obey(rule_for("title"))
+            title = {"content": script().get("title", "")}
+            return self.event({"delta": title, "finish_reason": "stop"})
         testing = "short check" in str(body["messages"])
         note("tests" if testing else "requests", body)
         rule = rule_for("test" if testing else "reply")
@@ -85,6 +93,7 @@ class Handler(BaseHTTPRequestHandler):
         timings |= {"prompt_n": 200, "prompt_per_second": speed * 5}
         self.event({"delta": {}, "finish_reason": rule.get("finish", "stop")}, timings=timings)
         self.wfile.write(b"data: [DONE]\n\n")
+        return None
 
     def event(self, choice, **more):
         self.wfile.write(f"data: {json.dumps({'choices': [choice], **more})}\n\n".encode())

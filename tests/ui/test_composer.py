@@ -5,6 +5,7 @@ from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage, QInputMethodEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
+from bonsai_desktop.ui.pictures import Thumbnail
 from tests.support.headers import write_model, write_projector
 from tests.support.pictures import solid
 from tests.support.waiting import until
@@ -66,7 +67,7 @@ async def test_pictures_come_by_drop_paste_and_attach_and_can_be_removed(
     dialog.accept()
     await driver.attached(5)
     chips = driver.composer.tray.chips
-    await until(lambda: all(chip.image for chip in chips))
+    await until(lambda: all(chip.findChild(Thumbnail).image for chip in chips))
     shown = [chip.image.pixelColor(5, 5).name() for chip in chips]
     assert shown == ["#ff0000", "#008000", "#0000ff", "#000000", "#ffffff"]
     await driver.click("Remove green #1 é.png")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit
 
 from bonsai_desktop.engine.builds import published
@@ -134,5 +134,7 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
     assert {text for text in shown if "«" not in text} <= {
         "",
         "m",
+        # Qt spells keys in the system's language.
+        QKeySequence("Ctrl+K").toString(QKeySequence.SequenceFormat.NativeText),
         *(entry.title for entry in catalogue.entries()),
     }

@@ -12,6 +12,8 @@ from bonsai_desktop.chat.store.search import index_message, index_title
 from bonsai_desktop.system.errors import BonsaiError
 
 NEW_CHAT = ""
+# How the id of a new chat's draft begins in any window but the first.
+OTHER_WINDOW = "window:"
 
 
 def mark_interrupted(db: Connection) -> None:
@@ -100,6 +102,7 @@ def purge(db: Connection, chat_ids: Sequence[str]) -> list[str]:
         )
         files.update(row["sha256"] for row in rows)
         db.execute("DELETE FROM chats WHERE id = ?", [chat_id])
+        db.execute("DELETE FROM drafts WHERE chat_id = ?", [chat_id])
     # The index only marks words as deleted until it is merged, and the log keeps old pages.
     for index in ("message_words", "title_words"):
         db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
@@ -120,6 +123,11 @@ def update_reply(db: Connection, reply: Message) -> None:
 
 
 def set_summary(db: Connection, message_id: int, summary: str) -> None:
+    db.execute(
+        """UPDATE messages SET tokens = 0
+           WHERE id > ?1 AND chat_id = (SELECT chat_id FROM messages WHERE id = ?1)""",
+        [message_id],
+    )
     db.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message_id])
 
 
@@ -142,6 +150,19 @@ def save_draft(db: Connection, draft_id: str, draft: Draft) -> None:
     if draft:
         db.execute("INSERT INTO drafts VALUES (?, ?)", [draft_id, draft.text])
         _attach(db, draft.attachments, None, draft_id)
+
+
+def draft_ids(db: Connection) -> list[str]:
+    return [row["chat_id"] for row in db.execute("SELECT chat_id FROM drafts")]
+
+
+def gather_drafts(db: Connection) -> None:
+    """What was left unsent in other windows' new chats joins that of the first."""
+    for draft_id in (i for i in draft_ids(db) if i.startswith(OTHER_WINDOW)):
+        first, other = load_draft(db, NEW_CHAT), load_draft(db, draft_id)
+        text = "\n".join(filter(None, (first.text, other.text)))
+        save_draft(db, NEW_CHAT, Draft(text, first.attachments + other.attachments))
+        save_draft(db, draft_id, Draft())
 
 
 def is_attached(db: Connection, sha256: str) -> bool:

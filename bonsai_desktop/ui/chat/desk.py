@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
+from PySide6.QtWidgets import QWidget
+
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Draft, Message, State
+from bonsai_desktop.chat.records import Attachment, Draft, Message, State
 from bonsai_desktop.engine import status
+from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import Mend
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import time_left_text
@@ -13,6 +16,7 @@ from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.notice import Offer
 from bonsai_desktop.ui.pictures import PictureLoader
+from bonsai_desktop.ui.viewers import show_attachment
 
 # A shorter read is over before a percentage could be taken in.
 LONG_READ_TOKENS = 512
@@ -30,6 +34,8 @@ class ChatDesk:
 
     def waiting_text(self, reply: Message) -> str:
         engine = self._context.services.engine.status
+        if reply.summarising:
+            return _("The chat is full. Summarising its oldest messages…")
         if (model := self._context.model()) and model.server:
             return _("Waiting for the server…")
         if reading := reply.reading:
@@ -52,7 +58,7 @@ class ChatDesk:
             return [(_("Move it to a new chat"), lambda: self._context.start(move(draft)))]
         resume = self._resumer(conversation, reply)
         if reply.text or (reply.thinking and not reply.problem):
-            return [] if reply.state is State.DONE else [(_("Continue"), resume)]
+            return [] if reply.state is State.DONE and reply.text else [(_("Continue"), resume)]
         return (
             self._mends.offers(reply.problem, resume)
             if reply.problem
@@ -67,9 +73,24 @@ class ChatDesk:
         if conversation := self._session.conversation:
             self._context.start(self._chats.show(conversation, message))
 
-    def try_again(self, reply: Message) -> None:
+    def try_again(self, reply: Message, model: Model | None = None) -> None:
+        async def again(conversation: Conversation) -> None:
+            if model:
+                await self._context.services.library.choose(model)
+            await self._chats.try_again(conversation, reply)
+
         if conversation := self._session.conversation:
-            self._context.start(self._chats.try_again(conversation, reply))
+            self._context.start(again(conversation))
+
+    def other_models(self, reply: Message) -> list[Model]:
+        models = self._context.services.library.models
+        return [model for model in models if model.name != reply.model and not model.problem]
+
+    def edit(self, message: Message) -> None:
+        self._context.start(self._session.edit(message))
+
+    def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
+        show_attachment(parent, self._context, attachment)
 
     def _resumer(self, conversation: Conversation, reply: Message) -> Callable[[], None]:
         async def resume() -> None:

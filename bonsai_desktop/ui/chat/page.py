@@ -5,13 +5,17 @@ from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Message
+from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.store.queries import NEW_CHAT
+from bonsai_desktop.chat.store.search import Hit
+from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.chat.desk import ChatDesk
+from bonsai_desktop.ui.chat.draft_check import DraftCheck
 from bonsai_desktop.ui.chat.engine_notices import EngineNotices
+from bonsai_desktop.ui.chat.find_bar import FindBar
 from bonsai_desktop.ui.chat.mends import Mends
 from bonsai_desktop.ui.chat.own_answers import OwnAnswers
 from bonsai_desktop.ui.chat.session import Session
@@ -20,65 +24,126 @@ from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.composer.tray import Tray
 from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.notice import Notice, Offer
+from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.pictures import PictureLoader
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import Label, centred, column
+from bonsai_desktop.ui.widgets import centred, column
 
 
 class ChatPage(QFrame):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, own_draft: str = NEW_CHAT) -> None:
         super().__init__()
         self._context = context
         self._services = services = context.services
         self._warmed: Model | None = None
         pictures = PictureLoader(services.chats.attachments, context.tasks)
         self.top_bar = TopBar(context)
-        self.composer = Composer(Tray(services.chats.attachments, pictures, context.tasks))
-        self.session = Session(context, self.composer)
+        self.composer = Composer(Tray(context, pictures))
+        self._check = DraftCheck(context, self.composer)
+        self.caveat = self._check.caveat
+        self.session = Session(context, self.composer, self._check.measure, own_draft)
         mends = Mends(context, self.top_bar.show_models)
         self.transcript = Transcript(ChatDesk(context, self.session, mends, pictures))
+        self.find_bar = FindBar(self.transcript, context.tasks, self.composer.setFocus)
         self.engine_notices = EngineNotices(context, mends)
         self.notice = Notice()
-        self.caveat = Label(kind="quiet", wrap=True)
-        self._welcome = Welcome(self._suggest)
+        self.own_answers = OwnAnswers(context, self.session, self.composer.think)
+        self._editing = Notice()
+        self._welcome = Welcome(
+            self._suggest, lambda chat_id: context.start(self.session.open(chat_id))
+        )
         self._middle = QStackedWidget()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
         # It takes what the composer leaves, however little.
         self._middle.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-        foot = column(self.caveat, self.notice, self.engine_notices.layout, self.composer)
-        layout = column(self.top_bar, self._middle, spacing=0)
+        foot = column(
+            self.caveat, self.notice, self.engine_notices.layout, self._editing, self.composer
+        )
+        layout = column(self.top_bar, self.find_bar, self._middle, spacing=0)
         layout.addLayout(centred(foot, theme.px(theme.COLUMN), (SIDE, 4, SIDE, 16)))
-        layout.setStretch(1, 1)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.composer)
         self._connect()
-        own_answers = OwnAnswers(context, self.session, self.composer.think)
-        self.top_bar.chat_settings.clicked.connect(own_answers.edit)
+
+    async def land_on(self, hit: Hit, typed: str) -> None:
+        """The chat of a search's hit is open: go to its message, on whatever branch that is."""
+        conversation = self.session.conversation
+        if not conversation or not (message := conversation.find(hit.message_id)):
+            return
+        if message not in self.transcript.messages:
+            await self._services.chats.show(conversation, message)
+        terms = (typed.strip(), *typed.replace('"', " ").split())
+        self.transcript.mark(next((term for term in terms if places(message.text, term)), ""))
+        self.transcript.go_to(self.transcript.messages.index(message), 0)
+
+    def try_again(self) -> None:
+        if (conversation := self.session.conversation) and (reply := self.last(Role.ASSISTANT)):
+            self._context.start(self._services.chats.try_again(conversation, reply))
+
+    def last(self, role: Role) -> Message | None:
+        return next((m for m in reversed(self.transcript.messages) if m.role is role), None)
 
     def _connect(self) -> None:
         services = self._services
         self.session.switched.connect(self._show_branch)
+        self.session.switched.connect(self._show_editing)
+        self.session.editing_changed.connect(self._show_editing)
         self.session.sent.connect(self.transcript.follow)
         self.session.sent.connect(self.notice.hide)
         self.composer.stop.clicked.connect(self._stop)
-        self.composer.tray.changed.connect(self._check_sight)
         self.composer.editor.textChanged.connect(self._keep_engine_awake)
+        self.composer.editor.edit_wanted.connect(self._edit_last)
+        self.top_bar.chat_settings.clicked.connect(self.own_answers.edit)
         self.transcript.typed.connect(self._type)
-        QShortcut(Qt.Key.Key_Escape, self).activated.connect(self._stop)
+        self.transcript.failed.connect(self.notice.warn)
+        QShortcut(Qt.Key.Key_Escape, self).activated.connect(self._escape)
         services.chats.reshaped.listen(self._on_reshaped)
         services.chats.reply_changed.listen(self._on_reply_changed)
+        services.chats.reply_ended.listen(self._on_reply_ended)
         services.engine.changed.listen(self.transcript.refresh)
         services.library.changed.listen(self._on_models)
 
     def _show_branch(self) -> None:
         conversation = self.session.conversation
+        self._welcome.set_temporary(self.session.temporary)
         self._middle.setCurrentWidget(self.transcript if conversation else self._welcome)
+        self.transcript.mark("")
         self.transcript.show_messages(conversation.branch() if conversation else [])
         self._show_activity()
-        self._check_sight()
+        self._check_draft()
+        self.find_bar.look()
+
+    def _check_draft(self) -> None:
+        conversation, editing = self.session.conversation, self.session.editing
+        history = (
+            conversation.path_to(editing.parent_id)
+            if conversation and editing
+            else self.transcript.messages
+        )
+        self._check.follow(history, temporary=self.session.temporary and bool(conversation))
+
+    def _show_editing(self) -> None:
+        editing = self.session.editing
+        self.composer.send.set_label(
+            _("Save") if editing and editing.role is Role.ASSISTANT else _("Send")
+        )
+        self._editing.hide()
+        if editing:
+            cancel = (_("Cancel"), self.session.stop_editing)
+            self._editing.tell(
+                _("You are editing a message. The earlier version is kept."),
+                [cancel],
+                closable=False,
+            )
+            self.composer.setFocus()
+        self._check_draft()
+
+    def _edit_last(self) -> None:
+        if asked := self.last(Role.USER):
+            self._context.start(self.session.edit(asked))
 
     def _suggest(self, text: str) -> None:
         self.composer.editor.insertPlainText(text)
@@ -98,8 +163,13 @@ class ChatPage(QFrame):
             self.transcript.refresh(reply)
             self._show_activity()
 
+    def _on_reply_ended(self, conversation: Conversation, reply: Message) -> None:
+        if conversation is self.session.conversation:
+            self._check_draft()
+            self.find_bar.look()
+            self.transcript.announce(reply)
+
     def _on_models(self) -> None:
-        self._check_sight()
         model, before = self._context.model(), self._warmed
         self._warmed = model
         if model and model != before:
@@ -109,25 +179,14 @@ class ChatPage(QFrame):
         if self._warmed and not self.composer.editor.document().isEmpty():
             self._services.engine.keep_awake(self._warmed)
 
-    def _check_sight(self) -> None:
-        model, library = self._context.model(), self._services.library
-        note = ""
-        if model and not model.sees and any(m.attachments for m in self.transcript.messages):
-            note = _("{model} cannot see the pictures in this chat.").format(model=model.title)
-        elif model and model.server:
-            note = _("What you send here goes to {host}.").format(host=host_of(model.server))
-        self.caveat.show_text(note)
-        if not self.composer.tray.attachments or not model or model.sees:
-            self.composer.set_obstacle("", [])
-            return
-        text = _("{model} cannot see pictures.").format(model=model.title)
-        offers: list[Offer] = []
-        if seeing := library.best_that_sees():
-            label = _("Use {model}").format(model=seeing.title)
-            offers.append((label, lambda: self._context.start(library.choose(seeing))))
+    def _escape(self) -> None:
+        if not self.find_bar.isHidden():
+            self.find_bar.dismiss()
+        elif self.session.editing:
+            self.session.stop_editing()
         else:
-            offers.append((_("Get one that can"), self._context.show_models))
-        self.composer.set_obstacle(text, offers)
+            self._stop()
+            self.composer.setFocus()
 
     def _stop(self) -> None:
         if conversation := self.session.conversation:

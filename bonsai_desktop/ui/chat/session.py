@@ -1,13 +1,13 @@
 """Which chat a window shows, and its unsent draft. Nothing typed is lost between the two."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Attachment, Draft
+from bonsai_desktop.chat.records import TEMPORARY, Attachment, Draft, Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -21,15 +21,30 @@ class Session(QObject):
     switched = Signal()
     sent = Signal()
     answers_changed = Signal()
+    editing_changed = Signal()
 
-    def __init__(self, context: Context, composer: Composer) -> None:
+    def __init__(
+        self,
+        context: Context,
+        composer: Composer,
+        check: Callable[[], Awaitable[None]],
+        own_draft: str = NEW_CHAT,
+    ) -> None:
+        """`check` brings the composer's obstacle up to date. `own_draft` is the id under which
+        this window keeps a new chat's draft.
+        """
         super().__init__(composer)
         self.conversation: Conversation | None = None
+        # The message whose text the composer holds, in place of the draft.
+        self.editing: Message | None = None
+        self._set_aside = Draft()
         # Those of a chat that has no message yet.
         self._new_answers: dict[str, str] = {}
+        self._own_draft = self._new_id = own_draft
         self._context = context
         self._chats = context.services.chats
         self._composer = composer
+        self._check = check
         self._saved = Draft()
         self._opened = asyncio.Event()
         # Switching, sending and saving each wait for the one before.
@@ -39,10 +54,16 @@ class Session(QObject):
         composer.changed.connect(self._on_edit)
         composer.submitted.connect(self._submit)
         composer.tray.removed.connect(lambda gone: context.start(self._release(gone)))
+        self._chats.listed.listen(self._leave_if_deleted)
+        self._chats.shelf.purged.listen(self._on_purge)
 
     @property
     def chat_id(self) -> str:
-        return self.conversation.chat.id if self.conversation else NEW_CHAT
+        return self.conversation.chat.id if self.conversation else self._new_id
+
+    @property
+    def temporary(self) -> bool:
+        return self.chat_id.startswith(TEMPORARY)
 
     @property
     def answers(self) -> dict[str, str]:
@@ -68,6 +89,7 @@ class Session(QObject):
             self.switched.emit()
 
     async def open(self, chat_id: str) -> None:
+        """NEW_CHAT and TEMPORARY each begin one."""
         await self._opened.wait()
         async with self._in_order:
             await self._switch(chat_id)
@@ -85,9 +107,11 @@ class Session(QObject):
             composer.attach(files)
             readable = await composer.tray.settled()
             model, seeing = self._context.model(), library.best_that_sees()
-            if composer.tray.chips and model and not model.sees and seeing and not library.wanted:
+            to_see = any(a.scans or not a.is_document for a in composer.tray.attachments)
+            if to_see and model and not model.sees and seeing and not library.wanted:
                 await library.choose(seeing)
             composer.put_back(Draft(prompt))
+            await self._check()
             if prompt.strip() and readable and composer.obstacle.isHidden():
                 await self._send(self._take_text(), keep_draft=True)
             else:
@@ -97,18 +121,52 @@ class Session(QObject):
                     composer.refusals.label.setText(f"{composer.refusals.label.text()} {held}")
 
     async def start_over_with(self, draft: Draft) -> None:
-        await self.open(NEW_CHAT)
+        await self.open(TEMPORARY if self.temporary else NEW_CHAT)
         self._composer.put_back(draft)
+
+    async def edit(self, message: Message) -> None:
+        async with self._in_order:
+            await self._composer.tray.settled()
+            self._set_aside, self.editing = self._unsent(), message
+            self._composer.set_draft(Draft(message.text, message.attachments))
+            self.editing_changed.emit()
+
+    def stop_editing(self) -> None:
+        if self.editing:
+            self.editing = None
+            self._composer.set_draft(self._set_aside)
+            self.editing_changed.emit()
 
     async def save_draft(self) -> None:
         if self._opened.is_set():
             async with self._in_order:
                 await self._save()
 
+    def _unsent(self) -> Draft:
+        """An edit that is left half done becomes part of the chat's draft."""
+        draft, aside = self._composer.draft, self._set_aside
+        if not self.editing:
+            return draft
+        if draft == Draft(self.editing.text, self.editing.attachments):
+            return aside
+        return Draft(
+            "\n".join(filter(None, (aside.text, draft.text))), aside.attachments + draft.attachments
+        )
+
     def _on_edit(self) -> None:
         # Not restarted while it runs, so that unbroken typing is saved too.
         if not self._save_timer.isActive():
             self._save_timer.start()
+
+    def _leave_if_deleted(self) -> None:
+        if self.conversation and self.conversation.chat.deleted:
+            self._context.start(self.open(NEW_CHAT))
+
+    def _on_purge(self, chat_ids: Sequence[str]) -> None:
+        if self.chat_id in chat_ids:
+            self.editing, self._saved = None, Draft()
+            self._composer.set_draft(Draft())
+            self._context.start(self.open(NEW_CHAT))
 
     def _submit(self) -> None:
         self._context.start(self._send_in_order(self._take_text()))
@@ -125,41 +183,62 @@ class Session(QObject):
 
     async def _send(self, text: str, *, keep_draft: bool) -> None:
         composer = self._composer
-        if not await composer.tray.settled() or not composer.obstacle.isHidden():
+        readable = await composer.tray.settled()
+        if composer.tray.chips:
+            await self._check()
+        if not readable or not composer.obstacle.isHidden():
             composer.put_back(Draft(text))
             return
         if not (draft := Draft(text, composer.tray.attachments)):
             return
         composer.tray.set_attachments(())
         try:
-            conversation = await self._chats.send(
-                self.conversation, draft, keep_draft=keep_draft, answers=self._new_answers
-            )
+            await self._store(draft, keep_draft=keep_draft)
         except BonsaiError:
             composer.put_back(draft)
             raise
+        self.sent.emit()
+
+    async def _store(self, draft: Draft, *, keep_draft: bool) -> None:
+        if self.editing and self.conversation:
+            await self._chats.edit(self.conversation, self.editing, draft)
+            self.stop_editing()
+            return
+        conversation = await self._chats.send(
+            self.conversation,
+            draft,
+            keep_draft=keep_draft,
+            answers=self._new_answers,
+            new_id=self._new_id,
+        )
         self._saved = Draft()
         if conversation is not self.conversation:
             self.conversation, self._new_answers = conversation, {}
             self.switched.emit()
             await self._chats.set_last_open(self.chat_id)
-        self.sent.emit()
 
     async def _switch(self, chat_id: str) -> None:
-        if chat_id == self.chat_id:
+        new_id = TEMPORARY * (chat_id == TEMPORARY) + self._own_draft
+        if self.chat_id == (new_id if chat_id in (NEW_CHAT, TEMPORARY) else chat_id):
             return
         await self._composer.tray.settled()
         conversation = await self._chats.conversation(chat_id)
-        draft = await self._chats.draft(chat_id if conversation else NEW_CHAT)
+        draft = await self._chats.draft(chat_id if conversation else new_id)
         await self._save()
+        self.conversation, self._new_id, self._saved, self.editing = (
+            conversation,
+            new_id,
+            draft,
+            None,
+        )
+        self._composer.tray.temporary = self.temporary
         self._composer.set_draft(draft)
-        self.conversation, self._saved = conversation, draft
         self._composer.refusals.hide()
         self.switched.emit()
         await self._chats.set_last_open(self.chat_id)
 
     async def _save(self) -> None:
-        while (draft := self._composer.draft) != self._saved:
+        while (draft := self._unsent()) != self._saved:
             await self._chats.save_draft(self.chat_id, draft)
             self._saved = draft
 

@@ -18,13 +18,14 @@ from bonsai_desktop.ui.widgets import (
     ElidedLabel,
     Label,
     add_item,
+    icon_button,
     literal,
     plain_tip,
     popup_menu,
     row,
 )
 
-ROOM_FOR_PILL = 680
+ROOM_FOR_PILL, ROOM_FOR_BUTTON = 720, 560
 
 
 class TopBar(QFrame):
@@ -40,6 +41,7 @@ class TopBar(QFrame):
         self._dot = QFrame()
         self._dot.setFixedSize(8, 8)
         self.chat_settings = Button(_("Chat settings"))
+        self.more = icon_button("ellipsis", _("Menu"), None, "tool")
         self.setProperty("kind", "bar")
         self.setLayout(
             row(
@@ -49,7 +51,8 @@ class TopBar(QFrame):
                 self._dot,
                 self.status,
                 self.chat_settings,
-                margins=(12, 8, 20, 8),
+                self.more,
+                margins=(12, 8, 12, 8),
             )
         )
         self._library.changed.listen(self._show_model)
@@ -65,6 +68,7 @@ class TopBar(QFrame):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() is QEvent.Type.StyleChange:
             self._show_status()
+            self._show_model()
         super().changeEvent(event)
 
     async def _popup(self) -> None:
@@ -84,12 +88,13 @@ class TopBar(QFrame):
     def _show_model(self) -> None:
         model = self._context.model()
         title = model.title if model else _("Choose a model")
-        room = max(150, self.width() // 2 - 110)
+        room = max(theme.px(150), self.width() // 2 - 110)
         metrics = self.picker.fontMetrics()
         self.picker.setText(
             literal(metrics.elidedText(title, Qt.TextElideMode.ElideMiddle, room)) + " "
         )
         self.picker.setAccessibleName(_("Model: {model}").format(model=title))
+        self.chat_settings.setVisible(self.width() >= theme.px(ROOM_FOR_BUTTON))
         self.sees.setVisible(
             bool(model and model.projector) and self.width() >= theme.px(ROOM_FOR_PILL)
         )

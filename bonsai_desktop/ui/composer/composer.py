@@ -3,21 +3,24 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QMouseEvent, QTextCursor
+from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
+from bonsai_desktop.chat.attachments import FILE_PATTERNS
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.units import pages
+from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.composer.tray import Tray
 from bonsai_desktop.ui.dialogs import choose_files
 from bonsai_desktop.ui.notice import Notice, Offer
-from bonsai_desktop.ui.widgets import Button, column, row
+from bonsai_desktop.ui.widgets import Button, ElidedLabel, column, plain_tip, row
 
-PICTURE_PATTERNS = "*.png *.jpg *.jpeg *.webp *.gif *.bmp *.tif *.tiff *.avif"
 SHOWN_REFUSALS = 8
+ROOM_FOR_WORDS = 380
 
 
 class Composer(QFrame):
@@ -34,12 +37,14 @@ class Composer(QFrame):
         self.send = Button(_("Send"), self._submit, "accent")
         self.stop = Button(_("Stop"))
         self._refused: list[BonsaiError] = []
+        self._obstructed: object = None
         self._busy = False
-        attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
+        self.fullness = ElidedLabel(kind="quiet")
+        self._attach = attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
         self.think = Button("", kind="switch")
         self.think.setCheckable(True)
         self.think.hide()
-        buttons = row(attach, self.think, None, self.stop, self.send)
+        buttons = row(attach, self.think, None, self.fullness, self.stop, self.send)
         parts = (self.refusals, self.obstacle, tray, self.editor, buttons)
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
         self.setProperty("kind", "composer")
@@ -81,9 +86,24 @@ class Composer(QFrame):
         self.editor.setFocus()
 
     def choose_files(self) -> None:
-        choose_files(
-            self, _("Attach pictures"), _("Pictures") + f" ({PICTURE_PATTERNS})", self.attach
+        kinds = _("Pictures and documents") + f" ({' '.join(FILE_PATTERNS)})"
+        choose_files(self, _("Attach"), kinds, self.attach)
+
+    def show_fullness(self, used: int, context: int) -> None:
+        """Both in tokens."""
+        percent = max(1, min(100, round(100 * used / context))) if used and context else 0
+        self.fullness.show_text(
+            _("Chat {percent}% full").format(percent=percent) if percent else ""
         )
+        tip = _(
+            "The model holds about {pages} pages at once. "
+            "Past that, the oldest messages are summarised for it."
+        )
+        self.fullness.setToolTip(plain_tip(tip.format(pages=pages(context))))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._attach.set_label(_("Attach") if self.width() >= theme.px(ROOM_FOR_WORDS) else "")
+        self._attach.setAccessibleName(_("Attach"))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.editor.setFocus()
@@ -105,7 +125,8 @@ class Composer(QFrame):
     def set_obstacle(self, text: str, offers: list[Offer]) -> None:
         if not text:
             self.obstacle.hide()
-        elif self.obstacle.isHidden() or text != self.obstacle.label.text():
+        elif self.obstacle.isHidden() or (text, self.tray.attachments) != self._obstructed:
+            self._obstructed = text, self.tray.attachments
             self.obstacle.tell(text, offers, kind="warning", closable=False)
         self._update_buttons()
 

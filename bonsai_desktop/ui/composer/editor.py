@@ -1,9 +1,9 @@
-"""The text box: Enter sends, Shift+Enter breaks the line."""
+"""The text box, and its keys."""
 
 import time
 
 from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, Signal
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QResizeEvent
+from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
 from bonsai_desktop.system.i18n import _
@@ -17,14 +17,16 @@ SAME_KEYSTROKE_SECONDS = 0.03
 class Editor(QPlainTextEdit):
     submitted = Signal()
     attached = Signal(list)
+    edit_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
+        self.enter_sends = True
         self._composing = False
         self._composed_at = 0.0
         self.setProperty("kind", "editor")
         self.setAccessibleName(_("Message"))
-        self.setPlaceholderText(_("Ask anything, or drop a picture here"))
+        self.setPlaceholderText(_("Ask anything, or drop a picture or document here"))
         self.setTabChangesFocus(True)
         # The window takes every drop, so that it works the same anywhere.
         self.setAcceptDrops(False)
@@ -39,11 +41,24 @@ class Editor(QPlainTextEdit):
         super().inputMethodEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        held, modifier = (
+            event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier,
+            Qt.KeyboardModifier,
+        )
+        if event.key() == Qt.Key.Key_Up and not held and self.document().isEmpty():
+            self.edit_wanted.emit()
+        elif (
+            event.key() == Qt.Key.Key_V
+            and held == modifier.ControlModifier | modifier.ShiftModifier
+        ):
+            self.insertPlainText(QGuiApplication.clipboard().text())
+        elif event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             super().keyPressEvent(event)
         elif self._composing or time.monotonic() - self._composed_at < SAME_KEYSTROKE_SECONDS:
             event.accept()
-        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+        elif held & modifier.ShiftModifier or not (
+            self.enter_sends or held & modifier.ControlModifier
+        ):
             self.insertPlainText("\n")
             self.ensureCursorVisible()
         else:

@@ -11,15 +11,17 @@ from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.pages import ScrollPage, section
 from bonsai_desktop.ui.settings.answers import AnswersPage
 from bonsai_desktop.ui.settings.engine import EnginePage
+from bonsai_desktop.ui.settings.general import GeneralPage
 from bonsai_desktop.ui.settings.memory import MemoryPage
 from bonsai_desktop.ui.settings.servers import ServersPage
-from bonsai_desktop.ui.widgets import Action, Button, column, frame, row
+from bonsai_desktop.ui.widgets import Action, Button, Choice, column, frame, icon_button, row
 
 
 class SettingsScreen(QFrame):
     def __init__(self, context: Context, go_back: Action) -> None:
         super().__init__()
         self.pages: dict[str, ScrollPage] = {
+            "general": GeneralPage(context),
             "answers": AnswersPage(context),
             "memory": MemoryPage(context),
             "engine": EnginePage(context),
@@ -36,7 +38,13 @@ class SettingsScreen(QFrame):
         heading.setIndent(10)
         tabs = column(back, heading, *self._tabs.values(), None, spacing=2, margins=(12,) * 4)
         self.side = frame("sidebar", tabs)
-        self.setLayout(row(self.side, self._stack, spacing=0))
+        # In place of the side, where there is no room for it.
+        self._picker = Choice(_("Settings"))
+        self._picker.offer([(page.title, name) for name, page in self.pages.items()], None)
+        self._picker.activated.connect(lambda: self.show_page(self._picker.currentData()))
+        leave = icon_button("chevron-left", _("Back to chat"), go_back, "tool")
+        self._top = frame("bar", row(leave, self._picker, None, margins=(12, 8, 12, 8)))
+        self.setLayout(column(self._top, row(self.side, self._stack, spacing=0), spacing=0))
         QShortcut(Qt.Key.Key_Escape, self).activated.connect(go_back)
         self.show_page(next(iter(self.pages)))
 
@@ -44,7 +52,13 @@ class SettingsScreen(QFrame):
     def page(self) -> ScrollPage:
         return list(self.pages.values())[self._stack.currentIndex()]
 
+    def set_side_width(self, width: int) -> None:
+        self.side.setVisible(bool(width))
+        self.side.setFixedWidth(width)
+        self._top.setVisible(not width)
+
     def show_page(self, name: str) -> None:
+        self._picker.setCurrentIndex(self._picker.findData(name))
         self._stack.setCurrentWidget(self.pages[name])
         for other, tab in self._tabs.items():
             tab.setChecked(other == name)

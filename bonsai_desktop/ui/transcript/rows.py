@@ -1,27 +1,33 @@
 """The widgets of one message. They exist only while it is in view."""
 
+import functools
 from typing import Protocol
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLayout, QScrollBar, QWidget
+from PySide6.QtCore import QPoint, QSize, Qt, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QScrollBar, QSizePolicy, QWidget
 
 from bonsai_desktop.chat.records import Attachment, Message, Role, State
+from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.ui.document_chip import DocumentChip
 from bonsai_desktop.ui.notice import Notice, Offer
 from bonsai_desktop.ui.pictures import PictureLoader, Thumbnail
 from bonsai_desktop.ui.transcript.body import Body
+from bonsai_desktop.ui.transcript.clipboard import message_data, shown_text
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.widgets import (
     Button,
     ElidedLabel,
     Label,
+    add_item,
     clear,
     column,
-    copy_button,
     fill,
     frame,
     icon_button,
+    popup_menu,
     row,
 )
 
@@ -29,6 +35,8 @@ BUBBLE_SHARE = 0.85
 BUBBLE_PADDING = 14
 LONE_PICTURE = QSize(240, 160)
 TILE = 96
+# While it grows, a thought shows only its end: a label lays all its text out again each time.
+SHOWN_OF_THOUGHT = 1_500
 
 
 class Desk(Protocol):
@@ -40,10 +48,39 @@ class Desk(Protocol):
     def offers(self, reply: Message) -> list[Offer]: ...
     def versions(self, message: Message) -> list[Message]: ...
     def show_version(self, message: Message) -> None: ...
-    def try_again(self, reply: Message) -> None: ...
+    def try_again(self, reply: Message, model: Model | None = None) -> None: ...
+    def other_models(self, reply: Message) -> list[Model]: ...
+    def edit(self, message: Message) -> None: ...
+    def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
 
 
-class Row(QWidget):
+class Aside(QFrame):
+    """A line that unfolds to a quiet text: a thought, or a summary."""
+
+    flipped = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = Label(kind="quiet", wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setContentsMargins(24, 0, 0, 0)
+        self.text.hide()
+        self._toggle = Button("", self._flip, "quiet", "chevron-right")
+        self.setLayout(column(row(self._toggle, None), self.text, spacing=4))
+
+    def say(self, title: str, text: str) -> None:
+        self.setVisible(bool(text))
+        if text:
+            self._toggle.set_label(title)
+            self.text.setText("" if self.text.isHidden() else text.strip())
+
+    def _flip(self) -> None:
+        self.text.setVisible(self.text.isHidden())
+        self._toggle.set_icon_name("chevron-right" if self.text.isHidden() else "chevron-down")
+        self.flipped.emit()
+
+
+class Row(QFrame):
     # It wants to be measured again.
     resized = Signal()
 
@@ -52,135 +89,61 @@ class Row(QWidget):
         self.message = message
         self.body = Body(text)
         self._desk = desk
+        self._column = column(spacing=6)
+        self._summary: Aside | None = None
+        self._spoken = ""
+        self.setLayout(self._column)
+        self.body.resized.connect(self.resized)
 
     def fit(self, width: int) -> int:
         """Show the message as it is now, and return the height that takes."""
         self._update(width)
+        self._show_summary()
+        self._name_for_screen_readers()
         # Inside out and at once: Qt would do it over several turns of the event loop.
         for inner in reversed(self.findChildren(QLayout)):
             inner.activate()
-        layout = self.layout()
-        assert layout
+        layout = self._column
         wraps = layout.hasHeightForWidth()
         self.resize(
             width, layout.totalHeightForWidth(width) if wraps else layout.sizeHint().height()
         )
         return self.height()
 
+    def spoken(self) -> str:
+        names = [attachment.name for attachment in self.message.attachments]
+        who = _("You said:") if self.message.role is Role.USER else _("Bonsai said:")
+        return " ".join([who, *names, shown_text(self.message)])
+
     def _update(self, width: int) -> None:
         raise NotImplementedError
 
+    def _name_for_screen_readers(self) -> None:
+        # Not while it grows: each change would be read out from the start.
+        if self.message.state is State.WRITING:
+            self.setAccessibleName(_("Bonsai is answering"))
+            self._spoken = ""
+        elif self._spoken != self.message.text or not self._spoken:
+            self._spoken = self.message.text
+            self.setAccessibleName(self.spoken())
 
-class UserRow(Row):
-    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
-        super().__init__(message, text, desk)
-        self._grid = QGridLayout()
-        self._grid.setSpacing(6)
-        self._tiles = [self._tile(attachment) for attachment in message.attachments]
-        self._columns = 0
-        inside = column(spacing=6, margins=(BUBBLE_PADDING, 10, BUBBLE_PADDING, 10))
-        if self._tiles:
-            inside.addLayout(row(self._grid, None, spacing=0))
-        inside.addWidget(self.body)
-        self.body.setVisible(bool(message.text))
-        self._bubble = frame("bubble", inside)
-        self.setLayout(row(None, self._bubble, spacing=0))
+    def _show_summary(self) -> None:
+        if self.message.summary and not self._summary:
+            self._summary = Aside()
+            self._summary.setProperty("kind", "marker")
+            self._summary.flipped.connect(self.resized)
+            fill(self._column, self._summary)
+        if self._summary:
+            self._summary.say(_("Summarised up to here, to make room"), self.message.summary)
 
-    def _tile(self, attachment: Attachment) -> Thumbnail:
-        size = QSize(TILE, TILE)
-        if len(self.message.attachments) == 1:
-            size = QSize(attachment.width, attachment.height)
-            size.scale(LONE_PICTURE.boundedTo(size), Qt.AspectRatioMode.KeepAspectRatio)
-        tile = Thumbnail(attachment.name, size.expandedTo(QSize(48, 48)))
-        self._desk.pictures.fill(tile, attachment)
-        return tile
-
-    def _update(self, width: int) -> None:
-        room = int(width * BUBBLE_SHARE) - 2 * BUBBLE_PADDING
-        self.body.fit(room, shrink=True)
-        if (columns := max(1, room // (TILE + 6))) != self._columns:
-            self._columns = columns
-            for index, tile in enumerate(self._tiles):
-                self._grid.removeWidget(tile)
-                self._grid.addWidget(tile, *divmod(index, columns))
-                tile.show()
-
-
-class ReplyRow(Row):
-    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
-        super().__init__(message, text, desk)
-        self.status = Label(kind="lead", wrap=True)
-        self.notice = Notice()
-        self._footer = row(spacing=2)
-        self._shown: object = None
-        self._thought = Label(kind="quiet", wrap=True)
-        self._thought.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._thought.hide()
-        self._unfold = Button("", self._flip_thought, "quiet", "chevron-right")
-        self._sideways = QScrollBar(Qt.Orientation.Horizontal)
-        self._sideways.valueChanged.connect(self.body.shift_by)
-        self.setLayout(
-            column(
-                row(self._unfold, None),
-                self._thought,
-                self.body,
-                self._sideways,
-                self.status,
-                self.notice,
-                self._footer,
-                spacing=6,
-            )
+    def _copy_and_edit(self) -> list[QWidget]:
+        copy = Button(_("Copy"), kind="quiet")
+        copy.clicked.connect(
+            lambda: QGuiApplication.clipboard().setMimeData(message_data(self.message))
         )
-
-    def _update(self, width: int) -> None:
-        reply = self.message
-        self.body.fit(width)
-        self.body.setVisible(bool(reply.text))
-        self._sideways.setRange(0, self.body.text.overflow)
-        self._sideways.setPageStep(width)
-        self._sideways.setVisible(bool(self.body.text.overflow))
-        self._unfold.setVisible(bool(reply.thinking))
-        seconds = max(1, round(reply.thinking_seconds))
-        thought = ngettext("Thought for {count} second", "Thought for {count} seconds", seconds)
-        thinking = reply.state is State.WRITING and not reply.text and bool(reply.thinking)
-        self._unfold.set_label(_("Thinking…") if thinking else thought.format(count=seconds))
-        self._thought.setText("" if self._thought.isHidden() else reply.thinking.strip())
-        waiting = reply.state is State.WRITING and (
-            not (reply.text or reply.thinking) or reply.reading
-        )
-        self.status.show_text(self._desk.waiting_text(reply) if waiting else "")
-        offers, versions = self._desk.offers(reply), self._desk.versions(reply)
-        now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
-        if now != self._shown:
-            self._shown = now
-            self._show_ending(offers, versions)
-        self.notice.arrange(width)
-
-    def _flip_thought(self) -> None:
-        self._thought.setVisible(self._thought.isHidden())
-        self._unfold.set_icon_name("chevron-right" if self._thought.isHidden() else "chevron-down")
-        self.resized.emit()
-
-    def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
-        reply = self.message
-        clear(self._footer)
-        self.notice.hide()
-        if reply.state is State.WRITING:
-            return
-        buttons: list[QWidget] = []
-        if reply.text:
-            buttons.append(copy_button(_("Copy"), lambda: reply.text))
-        if problem := _problem(reply):
-            self.notice.warn(problem, offers, closable=False)
-        elif reply.state is State.STOPPED:
-            buttons.insert(0, Label(_("Stopped"), "state"))
-            buttons += [Button(label, action, "quiet") for label, action in offers]
-        if reply.text or reply.thinking:
-            buttons.append(Button(_("Try again"), lambda: self._desk.try_again(reply), "quiet"))
-        fill(self._footer, *buttons, *self._stepper(versions), None)
-        if reply.tokens_per_second:
-            speed = _("{speed:.0f} tokens/s").format(speed=max(1, reply.tokens_per_second))
-            fill(self._footer, ElidedLabel(speed, "quiet"))
+        copy.clicked.connect(copy.say_copied)
+        edit = Button(_("Edit"), lambda: self._desk.edit(self.message), "quiet")
+        return [copy, edit] if self.message.text else [edit]
 
     def _stepper(self, versions: list[Message]) -> list[QWidget]:
         if len(versions) < 2:
@@ -194,13 +157,156 @@ class ReplyRow(Row):
         return [back, Label(count, "quiet"), ahead]
 
 
+class UserRow(Row):
+    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
+        super().__init__(message, text, desk)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(6)
+        pictures = [a for a in message.attachments if not a.is_document]
+        self._tiles = [self._tile(picture, alone=len(pictures) == 1) for picture in pictures]
+        self._chips = [self._chip(a) for a in message.attachments if a.is_document]
+        self._columns = 0
+        inside = column(spacing=6, margins=(BUBBLE_PADDING, 10, BUBBLE_PADDING, 10))
+        if self._tiles:
+            inside.addLayout(row(self._grid, None, spacing=0))
+        fill(inside, *(row(chip, None, spacing=0) for chip in self._chips), self.body)
+        self.body.setVisible(bool(message.text))
+        tools = (*self._stepper(desk.versions(message)), *self._copy_and_edit())
+        self._column.setSpacing(2)
+        fill(
+            self._column,
+            row(None, frame("bubble", inside), spacing=0),
+            row(None, *tools, spacing=2),
+        )
+
+    def _tile(self, picture: Attachment, *, alone: bool) -> Thumbnail:
+        size = QSize(TILE, TILE)
+        if alone:
+            size = QSize(picture.width, picture.height)
+            size.scale(LONE_PICTURE.boundedTo(size), Qt.AspectRatioMode.KeepAspectRatio)
+        tile = Thumbnail(picture.name, size.expandedTo(QSize(48, 48)))
+        tile.clicked.connect(lambda: self._desk.show_attachment(picture, self))
+        self._desk.pictures.fill(tile, picture)
+        return tile
+
+    def _chip(self, document: Attachment) -> DocumentChip:
+        chip = DocumentChip(document.name)
+        chip.describe(document)
+        chip.clicked.connect(lambda: self._desk.show_attachment(document, self))
+        return chip
+
+    def _update(self, width: int) -> None:
+        room = int(width * BUBBLE_SHARE) - 2 * BUBBLE_PADDING
+        self.body.fit(room, shrink=True)
+        for chip in self._chips:
+            chip.setMaximumWidth(room)
+        if (columns := max(1, room // (TILE + 6))) != self._columns:
+            self._columns = columns
+            for index, tile in enumerate(self._tiles):
+                self._grid.removeWidget(tile)
+                self._grid.addWidget(tile, *divmod(index, columns))
+                tile.show()
+
+
+class ReplyRow(Row):
+    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
+        super().__init__(message, text, desk)
+        self.status = Label(kind="lead", wrap=True)
+        self.notice = Notice()
+        self.thought = Aside()
+        self.thought.flipped.connect(self.resized)
+        self._footer = row(spacing=2)
+        self._shown: object = None
+        self._sideways = QScrollBar(Qt.Orientation.Horizontal)
+        self._sideways.valueChanged.connect(self.body.shift_by)
+        fill(
+            self._column,
+            self.thought,
+            self.body,
+            self._sideways,
+            self.status,
+            self.notice,
+            self._footer,
+        )
+
+    def spoken(self) -> str:
+        return f"{super().spoken()} {problem_of(self.message) or ''}".strip()
+
+    def _update(self, width: int) -> None:
+        reply = self.message
+        self.body.fit(width)
+        self.body.setVisible(bool(reply.text))
+        self._sideways.setRange(0, self.body.text.overflow)
+        self._sideways.setPageStep(width)
+        self._sideways.setVisible(bool(self.body.text.overflow))
+        self._show_thought()
+        waiting = reply.state is State.WRITING and (
+            not (reply.text or reply.thinking) or reply.reading
+        )
+        self.status.show_text(self._desk.waiting_text(reply) if waiting else "")
+        offers, versions = self._desk.offers(reply), self._desk.versions(reply)
+        now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
+        if now != self._shown:
+            self._shown = now
+            self._show_ending(offers, versions)
+        self.notice.arrange(width)
+
+    def _show_thought(self) -> None:
+        reply, seconds = self.message, max(1, round(self.message.thinking_seconds))
+        if reply.state is State.WRITING and not reply.text:
+            cut = len(reply.thinking) > SHOWN_OF_THOUGHT
+            self.thought.say(_("Thinking…"), "…" * cut + reply.thinking[-SHOWN_OF_THOUGHT:])
+        elif reply.thinking and not reply.thinking_seconds:
+            self.thought.say(_("Thoughts"), reply.thinking)
+        else:
+            title = ngettext("Thought for {count} second", "Thought for {count} seconds", seconds)
+            self.thought.say(title.format(count=seconds), reply.thinking)
+
+    def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
+        reply = self.message
+        clear(self._footer)
+        self.notice.hide()
+        if reply.state is State.WRITING:
+            return
+        buttons = self._copy_and_edit() if reply.text else []
+        if problem := problem_of(reply):
+            self.notice.warn(problem, offers, closable=False)
+        elif reply.state is State.STOPPED:
+            buttons.insert(0, Label(_("Stopped"), "state"))
+            buttons += [Button(label, action, "quiet") for label, action in offers]
+        if reply.text or reply.thinking:
+            buttons.append(Button(_("Try again"), lambda: self._desk.try_again(reply), "quiet"))
+            if self._desk.other_models(reply):
+                other = icon_button("chevron-down", _("Try again with another model"), None)
+                other.clicked.connect(lambda: self._offer_models(other))
+                buttons.append(other)
+        fill(self._footer, *buttons, *self._stepper(versions))
+        facts = [reply.model] if len({version.model for version in versions}) > 1 else []
+        if reply.tokens_per_second:
+            facts.append(_("{speed:.0f} tokens/s").format(speed=max(1, reply.tokens_per_second)))
+        label = ElidedLabel(" · ".join(filter(None, facts)), "quiet")
+        label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        fill(self._footer, label)
+        self._footer.setStretchFactor(label, 1)
+
+    def _offer_models(self, button: Button) -> None:
+        menu = popup_menu(self.window())
+        for model in self._desk.other_models(self.message):
+            text = _("Try again with {model}").format(model=model.title)
+            add_item(menu, text, functools.partial(self._desk.try_again, self.message, model))
+        menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+
+
 def make_row(message: Message, text: MessageDocument, desk: Desk) -> Row:
     return (UserRow if message.role is Role.USER else ReplyRow)(message, text, desk)
 
 
-def _problem(reply: Message) -> BonsaiError | None:
+def problem_of(reply: Message) -> BonsaiError | None:
     if reply.state is State.INTERRUPTED:
         return BonsaiError(_("Bonsai closed before this reply was finished."))
+    if reply.state in (State.DONE, State.HIT_LIMIT) and reply.thinking and not reply.text:
+        return BonsaiError(_("The model was still thinking when the reply ended."))
     if reply.state is State.HIT_LIMIT:
         return BonsaiError(_("The reply ends here: it reached the longest that is allowed."))
     if reply.state is State.DONE and not reply.text:

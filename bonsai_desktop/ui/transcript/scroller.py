@@ -4,11 +4,12 @@ import bisect
 import itertools
 from collections import OrderedDict
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.transcript.document import MessageDocument
@@ -16,13 +17,15 @@ from bonsai_desktop.ui.transcript.rows import Desk, Row, make_row
 from bonsai_desktop.ui.widgets import icon_button
 
 FRAME_MS = 33
-GAP = 16
+GAP = 10
 SIDE = 20
 KEPT_DOCUMENTS = 24
 
 
 class Scroller(QAbstractScrollArea):
     """Heights are guesses until a message has been in view; the view holds still as they change."""
+
+    failed = Signal(BonsaiError)
 
     def __init__(self, desk: Desk) -> None:
         super().__init__()
@@ -36,6 +39,8 @@ class Scroller(QAbstractScrollArea):
         self._documents: OrderedDict[int, MessageDocument] = OrderedDict()
         self._stale: set[int] = set()
         self._following = True
+        # A message, and the height in it, that the next arrangement starts from.
+        self._wanted: tuple[int, int] | None = None
         self._arranging = False
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.arrange)
@@ -73,6 +78,20 @@ class Scroller(QAbstractScrollArea):
     def follow(self) -> None:
         self._following = True
         self.arrange()
+
+    def reveal(self, index: int, offset: int = -GAP) -> Row:
+        """Scrolls until that height in the message is at the top, or as near as can be."""
+        message = self.messages[index]
+        document = self.document_of(message)
+        while not document.advance(message.text, whole=message.state is not State.WRITING):
+            pass
+        self._following, self._wanted = False, (index, offset)
+        self._heights[index] = self._measure(index)
+        self._sum_heights()
+        self.arrange()
+        bar = self.verticalScrollBar()
+        self._following = bar.value() >= bar.maximum()
+        return self.rows[index]
 
     def index_at(self, point: QPoint) -> int:
         return self._index_at_height(point.y() + self.verticalScrollBar().value())
@@ -125,7 +144,7 @@ class Scroller(QAbstractScrollArea):
 
     def _guess(self, message: Message) -> int:
         lines = message.text.count("\n") + len(message.text) // 85 + 1
-        return theme.px(24) * lines + 24 + 160 * bool(message.attachments)
+        return theme.px(24) * lines + 44 + 160 * bool(message.attachments)
 
     def _sum_heights(self) -> None:
         self._tops = list(itertools.accumulate((h + GAP for h in self._heights), initial=GAP))
@@ -143,6 +162,7 @@ class Scroller(QAbstractScrollArea):
         candidates = self._in_view(top)
         anchor = next((index for index in candidates if index in self.rows), candidates.start)
         offset = top - self._tops[anchor]
+        (anchor, offset), self._wanted = self._wanted or (anchor, offset), None
         measured: set[int] = set()
         while True:
             end = max(0, self._tops[-1] - self.viewport().height())
@@ -165,6 +185,7 @@ class Scroller(QAbstractScrollArea):
             self.rows[index] = make_row(message, self.document_of(message), self._desk)
             self.rows[index].setParent(self.viewport())
             self.rows[index].resized.connect(self.refresh)
+            self.rows[index].body.failed.connect(self.failed)
         row = self.rows[index]
         arrived = row.body.text.advance(message.text, whole=message.state is not State.WRITING)
         if arrived:

@@ -1,6 +1,7 @@
-"""The transcript: selecting, copying and links, on top of the scroller."""
+"""The transcript: selecting, copying and links, on top of the rest."""
 
 import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
@@ -14,18 +15,24 @@ from PySide6.QtGui import (
     QMouseEvent,
     QTextCursor,
 )
+from PySide6.QtWidgets import QMenu
 
 from bonsai_desktop.chat.records import Message, State
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.transcript.body import Body
-from bonsai_desktop.ui.transcript.copying import selected_text
+from bonsai_desktop.ui.transcript.clipboard import clipboard_data, message_data, message_html
+from bonsai_desktop.ui.transcript.copying import selected_html, selected_markdown, selected_text
+from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.reading import Readable
 from bonsai_desktop.ui.transcript.rows import Desk
-from bonsai_desktop.ui.transcript.scroller import Scroller
 from bonsai_desktop.ui.widgets import add_item, popup_menu
 
 END = 2**31 - 1
 AUTO_SCROLL_MS = 25
 SHOWN_ADDRESS = 90
+MOST_LINKS = 20
+# Parsing more messages than this would freeze the window.
+MOST_AS_RICH_TEXT = 200
 
 
 class Spot(NamedTuple):
@@ -33,7 +40,7 @@ class Spot(NamedTuple):
     offset: int
 
 
-class Transcript(Scroller):
+class Transcript(Readable):
     # A key that belongs in the composer.
     typed = Signal(QKeyEvent)
 
@@ -45,8 +52,6 @@ class Transcript(Scroller):
         self._auto_scroll = QTimer(self, interval=AUTO_SCROLL_MS)
         self._auto_scroll.timeout.connect(self._drag)
         self._double_clicked = QTimer(self, singleShot=True)
-        self.setAccessibleName(_("Messages"))
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
     def show_messages(self, messages: list[Message]) -> int:
         same = super().show_messages(messages)
@@ -61,7 +66,16 @@ class Transcript(Scroller):
     def select_all(self) -> None:
         self.select(Spot(0, 0), Spot(max(0, len(self.messages) - 1), END))
 
-    def selection(self) -> str:
+    def go_to(self, index: int, nth: int) -> None:
+        """Selects that match of the marked words."""
+        if span := self.match(index, nth):
+            self.select(Spot(index, span[0]), Spot(index, span[1]))
+
+    def selection(
+        self,
+        part: Callable[[MessageDocument, int, int], str] = selected_text,
+        whole: Callable[[Message], str] = lambda message: message.text,
+    ) -> str:
         start, end = sorted((self._anchor, self._head))
         texts = []
         for index, message in enumerate(
@@ -71,19 +85,30 @@ class Transcript(Scroller):
                 continue
             if span == (0, END) and index not in self.rows:
                 # Laying out thousands of unseen messages would freeze the window.
-                texts.append(message.text)
+                texts.append(whole(message))
                 continue
             document = self.document_of(message)
             while not document.advance(message.text, whole=message.state is not State.WRITING):
                 pass
-            texts.append(selected_text(document, *span))
+            texts.append(part(document, *span))
         return "\n\n".join(filter(None, texts))
 
     def copy(self) -> None:
+        """As it is shown, with rich text for the programs that take it."""
         if text := self.selection():
-            QGuiApplication.clipboard().setText(text)
+            few = abs(self._anchor.message - self._head.message) < MOST_AS_RICH_TEXT
+            rich = self.selection(selected_html, message_html) if few else ""
+            QGuiApplication.clipboard().setMimeData(clipboard_data(text, rich))
+
+    def copy_markdown(self) -> None:
+        QGuiApplication.clipboard().setText(self.selection(selected_markdown))
+
+    def copy_message(self, message: Message | None) -> None:
+        if message:
+            QGuiApplication.clipboard().setMimeData(message_data(message))
 
     def arranged(self) -> None:
+        super().arranged()
         for index, row in self.rows.items():
             row.body.select(self._span(index))
 
@@ -122,16 +147,28 @@ class Transcript(Scroller):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if not self.messages:
             return
-        message = self.messages[self.index_at(event.pos())]
+        by_key = event.reason() is QContextMenuEvent.Reason.Keyboard
+        focused = self.focused_row() if by_key else None
+        message = self.messages[self.index_at(event.pos()) if focused is None else focused]
         menu = popup_menu(self)
         add_item(menu, _("Copy"), self.copy).setEnabled(self._anchor != self._head)
-        add_item(menu, _("Copy message"), lambda: QGuiApplication.clipboard().setText(message.text))
+        add_item(menu, _("Copy as Markdown"), self.copy_markdown).setEnabled(
+            self._anchor != self._head
+        )
+        add_item(menu, _("Copy message"), lambda: self.copy_message(message))
         add_item(menu, _("Select all"), self.select_all)
+        if by_key:
+            for link in _links(self.document_of(message))[:MOST_LINKS]:
+                self._add_opener(menu, link)
         menu.popup(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
+            if self._anchor == self._head and (focused := self.focused_row()) is not None:
+                self.copy_message(self.messages[focused])
             self.copy()
+        elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down) and self.is_stepping():
+            self.step(-1 if event.key() == Qt.Key.Key_Up else 1)
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self.select_all()
         elif event.key() == Qt.Key.Key_Home:
@@ -184,6 +221,12 @@ class Transcript(Scroller):
         )
 
     def _offer_link(self, link: str, at: QPoint) -> None:
+        menu = popup_menu(self)
+        self._add_opener(menu, link)
+        add_item(menu, _("Copy address"), lambda: QGuiApplication.clipboard().setText(link))
+        menu.popup(at)
+
+    def _add_opener(self, menu: QMenu, link: str) -> None:
         """The address is shown first, since a link's text can say anything."""
         url = QUrl(link)
         if url.userInfo():
@@ -191,9 +234,13 @@ class Transcript(Scroller):
             url.setAuthority(url.authority().rpartition("@")[2])
         shown = bytes(url.toEncoded().data()).decode()
         shown = shown if len(shown) <= SHOWN_ADDRESS else f"{shown[:SHOWN_ADDRESS]}…"
-        menu = popup_menu(self)
         add_item(
             menu, _("Open {address}").format(address=shown), lambda: QDesktopServices.openUrl(url)
         )
-        add_item(menu, _("Copy address"), lambda: QGuiApplication.clipboard().setText(link))
-        menu.popup(at)
+
+
+def _links(document: MessageDocument) -> list[str]:
+    lines = (
+        runs for placed in document.placed for runs in (placed.piece.runs, *placed.piece.cells)
+    )
+    return list(dict.fromkeys(run.link for runs in lines for run in runs if run.link))

@@ -1,0 +1,42 @@
+"""A document in a message: its name and size, as a button that opens it."""
+
+from PySide6.QtCore import QEvent, Qt
+
+from bonsai_desktop.chat.records import Attachment
+from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.viewers import share_text
+from bonsai_desktop.ui.widgets import Button, plain_tip
+
+WIDEST_NAME = 170
+
+
+class DocumentChip(Button):
+    def __init__(self, name: str) -> None:
+        self._name, self._facts = name, [_("reading…")]
+        super().__init__("", kind="chip", icon_name="file-text")
+        self.setToolTip(plain_tip(name))
+        self._show()
+
+    def describe(self, document: Attachment, share: float | None = None) -> None:
+        count, chosen = len(document.page_tokens), document.chosen_pages
+        self._facts = [ngettext("{count} page", "{count} pages", count).format(count=count)]
+        if len(chosen) < count:
+            text = _("pages {first} to {last} of {count}")
+            self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
+        if share is not None:
+            self._facts.append(_("{share} of the chat").format(share=share_text(share)))
+        self._show()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.FontChange:
+            self._show()
+
+    def _show(self) -> None:
+        name = " ".join(self._name.split())
+        short = self.fontMetrics().elidedText(
+            name, Qt.TextElideMode.ElideMiddle, theme.px(WIDEST_NAME)
+        )
+        self.set_label(" · ".join([short, *self._facts]))
+        self.setAccessibleName(" · ".join([name, *self._facts]))

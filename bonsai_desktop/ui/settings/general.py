@@ -1,0 +1,51 @@
+"""Settings, General: how the app looks, and how it takes keys."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.ui.widgets import Choice
+
+
+class GeneralPage(ScrollPage):
+    def __init__(self, context: Context) -> None:
+        super().__init__(_("General"))
+        self._context, self._settings = context, context.services.settings
+        self.choices: dict[str, Choice] = {}
+        themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
+        self._offer("theme", _("Theme"), _("Light or dark."), themes)
+        sizes = {size: _("{percent}%").format(percent=size) for size in theme.TEXT_PERCENTS}
+        self._offer(
+            "text_percent", _("Text size"), _("For chats and everything around them."), sizes
+        )
+        combination = QKeySequence("Ctrl+Enter").toString(QKeySequence.SequenceFormat.NativeText)
+        line = _("Shift+Enter always begins a new line.")
+        self._offer("enter_sends", _("Send with"), line, {True: _("Enter"), False: combination})
+        line = _("Bonsai keeps running there when you close its window.")
+        if not (has_tray := QSystemTrayIcon.isSystemTrayAvailable()):
+            line = _("This desktop has no place for such icons.")
+        self._offer("tray_icon", _("Icon beside the clock"), line, {False: _("Off"), True: _("On")})
+        self.choices["tray_icon"].setEnabled(has_tray)
+        self._settings.changed.listen(self._show)
+        self._show()
+
+    def _offer(self, name: str, title: str, line: str, options: Mapping[Any, str]) -> None:
+        self.choices[name] = choice = Choice(title)
+        choice.offer([(label, value) for value, label in options.items()], None)
+        choice.activated.connect(functools.partial(self._set, name))
+        self.add(card(described(title, line, choice)))
+
+    def _set(self, name: str, index: int) -> None:
+        setattr(self._settings.values, name, self.choices[name].itemData(index))
+        self._context.start(self._settings.save())
+
+    def _show(self) -> None:
+        for name, choice in self.choices.items():
+            choice.setCurrentIndex(max(0, choice.findData(getattr(self._settings.values, name))))

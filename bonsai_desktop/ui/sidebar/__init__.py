@@ -1,0 +1,1 @@
+"""The column at the left: the chats, and the search through them."""

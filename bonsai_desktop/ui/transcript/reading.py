@@ -1,0 +1,131 @@
+"""The transcript for the keyboard and for screen readers: step through messages, and find."""
+
+from PySide6.QtCore import QPoint, QRectF, Qt
+from PySide6.QtGui import (
+    QAccessible,
+    QAccessibleAnnouncementEvent,
+    QColor,
+    QFocusEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+from bonsai_desktop.chat.records import Message, State
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.transcript.clipboard import shown_text
+from bonsai_desktop.ui.transcript.rows import Desk, Row, problem_of
+from bonsai_desktop.ui.transcript.scroller import Scroller
+
+
+class Readable(Scroller):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._marked = ""
+        self._by_key = False
+        self.setAccessibleName(_("Messages"))
+        self.setAccessibleDescription(_("The up and down keys go from message to message."))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        app = QApplication.instance()
+        assert isinstance(app, QApplication)
+        app.focusChanged.connect(self._on_focus)
+
+    def mark(self, wanted: str) -> None:
+        """Highlights these words wherever they are in view."""
+        if wanted != self._marked:
+            self._marked = wanted
+            for row in self.rows.values():
+                row.body.mark(row.body.text.find(wanted))
+
+    def match(self, index: int, nth: int) -> tuple[int, int] | None:
+        """Brings that match of the marked words into view, or the message if it has none."""
+        row = self.reveal(index)
+        if not (spans := row.body.text.find(self._marked)):
+            return None
+        span = spans[min(nth, len(spans) - 1)]
+        y = row.body.mapTo(row, QPoint(0, round(row.body.text.rect_at(span[0]).top()))).y()
+        self.reveal(index, y - self.viewport().height() // 3)
+        return span
+
+    def step(self, by: int) -> None:
+        """Gives the focus to the next or the previous message."""
+        if self.messages:
+            focused = self.focused_row()
+            index = max(self.rows, default=0) if focused is None else focused + by
+            index = max(0, min(len(self.messages) - 1, index))
+            row = self.rows.get(index)
+            if not row or not self.viewport().rect().contains(row.geometry()):
+                row = self.reveal(index)
+            row.setFocus(Qt.FocusReason.TabFocusReason)
+
+    def is_stepping(self) -> bool:
+        """Whether the focus came here by keyboard. After a click, the arrow keys scroll."""
+        return self.focused_row() is not None or self._by_key
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._by_key = event.reason() in (
+            Qt.FocusReason.TabFocusReason,
+            Qt.FocusReason.BacktabFocusReason,
+        )
+        super().focusInEvent(event)
+
+    def announce(self, reply: Message) -> None:
+        if QAccessible.isActive() and reply.state is not State.STOPPED:
+            words = f"{shown_text(reply)} {problem_of(reply) or ''}".strip()
+            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
+
+    def order_focus(self) -> None:
+        """Rows come and go, and Qt would put each new one's buttons at the end of the window."""
+        last: QWidget = self
+        for _index, row in sorted(self.rows.items()):
+            buttons = row.findChildren(QAbstractButton)
+            buttons.sort(key=lambda b: ((at := b.mapTo(row, b.rect().center())).y() // 16, at.x()))
+            for widget in (row, *buttons):
+                if widget.focusPolicy() is Qt.FocusPolicy.NoFocus and not widget.hasFocus():
+                    continue
+                # A row takes the focus by arrow key only, but Tab goes on from it.
+                policy = widget.focusPolicy()
+                widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+                QWidget.setTabOrder(last, widget)
+                widget.setFocusPolicy(policy)
+                last = widget
+
+    def arranged(self) -> None:
+        if self._marked:
+            for row in self.rows.values():
+                row.body.mark(row.body.text.find(self._marked))
+        if self._ringed():
+            self.viewport().update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if ringed := self._ringed():
+            area = QRectF(self.viewport().rect()).adjusted(2, 2, -2, -2)
+            if ringed is not self:
+                area = QRectF(ringed.geometry()).adjusted(-8, -5, 8, 5)
+            with QPainter(self.viewport()) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(QColor(theme.colours().accent), 1.5))
+                painter.drawRoundedRect(area, 10, 10)
+
+    def _ringed(self) -> QWidget | None:
+        focus = QApplication.focusWidget()
+        if isinstance(focus, Row) and self.isAncestorOf(focus):
+            return focus
+        return self if focus is self and self._by_key else None
+
+    def focused_row(self) -> int | None:
+        focus = self.window().focusWidget() or self
+        return next((index for index, row in self.rows.items() if row.isAncestorOf(focus)), None)
+
+    def _on_focus(self, old: QWidget | None, new: QWidget | None) -> None:
+        if any(widget and self.isAncestorOf(widget) for widget in (old, new)):
+            self.viewport().update()
+        if isinstance(new, QAbstractButton) and self.viewport().isAncestorOf(new):
+            y, bar = new.mapTo(self.viewport(), QPoint()).y(), self.verticalScrollBar()
+            bar.setValue(
+                bar.value()
+                + min(0, y - 8)
+                + max(0, y + new.height() + 8 - self.viewport().height())
+            )
