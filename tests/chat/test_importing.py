@@ -244,3 +244,23 @@ async def test_cancelling_leaves_whole_chats_and_a_second_run_brings_the_rest(
     assert seen == sorted(set(seen)) and seen[-1] == pytest.approx(1 / 3, abs=0.01)
     assert (kept := len(chats.all)) in (9, 10)
     assert await import_chats(chats, path) == Outcome(added=30 - kept, already_there=kept)
+
+
+@pytest.mark.parametrize("selected", [0, 0.0, "0"], ids=repr)
+async def test_a_number_may_be_spelled_another_way(selected, open_services, tmp_path):
+    chat, chats = exports.lm_studio(), (await open_services()).chats
+    chat["messages"][1]["currentlySelected"] = selected
+    await import_chats(chats, write_folder(tmp_path / "x", {"c.json": chat}))
+    assert tree(await only_chat(chats)) == TREE
+
+
+async def test_llama_cpps_pictures_and_documents(open_services, tmp_path):
+    lines, chats = exports.llama_cpp(), (await open_services()).chats
+    lines[3]["message"]["extra"] = [
+        {"type": "IMAGE", "name": "a.png", "base64Url": exports.data_address(exports.png())},
+        {"type": "PDF", "name": "C:\\papers\\b.pdf", "content": "Only its text was kept."},
+    ]
+    assert await import_chats(chats, write_zip(tmp_path / "x", {"a.jsonl": lines})) == Outcome(1)
+    picture, document = (await only_chat(chats)).branch()[0].attachments
+    assert (picture.name, picture.width, document.name) == ("a.png", 8, "b.pdf.txt")
+    assert "".join(await chats.attachments.pages(document)).strip() == "Only its text was kept."

@@ -49,21 +49,18 @@ async def as_json(conversation: Conversation, attachments: Attachments) -> str:
         "messages": [_entry(message) for message in messages],
         "files": contents,
     }
-
-    def written() -> str:
-        room = MAX_ITEM_LETTERS - len(json.dumps(document, indent=1))
-        for sha256 in dict.fromkeys(each.sha256 for m in messages for each in m.attachments):
-            try:
-                data = (attachments._originals / sha256).read_bytes()
-            except FileNotFoundError:
-                continue
-            contents[sha256] = base64.b64encode(data).decode()
-            if (room := room - len(contents[sha256]) - 100) < 0:
-                what = _("This chat's attachments are too large for one file.")
-                raise BonsaiError(what, _("Make a backup in Settings, under Your data."))
-        return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
-
-    return await asyncio.to_thread(written)
+    room = MAX_ITEM_LETTERS - len(await asyncio.to_thread(json.dumps, document, indent=1))
+    for sha256, attachment in {a.sha256: a for m in messages for a in m.attachments}.items():
+        try:
+            data = await attachments.original(attachment)
+        except BonsaiError:
+            # Its name stays, and an import counts it as missing.
+            continue
+        contents[sha256] = (await asyncio.to_thread(base64.b64encode, data)).decode()
+        if (room := room - len(contents[sha256]) - 100) < 0:
+            what = _("This chat's attachments are too large for one file.")
+            raise BonsaiError(what, _("Make a backup in Settings, under Your data."))
+    return await asyncio.to_thread(json.dumps, document, indent=1, ensure_ascii=False) + "\n"
 
 
 def _entry(message: Message) -> dict[str, Any]:

@@ -119,24 +119,29 @@ def file_label(name: object) -> str:
 def arranged(found: Found) -> tuple[Arrival, dict[int, list[File]]]:
     """Also each message's files, by the message's id."""
     arrival, files = Arrival(found.chat), {}
-    # For each node: the message that stands for it, and thinking that has found no reply yet.
-    places: dict[Node | None, tuple[int | None, str]] = {None: (None, "")}
+    # The message that stands for each node.
+    places: dict[Node | None, int | None] = {None: None}
+    # Thinking that has found no reply yet.
+    pending: dict[Node | None, list[str]] = {}
     for node, parent in _parents_first(found.nodes):
-        place, thought = places[parent]
+        thoughts = pending.pop(parent, [])
+        thoughts.append(node.thought)
         if message := node.message:
-            message.id, message.parent_id = len(arrival.messages) + 1, place
+            message.id, message.parent_id = len(arrival.messages) + 1, places[parent]
             if message.role is Role.ASSISTANT:
-                message.thinking = loose.joined([thought, message.thinking])
+                message.thinking = loose.joined([*thoughts, message.thinking])
             arrival.messages.append(message)
             if found.lasting_keys:
                 arrival.origins[message.id] = node.key
             if node.files:
                 files[message.id] = node.files
-        places[node] = (message.id, "") if message else (place, thought)
-        if node.thought:
-            places[node] = (place, loose.joined([thought[-100_000:], node.thought]))
+        else:
+            pending[node] = thoughts
+        places[node] = message.id if message else places[parent]
         if found.leaf and node.key == found.leaf:
-            arrival.leaf_id = places[node][0]
+            arrival.leaf_id = places[node]
+    if doubles := sum(node not in places for node in found.nodes):
+        found.skipped[Skip.DAMAGED] += doubles
     if arrival.messages:
         _complete(found.chat, arrival.messages, found.nodes[0].key)
         arrival.leaf_id = arrival.leaf_id or len(arrival.messages)

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bonsai_desktop.chat.attachments import MAX_FILE_BYTES
 from bonsai_desktop.chat.chats import Chats
+from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES
 from bonsai_desktop.chat.records import Attachment
 from bonsai_desktop.chat.store import merging
 from bonsai_desktop.chat.transfer import bundle
@@ -35,9 +35,13 @@ async def import_chats(
     """`path` is a zip, a JSON or JSON Lines file, or a folder. Each chat is one transaction, so
     cancelling keeps those that are in, and another run brings the rest.
     """
-    outcome, unread = Outcome(), Skipped()
+    outcome, unread, task = Outcome(), Skipped(), asyncio.current_task()
+
+    def is_wanted() -> bool:
+        return not (task and task.cancelling())
+
     try:
-        async with pulled(_steps(path, unread)) as steps:
+        async with pulled(_steps(path, unread, is_wanted)) as steps:
             async for step in steps:
                 on_progress(min(step.done, step.total), step.total)
                 await _take(chats, step, outcome)
@@ -47,12 +51,14 @@ async def import_chats(
     return outcome
 
 
-def _steps(path: Path, unread: Skipped) -> Generator[_Step, None, None]:
+def _steps(
+    path: Path, unread: Skipped, is_wanted: Callable[[], bool]
+) -> Generator[_Step, None, None]:
     with bundle.opened(path) as files:
         if bundle.BACKUP_MARK in files:
             what = _("{name} is a backup of Bonsai.").format(name=path.name)
             raise BonsaiError(what, _("Restore it in Settings, under Your data."))
-        reading, any_found = Reading(files), False
+        reading, any_found = Reading(files, is_wanted), False
         for found in reading.chats():
             any_found = True
             yield _Step(*arranged(found), found.skipped, reading.done, reading.total)

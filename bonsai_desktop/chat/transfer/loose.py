@@ -33,7 +33,9 @@ def text(value: object) -> str:
 
 
 def key(value: object) -> str:
-    return str(value) if type(value) is int else text(value)
+    """1, 1.0 and "1" name the same thing."""
+    is_whole = type(value) is int or (isinstance(value, float) and value.is_integer())
+    return str(value).removesuffix(".0") if is_whole else text(value)
 
 
 def number(value: object, most: float = 1e15) -> float:

@@ -1,6 +1,7 @@
 """Goes through an export's files and finds the chats in them, by content. All of it blocks."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -23,7 +24,9 @@ _PATIENCE = 1_000
 
 
 class Reading:
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, is_wanted: Callable[[], bool] = lambda: True) -> None:
+        """`is_wanted` is asked often, since a folder may hold much that is no chat."""
+        self._is_wanted = is_wanted
         self.skipped = Skipped()
         self._bundle = bundle
         self._names = sorted(
@@ -36,7 +39,7 @@ class Reading:
         self.done, self.total = 0, sum(bundle[name].size for name in self._names)
 
     def chats(self) -> Iterator[Found]:
-        for name in self._names:
+        for name in itertools.takewhile(lambda _name: self._is_wanted(), self._names):
             end = self.done + self._bundle[name].size
             for found in self._chats_in(name):
                 if len(found.nodes) > MAX_MESSAGES:
@@ -50,6 +53,8 @@ class Reading:
         lines: list[Fields] = []
         size, strangers, any_known = 0, 0, False
         for value, length in self._items(name):
+            if not self._is_wanted():
+                return
             self.done += length
             item = fields(value)
             if isinstance(value, Skip):

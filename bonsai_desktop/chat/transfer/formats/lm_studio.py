@@ -26,8 +26,8 @@ def read(item: Fields) -> Found:
             continue
         for number, version in enumerate(versions):
             _add(found, f"{index}.{number}", version, at(item, "lastUsedModel", "identifier"))
-        chosen = at(message, "currentlySelected")
-        is_one = type(chosen) is int and 0 <= chosen < len(versions)
+        chosen = key(at(message, "currentlySelected"))
+        is_one = chosen in map(str, range(len(versions)))
         found.leaf = f"{index}.{chosen if is_one else len(versions) - 1}"
     return found
 
