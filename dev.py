@@ -3,6 +3,7 @@
 
 python dev.py run [ARGUMENT...]   open the app, with an engine and a model; arguments go to it
 python dev.py test [ARGUMENT...]  ruff, mypy, import-linter and pytest; arguments go to pytest
+python dev.py package TARGET      build an installer into dist/; --help lists the options
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
 python dev.py pins                refresh the engine archives' hashes from GitHub
 """
@@ -80,6 +81,11 @@ def test(arguments: list[str]) -> int:
     python("-m", "mypy")
     call([str(PYTHON.with_name("lint-imports")), "--no-cache"])
     return python("-m", "pytest", *arguments)
+
+
+def package(arguments: list[str]) -> int:
+    install("package")
+    return python("-m", "installer", *arguments)
 
 
 def lock(arguments: list[str]) -> int:
@@ -165,7 +171,9 @@ def say(text: str) -> None:
     print(f"== {text}", flush=True)
 
 
-COMMANDS: dict[str, Callable[[list[str]], int]] = {f.__name__: f for f in (run, test, lock, pins)}
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    f.__name__: f for f in (run, test, package, lock, pins)
+}
 
 
 def main(arguments: list[str]) -> int:

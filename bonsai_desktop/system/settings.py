@@ -52,6 +52,7 @@ class Values:
     api_on: bool = False
     api_host: str = "127.0.0.1"
     api_port: int = 8080
+    check_updates_weekly: bool = False
 
 
 def conforms(value: object, kind: Any) -> bool:

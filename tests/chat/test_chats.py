@@ -6,6 +6,7 @@ import pytest
 from bonsai_desktop.chat.records import Draft, State
 from bonsai_desktop.chat.store import queries, schema
 from bonsai_desktop.services import Services
+from tests.support.chatting import said, sent, texts
 from tests.support.headers import write_model
 from tests.support.pictures import solid
 from tests.support.waiting import until
@@ -16,20 +17,6 @@ from tests.tools import cache
 def engine(scripted, home):
     write_model(home.models / "m.gguf")
     return scripted.install()
-
-
-async def said(services, text, conversation=None, attachments=()):
-    conversation = await services.chats.send(conversation, Draft(text, attachments))
-    await until(lambda: not services.chats.is_busy(conversation))
-    return conversation
-
-
-def texts(conversation):
-    return [message.text for message in conversation.branch()]
-
-
-def sent(engine):
-    return [(m["role"], m["content"]) for m in engine.noted("requests")[-1]["messages"][1:]]
 
 
 async def test_every_branch_survives_a_restart(engine, open_services):

@@ -4,9 +4,10 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bonsai_desktop.engine.events import Progress, Text
+from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.engine.queue import Priority, Queue
 from bonsai_desktop.engine.stream import ReplyStream
+from bonsai_desktop.engine.think_tags import ThinkTags
 
 
 async def test_the_person_goes_first_and_a_cancelled_job_blocks_nobody():
@@ -50,3 +51,20 @@ def test_an_error_inside_the_stream_never_quotes_the_reply():
     assert not list(stream.feed(event(error={"message": "Failed to parse input at pos 2: secret"})))
     assert "secret" not in f"{stream.refusal} {stream.refusal.details}"
     assert stream.result() is None
+
+
+@given(
+    st.lists(st.sampled_from(["<think>", "</think>", "<", "</t", "a", " ", "\n", ">"])).map(
+        "".join
+    ),
+    st.integers(1, 9),
+)
+def test_think_tags_are_found_however_the_stream_splits_them(text, step):
+    tags = ThinkTags()
+    events = [e for at in range(0, len(text), step) for e in tags.feed(text[at : at + step])]
+    events += tags.end()
+    thought, answer = "", text
+    if text.lstrip().startswith("<think>"):
+        thought, _tag, answer = text.lstrip().removeprefix("<think>").partition("</think>")
+    assert "".join(e.text for e in events if isinstance(e, Thinking)) == thought
+    assert "".join(e.text for e in events if isinstance(e, Text)) == answer
