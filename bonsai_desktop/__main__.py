@@ -1,9 +1,24 @@
-"""Entry point of `bonsai-desktop` and `python -m bonsai_desktop`."""
+"""Entry points: `bonsai-desktop` and `python -m bonsai_desktop`, and the `bonsai` command.
+
+The window and the command both switch the API on, and get it from here.
+"""
+
+from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bonsai_desktop.owner.door import Ask
+    from bonsai_desktop.system.sharing import Close, Place
+
+COMMAND_FLAG = "--command"
 
 
 def main() -> int:
+    if sys.argv[1:2] == [COMMAND_FLAG]:
+        return command(sys.argv[2:])
+
     from bonsai_desktop.system import workers
 
     if sys.argv[1:2] == [workers.FLAG]:
@@ -11,7 +26,24 @@ def main() -> int:
 
     from bonsai_desktop.ui.launch import launch
 
-    return launch(sys.argv[1:])
+    return launch(sys.argv[1:], open_api)
+
+
+def command(argv: list[str] | None = None) -> int:
+    from bonsai_desktop.cli.main import main
+
+    return main(argv, open_api)
+
+
+async def open_api(ask: Ask, place: Place) -> Close:
+    import asyncio
+    import importlib
+
+    # aiohttp takes long enough to import to be felt in the window.
+    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.api.server")
+    from bonsai_desktop.api.server import listen
+
+    return await listen(ask, place)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.outfitter import Outfitter
 from bonsai_desktop.engine.planning.knobs import read_knobs
+from bonsai_desktop.engine.remote import server_variable
 from bonsai_desktop.engine.status import Deadlines
 from bonsai_desktop.models.getter import Getter
 from bonsai_desktop.models.hub import Hub
@@ -16,18 +17,27 @@ from bonsai_desktop.models.library import Library
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings, Values
+from bonsai_desktop.system.sharing import Sharing
+from bonsai_desktop.system.tasks import Tasks
+
+ASK_AGAIN_SECONDS = 30.0
 
 
 class Services:
     """Building touches no disk, so a window can be shown before `open`."""
 
-    def __init__(self, home: Home, deadlines: Deadlines | None = None) -> None:
+    def __init__(
+        self, home: Home, deadlines: Deadlines | None = None, *, passing: bool = False
+    ) -> None:
+        """A `passing` process is a command's, and leaves the window's list of downloads alone."""
         self.home = home
         self.settings = Settings(home.settings)
-        self.jobs = Jobs(home.downloads)
-        self.library = Library(home, self.settings, os.environ.get("BONSAI_MODEL", "").strip())
+        self.jobs = Jobs(home.cache / "passing-downloads.json" if passing else home.downloads)
+        wanted = os.environ.get("BONSAI_MODEL", "").strip()
+        self.library = Library(home, self.settings, wanted, server_variable())
         self.secrets = Secrets(home)
         self.hub = Hub(self.secrets)
         self.engine = Engine(home, self.settings, self.jobs, self.secrets, deadlines or Deadlines())
@@ -37,6 +47,12 @@ class Services:
             self.engine, self.library, self.getter, self.settings, home.engines
         )
         self.chats = Chats(home, self.settings, self.library, self.engine)
+        self.sharing = Sharing(self.settings, self.secrets)
+        # Set once the settings and the library have been read.
+        self.looked = asyncio.Event()
+        # What went wrong in work that nobody was waiting for.
+        self.trouble: Notifier[[BonsaiError]] = Notifier()
+        self._tasks = Tasks(self.trouble.notify)
 
     async def open(self) -> list[BonsaiError]:
         """Returns what went wrong on the way; all that does not depend on it still works."""
@@ -48,6 +64,8 @@ class Services:
             problems.append(problem)
         problems += await self.look()
         await self.jobs.restore()
+        if self.library.server:
+            self._tasks.start(self._keep_asking_server())
         return problems
 
     async def look(self) -> list[BonsaiError]:
@@ -55,9 +73,28 @@ class Services:
         damaged = await self.settings.load(_weed)
         await self.engine.open()
         await self.library.refresh()
+        self.looked.set()
         return [damaged] if damaged else []
 
+    async def ask_server(self) -> None:
+        """For its models, if BONSAI_HOST names one."""
+        if server := self.library.server:
+            await self.library.set_served(await self.engine.remote.models(server))
+
+    async def _keep_asking_server(self) -> None:
+        told = False
+        while True:
+            try:
+                return await self.ask_server()
+            except BonsaiError as problem:
+                if not told:
+                    self.trouble.notify(problem)
+                told = True
+            await asyncio.sleep(ASK_AGAIN_SECONDS)
+
     async def close(self) -> None:
+        await self._tasks.cancel()
+        await self.sharing.close()
         await self.chats.close()
         await self.engine.close()
         await self.jobs.close()

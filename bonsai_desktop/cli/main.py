@@ -1,75 +1,66 @@
-"""Arguments, and how a command ends."""
+"""Picks the command, and sees to how it ends. A warm `run` must not pay for the others' imports."""
+
+from __future__ import annotations
 
 import argparse
-import asyncio
-import io
+import contextlib
 import os
 import sys
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from bonsai_desktop import __version__
-from bonsai_desktop.cli.doctor import doctor
-from bonsai_desktop.cli.plan import RECIPE_NAMES, plan
-from bonsai_desktop.services import Services
+from bonsai_desktop.cli import addresses, terminal
+from bonsai_desktop.cli.arguments import parse
 from bonsai_desktop.system import i18n
-from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.errors import explained
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.system.i18n import _
+
+if TYPE_CHECKING:
+    from bonsai_desktop.owner.tenure import OpenApi
 
 
-def main(argv: list[str] | None = None) -> int:
+def main(argv: list[str] | None = None, open_api: OpenApi | None = None) -> int:
     i18n.use_languages()
-    arguments = _parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    terminal.prepare()
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = parse(argv)
     try:
-        print(asyncio.run(_run(arguments)), flush=True)
-    except BonsaiError as problem:
-        print(problem, file=sys.stderr)
-        return 1
+        if arguments.command in ("serve", "api") and not open_api:
+            return _through_the_package(argv)
+        addresses.drop_host_if_ours(arguments)
+        return _run(Home.from_environment(), arguments, open_api)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except KeyboardInterrupt:
         return 130
-    return 0
+    except Exception as error:
+        with contextlib.suppress(OSError):
+            terminal.complain(explained(error))
+        return 1
+    finally:
+        with contextlib.suppress(OSError):
+            terminal.status("")
 
 
-async def _run(arguments: argparse.Namespace) -> str:
-    services = Services(Home.from_environment())
-    for problem in await services.look():
-        print(problem, file=sys.stderr)
-    if arguments.command == "doctor":
-        return await doctor(services, as_json=arguments.json)
-    return await plan(
-        services, arguments.model, arguments.hardware, arguments.recipe, as_json=arguments.json
-    )
+def _run(home: Home, arguments: argparse.Namespace, open_api: OpenApi | None) -> int:
+    if arguments.command == "run":
+        from bonsai_desktop.cli.run import run
+
+        return run(home, arguments)
+
+    import asyncio
+
+    from bonsai_desktop.cli.commands import carry_out
+
+    return asyncio.run(carry_out(home, arguments, open_api))
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("bonsai", description=_("Bonsai Desktop's command."))
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    planning = commands.add_parser(
-        "plan", help=_("show how a model would be run, and start nothing")
-    )
-    planning.add_argument(
-        "model", nargs="?", default="", metavar="MODEL", help=_("default: the recommended one")
-    )
-    planning.add_argument(
-        "--hardware", type=Path, metavar="FILE", help=_("plan for this computer instead")
-    )
-    recipes = "automatic, most-exact, very-long-chats, leave-room"
-    planning.add_argument("--recipe", type=_recipe, default="", metavar="NAME", help=recipes)
-    checking = commands.add_parser("doctor", help=_("describe this computer and its engines"))
-    for command in (planning, checking):
-        command.add_argument("--json", action="store_true", help=_("print JSON"))
-    return parser
+def _through_the_package(argv: list[str]) -> int:
+    """Only the package's own entry point may join the command to the API."""
+    import subprocess
 
-
-def _recipe(name: str) -> str:
-    key = "-".join(name.lower().replace("_", " ").split())
-    if key and key not in {*RECIPE_NAMES, *RECIPE_NAMES.values()}:
-        raise argparse.ArgumentTypeError(
-            _("choose from {names}").format(names=", ".join(RECIPE_NAMES))
-        )
-    return RECIPE_NAMES.get(key, key)
+    # -P: the working folder is the person's, and must not be searched for modules.
+    command = [sys.executable, "-P", "-m", "bonsai_desktop", "--command", *argv]
+    if sys.platform != "win32":
+        os.execv(sys.executable, command)
+    return subprocess.call(command)

@@ -1,10 +1,9 @@
 """`bonsai plan`."""
 
-import difflib
+import argparse
 import json
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.advice import Advisor, Judgement
@@ -12,6 +11,7 @@ from bonsai_desktop.engine.hardware_file import read_hardware
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import command_line
 from bonsai_desktop.models import catalogue
+from bonsai_desktop.models.library import nearest
 from bonsai_desktop.models.model import Model, expected_model
 from bonsai_desktop.models.scan import with_projector
 from bonsai_desktop.services import Services
@@ -19,17 +19,9 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text
 
-RECIPE_NAMES = {
-    "automatic": "auto",
-    "most-exact": "exact",
-    "very-long-chats": "long",
-    "leave-room": "room",
-}
 
-
-async def plan(
-    services: Services, name: str, file: Path | None, recipe: str, *, as_json: bool
-) -> str:
+async def plan(services: Services, arguments: argparse.Namespace) -> str:
+    name, file, recipe = arguments.model, arguments.hardware, arguments.recipe
     if file:
         advisor = Advisor(read_hardware(file), services.library.folder, services.home.engines)
     else:
@@ -44,7 +36,7 @@ async def plan(
         installed = replace(advisor, may_download=False)
         advisor = installed if installed.judge(model).route else advisor
     return _described(
-        advisor.judge(with_projector(model, knobs.projector_file), knobs), advisor, as_json
+        advisor.judge(with_projector(model, knobs.projector_file), knobs), advisor, arguments.json
     )
 
 
@@ -59,10 +51,10 @@ def _model(services: Services, advisor: Advisor, name: str, *, here: bool) -> Mo
             return services.library.find(name)
         except BonsaiError:
             names = [known.name for known in catalogue.entries()]
-            if not (near := difflib.get_close_matches(name.lower(), names, n=1)):
+            if not (near := nearest(name, names)):
                 raise
         what = _("There is no model called “{name}”.").format(name=name)
-        raise BonsaiError(what, _("Did you mean “{name}”?").format(name=near[0]))
+        raise BonsaiError(what, near)
     variant = next((v for v in entry.variants if v.alias == name.lower()), None)
     have = [m for m in services.library.models if m.entry == entry and variant in (None, m.variant)]
     if here and have:

@@ -1,7 +1,9 @@
 """The models that are installed, and which one the person is using."""
 
 import asyncio
-import difflib
+import contextlib
+from collections.abc import Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from bonsai_desktop.models.gathering import gather, usable_model_file
@@ -18,11 +20,18 @@ from bonsai_desktop.system.tasks import in_daemon_thread
 
 
 class Library:
-    def __init__(self, home: Home, settings: Settings, wanted: str = "") -> None:
-        """`wanted` (BONSAI_MODEL) outranks the remembered choice until the person picks another."""
+    def __init__(self, home: Home, settings: Settings, wanted: str = "", server: str = "") -> None:
+        """`wanted` (BONSAI_MODEL) and `server` (BONSAI_HOST) outrank the remembered choice until
+        the person picks another.
+        """
         self.models: list[Model] = []
         self.changed: Notifier[[]] = Notifier()
         self.wanted = wanted
+        self.server = server
+        # A stand-in until that server has listed its models, which may take long.
+        self._served = [wanted] if server else []
+        self._picked = False
+        self._fixed_folder: Path | None = None
         self._elsewhere: list[Model] = []
         self._home = home
         self._settings = settings
@@ -30,32 +39,42 @@ class Library:
 
     @property
     def folder(self) -> Path:
+        if self._fixed_folder:
+            return self._fixed_folder
         moved = self._settings.values.models_folder
         return (
             Path(moved) if moved and not path_variable("BONSAI_MODELS_DIR") else self._home.models
         )
 
+    def in_folder(self, folder: Path) -> "Library":
+        """As a process with another BONSAI_MODELS_DIR sees it."""
+        other = Library(self._home, self._settings)
+        other._fixed_folder = folder
+        return other
+
     async def refresh(self) -> None:
         async with self._scanning:
-            values = self._settings.values
-            linked = [*map(Path, values.linked_models)]
-            # A daemon thread, because the folder may be on a network drive that has gone away.
-            self.models = await in_daemon_thread(
-                lambda: gather(self.folder, linked, self._home.cache)
-            )
-            host = host_of(values.server)
-            self.models += [
-                Model(
-                    f"{host}/{name}".casefold(),
-                    name,
-                    Path(),
-                    0,
-                    Header(name=name),
-                    server=values.server,
-                )
-                for name in values.server_models
-            ]
+            values, local = self._settings.values, await self._gather()
+            self.models = local + [_on_server(self.server, name) for name in self._served]
+            if values.server != self.server:
+                self.models += [_on_server(values.server, name) for name in values.server_models]
         self.changed.notify()
+
+    async def set_served(self, names: list[str]) -> None:
+        """The models of `server`."""
+        self._served = names
+        await self.refresh()
+
+    async def from_file(self, path: Path) -> Model:
+        """For one use: it does not join the library."""
+        path = await in_daemon_thread(lambda: usable_model_file(path))
+        async with self._scanning:
+            return next(model for model in await self._gather(path) if model.path == path)
+
+    async def _gather(self, *more: Path) -> list[Model]:
+        linked = [*map(Path, self._settings.values.linked_models), *more]
+        # A daemon thread, because the folder may be on a network drive that has gone away.
+        return await in_daemon_thread(lambda: gather(self.folder, linked, self._home.cache))
 
     async def look_in_other_apps(self) -> None:
         async with self._scanning:
@@ -75,7 +94,7 @@ class Library:
             self._settings.values.linked_models.append(str(path))
             await self._settings.save()
             await self.refresh()
-        return self.at(path) or self.find(path.name)
+        return self.at(path) or await self.from_file(path)
 
     async def unlink(self, model: Model) -> None:
         values = self._settings.values
@@ -92,6 +111,8 @@ class Library:
         remembered = self._settings.values.model
         # Chats go to a server only once the person has picked its model.
         usable = [model for model in self.models if not model.server or model.name == remembered]
+        if self.server and not self._picked:
+            usable = [model for model in self.models if model.server == self.server]
         if not usable:
             raise BonsaiError(
                 _("There is no model on this computer yet."),
@@ -106,32 +127,87 @@ class Library:
         )
 
     async def choose(self, model: Model) -> None:
-        self.wanted = ""
+        self.wanted, self._picked = "", True
         self._settings.values.model = model.name
         self.changed.notify()
         await self._settings.save()
 
-    def find(self, name: str) -> Model:
+    def find(self, name: str, *, exact: bool = False) -> Model:
         """By file name, catalogue name, title or the start of a name, in any letter case."""
-        wanted = name.strip().casefold().removesuffix(".gguf")
-        for matches in (
-            [model for model in self.models if model.name == wanted],
-            [model for model in self.models if wanted in _names(model)],
-            [model for model in self.models if model.name.startswith(wanted)],
-        ):
-            if matches:
-                return min(matches, key=_preference)
-        known = [known for model in self.models for known in _names(model)]
-        near = difflib.get_close_matches(wanted, known, n=1, cutoff=0.5)
+        models = self.models
+        if self.server and not self._picked:
+            models = [model for model in models if model.server == self.server]
+        if found := match(name, models, exact=exact):
+            return found
+        known = [known for model in models for known in _names(model)]
+        what = _("There is no model called “{name}” on this computer.")
+        if models and all(model.server for model in models):
+            what = _("There is no model called “{name}” on {host}.")
         raise BonsaiError(
-            _("There is no model called “{name}” on this computer.").format(name=name),
-            _("Did you mean “{name}”?").format(name=near[0]) if near else _("Choose another one."),
+            what.format(name=name, host=host_of(models[0].server) if models else ""),
+            nearest(name, known) or _("Choose another one."),
             mend=Mend.CHOOSE_MODEL,
         )
 
+    def short_name(self, model: Model) -> str:
+        """What the command and the API call it: its catalogue's or server's name, if that is
+        enough to find it.
+        """
+        short = model.header.name if model.server else model.entry.name if model.entry else ""
+        with contextlib.suppress(BonsaiError):
+            if short and self.find(short, exact=True) == model:
+                return short
+        return model.name
+
+
+def match(name: str, models: Sequence[Model], *, exact: bool = False) -> Model | None:
+    wanted = _plain(name)
+    for matches in (
+        [model for model in models if _plain(model.name) == wanted],
+        [model for model in models if wanted in _names(model)],
+        [model for model in models if not exact and _own_name(model).startswith(wanted)],
+    ):
+        if matches:
+            return min(matches, key=lambda m: (bool(m.server), _is_copy(m), _preference(m)))
+    return None
+
+
+def nearest(name: str, names: Sequence[str]) -> str:
+    """A suggestion, or nothing. The start of a name counts too, as it does in `match`."""
+    typed = _plain(name)[:200]
+
+    def likeness(known: str) -> float:
+        whole, start = (
+            SequenceMatcher(None, typed, k).ratio() for k in (known, known[: len(typed)])
+        )
+        return max(whole, (whole + 2 * start) / 3)
+
+    near = max(names, key=likeness, default="")
+    return _("Did you mean “{name}”?").format(name=near) if likeness(near) >= 0.5 and near else ""
+
+
+def _on_server(server: str, name: str) -> Model:
+    host = host_of(server)
+    return Model(
+        f"{host}/{name}".casefold(), name or host, Path(), 0, Header(name=name), server=server
+    )
+
+
+def _is_copy(model: Model) -> bool:
+    """A catalogue name means the file that was downloaded under it, before any copy of that."""
+    return bool(model.variant and model.variant.file.name != model.path.name)
+
+
+def _plain(name: str) -> str:
+    return name.strip().casefold().removesuffix(":latest").removesuffix(".gguf")
+
+
+def _own_name(model: Model) -> str:
+    return _plain(model.header.name) if model.server else model.name
+
 
 def _names(model: Model) -> list[str]:
-    names = [model.name, model.title.casefold()]
+    names = [_own_name(model), model.title.casefold()]
     if model.entry and model.variant:
         names += [model.entry.name, *model.entry.aliases, model.variant.alias]
     return [name for name in names if name]

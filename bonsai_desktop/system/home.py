@@ -67,6 +67,25 @@ class Home:
         return self.root / "owner.lock"
 
     @property
+    def owner_card(self) -> Path:
+        """Where the owner's door is, and its key."""
+        return self.root / "owner.json"
+
+    @property
+    def engine_lock(self) -> Path:
+        """An owner that has made way keeps it until its last reply is written."""
+        return self.root / "engine.lock"
+
+    @property
+    def pull_lock(self) -> Path:
+        return self.root / "pull.lock"
+
+    @property
+    def history(self) -> Path:
+        """What was typed in the terminal's chat."""
+        return self.root / "history"
+
+    @property
     def server_pid(self) -> Path:
         return self.root / "server.pid"
 

@@ -16,6 +16,9 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from qasync import QEventLoop
 
 from bonsai_desktop import __version__
+from bonsai_desktop.owner import door
+from bonsai_desktop.owner.door import Kind
+from bonsai_desktop.owner.tenure import OpenApi, Tenure
 from bonsai_desktop.services import Services
 from bonsai_desktop.system import i18n
 from bonsai_desktop.system.errors import BonsaiError, explained
@@ -32,7 +35,7 @@ from bonsai_desktop.ui.windows import Windows
 OWNER_PATIENCE_SECONDS = 15.0
 
 
-def launch(argv: list[str]) -> int:
+def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
     chosen = os.environ.get("LANGUAGE")
     i18n.use_languages(
         None if chosen else [name.replace("-", "_") for name in QLocale().uiLanguages()]
@@ -55,7 +58,7 @@ def launch(argv: list[str]) -> int:
     if release:
         stop_log = start_app_log(home.app_log)
         try:
-            _run(app, home, files, arguments.prompt)
+            _run(app, home, files, arguments.prompt, open_api)
         finally:
             stop_log()
             release()
@@ -81,17 +84,23 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
     return loop
 
 
-def _run(app: QApplication, home: Home, files: list[Path], prompt: str) -> None:
+def _run(
+    app: QApplication, home: Home, files: list[Path], prompt: str, open_api: OpenApi | None
+) -> None:
     loop = create_loop(app)
     services = Services(home)
     windows = Windows(services)
+    tenure = Tenure(services, Kind.WINDOW)
+    services.trouble.listen(windows.show_problem)
+    # First, so that the engine is held back before the window asks for a model.
+    loop.call_soon(tenure.begin, open_api)
     windows.start(files, prompt)
 
     async def shut_down() -> None:
         try:
             await windows.finish()
         finally:
-            await services.close()
+            await tenure.close()
 
     server = handover.listen(home, windows.on_second_launch)
     sys.excepthook = lambda kind, error, trace: windows.show_problem(explained(error))
@@ -125,6 +134,8 @@ def _own_or_hand_over(home: Home, files: list[Path], prompt: str) -> Callable[[]
     while time.monotonic() < deadline:
         if release := take_ownership(home):
             return release
+        if door.ask_to_leave(home, (Kind.BACKGROUND, Kind.FOREGROUND)):
+            continue
         if handover.hand_over(home, files, prompt):
             return None
         time.sleep(0.2)

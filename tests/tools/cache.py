@@ -3,11 +3,12 @@
 import asyncio
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from bonsai_desktop.engine.builds import installer, published
+from bonsai_desktop.engine.builds import conda, installer, published
 from bonsai_desktop.engine.builds.inventory import program_in
 
 TOOLS = Path(__file__).parent
@@ -19,6 +20,7 @@ PROJECTOR = "mmproj-smolvlm-256m-f16.gguf"
 ONE_BIT = "tiny-random-q1_0.gguf"
 HYBRID = "tiny-hybrid.gguf"
 HYBRID_PROJECTOR = f"mmproj-{HYBRID}"
+OLLAMA = "ollama 0.24.* cpu*"
 
 
 def models() -> Path:
@@ -42,3 +44,20 @@ def engine() -> Path:
         print("== Installing the engine for the tests (about 200 MB, once)", flush=True)
         asyncio.run(installer.install(build, folder.parent, lambda done, total: None))
     return program_in(folder)
+
+
+def ollama() -> Path:
+    """conda-forge's Ollama for the processor, as a real remote server."""
+    folder, staging = ROOT / "ollama", ROOT / "ollama.part"
+    if not folder.exists():
+        print("== Installing Ollama for the tests (80 MB on disk, once)", flush=True)
+        shutil.rmtree(staging, ignore_errors=True)
+        places = [str(staging), str(folder), str(ROOT / "conda")]
+        conda.work([OLLAMA, *places], lambda progress: None)
+        staging.rename(folder)
+        shutil.rmtree(ROOT / "conda")
+    return next(
+        path
+        for path in folder.rglob("ollama*")
+        if path.name in ("ollama", "ollama.exe") and path.is_file()
+    )

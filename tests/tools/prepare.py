@@ -90,6 +90,7 @@ def main(step):
         if step == "tests":
             cache.engine()
             cache.models()
+            cache.ollama()
             return 0
         return asyncio.run(for_the_app(samples=step == "samples"))
     except BonsaiError as problem:

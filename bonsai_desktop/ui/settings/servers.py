@@ -1,4 +1,4 @@
-"""Settings, Servers: a server to chat through, and the token for Hugging Face."""
+"""Settings, Servers and sharing: a server to chat through, the API, and Hugging Face's token."""
 
 import os
 
@@ -12,16 +12,18 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.network import host_of
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.ui.settings.sharing import SharingCard, kept_in_file
 from bonsai_desktop.ui.widgets import Button, Label, row
 
 
 class ServersPage(ScrollPage):
     def __init__(self, context: Context) -> None:
-        super().__init__(_("Servers"))
+        super().__init__(_("Servers and sharing"))
         self._context, self._services = context, context.services
         self.address = _field(_("Address, such as 192.168.1.20:11434"))
         self.key = _field(_("Key, if it needs one"), secret=True)
         self.token = _field(_("Access token"), secret=True)
+        self.sharing = SharingCard(context)
         self._server_state, self._token_state = (
             Label(kind="quiet", wrap=True),
             Label(kind="quiet", wrap=True),
@@ -48,6 +50,7 @@ class ServersPage(ScrollPage):
                 row(self.key, self._disconnect, connect),
                 self._server_state,
             ),
+            self.sharing,
             card(
                 described(_("Hugging Face token"), token),
                 row(self.token, self._remove, keep),
@@ -60,13 +63,14 @@ class ServersPage(ScrollPage):
 
     async def _show_state(self) -> None:
         server, secrets = self._services.settings.values.server, self._services.secrets
-        in_file = _(
-            "No keyring runs on this computer, so it is kept in a file that only you can read."
-        )
+        in_file = kept_in_file()
+        await self.sharing.show_state()
         self.address.setText(self.address.text() or server.removesuffix("/v1/"))
         self._disconnect.setVisible(bool(server))
         said = [_("Connected to {host}.").format(host=host_of(server))] if server else []
         said += [_("Its key is saved."), in_file] if await secrets.in_file(remote.KEY) else []
+        if variable := self._services.library.server:
+            said.append(_("BONSAI_HOST names {host}.").format(host=host_of(variable)))
         self._server_state.show_text(" ".join(said))
         saved = await secrets.has(hub.TOKEN)
         self._remove.setVisible(saved)
@@ -81,10 +85,12 @@ class ServersPage(ScrollPage):
             return
         self.notice.tell(_("Asking the server for its models…"), closable=False)
         await self._services.engine.remote.connect(self.address.text(), self.key.text())
-        await self._services.library.refresh()
+        library, values = self._services.library, self._services.settings.values
+        same = library.server == values.server
+        await (library.set_served(values.server_models) if same else library.refresh())
         self.notice.hide()
         self.key.clear()
-        self._context.use(next(model for model in self._services.library.models if model.server))
+        self._context.use(next(model for model in library.models if model.server == values.server))
 
     async def _forget_server(self) -> None:
         await self._services.engine.remote.disconnect()

@@ -1,0 +1,1 @@
+"""The OpenAI-compatible API. It needs no display, and never imports Qt."""

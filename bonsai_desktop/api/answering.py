@@ -1,0 +1,59 @@
+"""Writes the engine's answer to a client, without ever making the engine wait for that client."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from aiohttp import web
+
+from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.owner.door import Ask, Message
+from bonsai_desktop.system.errors import explained
+
+_STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
+# The engine answers these with 500, on which clients try again.
+_CLIENTS_FAULT = (b"[json.exception.", b"Invalid url value", b"Invalid uri format")
+
+
+async def answer(
+    request: web.Request, ask: Ask, relay: Message, model: Mapping[str, Any]
+) -> web.StreamResponse:
+    arrived: asyncio.Queue[Message | None] = asyncio.Queue()
+    work = asyncio.ensure_future(ask(relay, arrived.put_nowait))
+    work.add_done_callback(lambda ended: arrived.put_nowait(None))
+    # The engine calls a model by its file.
+    theirs, ours = (_model_field(model[name]) for name in ("file", "name"))
+    try:
+        head = await arrived.get()
+        if not head or not head["streams"]:
+            await work
+            assert head
+            whole = _bytes(arrived.get_nowait()).replace(theirs, ours)
+            blamed = head["code"] == 500 and any(sign in whole for sign in _CLIENTS_FAULT)
+            status = 400 if blamed else head["code"]
+            return web.Response(body=whole, status=status, content_type="application/json")
+        response = web.StreamResponse(status=head["code"], headers=_STREAM_HEADERS)
+        await response.prepare(request)
+        rest = b""
+        while piece := await arrived.get():
+            # Whole lines only, so that an error can follow wherever the stream breaks.
+            lines, feed, rest = (rest + _bytes(piece)).rpartition(b"\n")
+            await response.write(lines.replace(theirs, ours) + feed)
+        if error := work.exception():
+            body = json.dumps(ApiError(503, "engine_failed", str(explained(error))).body)
+            name = "" if relay["route"].endswith("completions") else "event: error\n"
+            rest = f"\n{name}data: {body}\n\n".encode()
+        await response.write_eof(rest)
+        return response
+    finally:
+        if work.cancel():
+            await asyncio.wait([work])
+
+
+def _bytes(piece: Message | None) -> bytes:
+    return str(piece["bytes"]).encode("latin-1") if piece else b""
+
+
+def _model_field(name: str) -> bytes:
+    return b'"model":' + json.dumps(name, ensure_ascii=False).encode(errors="replace")

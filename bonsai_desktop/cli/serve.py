@@ -1,0 +1,55 @@
+"""`bonsai serve` and `bonsai api`."""
+
+import argparse
+import asyncio
+import functools
+
+from bonsai_desktop.cli import addresses, terminal
+from bonsai_desktop.cli.talk import naming, show_wait
+from bonsai_desktop.owner.background import on_terminate
+from bonsai_desktop.owner.link import Link
+from bonsai_desktop.owner.naming import model_called
+from bonsai_desktop.owner.tenure import OpenApi
+from bonsai_desktop.services import Services
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.logs import start_app_log
+
+
+async def serve(services: Services, arguments: argparse.Namespace, open_api: OpenApi) -> None:
+    link, stop_log = Link(services), start_app_log(services.home.app_log)
+    work = asyncio.ensure_future(_answer(services, link, arguments, open_api))
+    on_terminate(work.cancel)
+    if arguments.command == "serve":
+        link.stopped.listen(work.cancel)
+    try:
+        await asyncio.wait([work])
+        if not work.cancelled():
+            work.result()
+    finally:
+        work.cancel()
+        await asyncio.wait([work])
+        await services.sharing.close()
+        await link.close()
+        stop_log()
+
+
+async def _answer(
+    services: Services, link: Link, arguments: argparse.Namespace, open_api: OpenApi
+) -> None:
+    loads = arguments.command == "serve"
+    named, port = naming(arguments.model if loads else ""), arguments.port or addresses.serve_port()
+    await services.ask_server()
+    if loads or named["model"]:
+        # Before another owner is asked to make way for nothing.
+        await model_called(services.library, named["model"])
+    services.sharing.offer(functools.partial(open_api, link.ask))
+    place = await services.sharing.start(arguments.host, port, named["model"])
+    await link.open()
+    if loads:
+        await link.ask(named | {"ask": "load"}, show_wait)
+    terminal.say(_("Listening on {url}").format(url=f"{place.url}/v1"))
+    if place.key:
+        terminal.say(_("Key: {key}").format(key=place.key))
+        terminal.note(_("What is sent to this address is not encrypted."))
+    terminal.note(_("Ctrl+C ends it."))
+    await asyncio.Event().wait()

@@ -1,0 +1,163 @@
+"""A chat's turns: asks for each, prints the reply as it comes, and keeps the history."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from bonsai_desktop.cli import terminal
+from bonsai_desktop.owner import door
+from bonsai_desktop.owner.door import Message, OnMessage
+from bonsai_desktop.owner.summon import ask_owner
+from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.home import Home, path_variable
+from bonsai_desktop.system.i18n import _
+
+BlockingAsk = Callable[[Message, OnMessage], Message]
+
+
+@contextlib.contextmanager
+def asking(home: Home) -> Iterator[BlockingAsk]:
+    """The owner; or, for a server that BONSAI_HOST names, this very process."""
+    if not os.environ.get("BONSAI_HOST", "").strip():
+        _note_unheeded_variables(home)
+        yield partial(ask_owner, home)
+        return
+
+    import asyncio
+
+    from bonsai_desktop.owner.desk import Desk
+    from bonsai_desktop.services import Services
+
+    services = Services(home, passing=True)
+    desk = Desk(services)
+    with asyncio.Runner() as runner:
+        try:
+            runner.run(services.look())
+            runner.run(services.ask_server())
+            yield lambda request, send: runner.run(desk.ask(request, send))
+        finally:
+            runner.run(services.close())
+
+
+def naming(name: str) -> Message:
+    """How to name a model to the owner, whose variables and working folder are its own."""
+    name = name or os.environ.get("BONSAI_MODEL", "").strip()
+    if name.lower().endswith(".gguf") and os.path.isfile(name):  # noqa: PTH113
+        name = os.path.abspath(name)  # noqa: PTH100
+    return {"model": name, "folder": str(path_variable("BONSAI_MODELS_DIR") or "")}
+
+
+def show_wait(message: Message) -> None:
+    if "status" in message:
+        terminal.status(message["status"])
+    elif "note" in message:
+        terminal.note(message["note"])
+
+
+class Talk:
+    def __init__(self, ask: BlockingAsk, model: str, files: list[str], think: bool) -> None:
+        # As the window's settings for answers: texts, as typed.
+        self.answers = {"think": "1" if think else "0"}
+        # They go with the next message.
+        self.files = files
+        self._ask = ask
+        self._naming = naming(model)
+        self._think = think
+        self._history: list[Message] = []
+        self._tokens = 0
+        self._began = time.time()
+
+    def use(self, model: str | None = None) -> Message:
+        """Loads it, or the one in use, and returns what the owner says of it."""
+        named = self._naming if model is None else naming(model)
+        facts = self._ask(named | {"ask": "find"}, door.ignore)
+        self._asked(named | {"ask": "load"}, show_wait)
+        # By its name from now on, so that a download meanwhile does not change the model.
+        self._naming = named | {"model": named["model"] or facts["name"]}
+        self.clear()
+        return facts
+
+    def clear(self) -> None:
+        self._history, self._tokens = [], 0
+
+    def say(self, text: str, *, goes_on: bool) -> None:
+        """If it is interrupted, what was written stays in the history."""
+        names = ["BONSAI_THINK_BUDGET", *(() if self._think else ["BONSAI_THINK"])]
+        request = self._naming | {
+            "ask": "turn",
+            "history": self._history,
+            "tokens": self._tokens,
+            "text": text.encode(errors="replace").decode(),
+            "files": self.files,
+            "answers": self.answers,
+            "variables": {name: os.environ.get(name, "") for name in names},
+            "began": self._began,
+            "goes_on": goes_on,
+        }
+        reply, self.files = _Reply(), []
+        try:
+            outcome = self._asked(request, reply.hear)
+        finally:
+            if reply.asked and reply.text:
+                answer = {"role": "assistant", "content": reply.text}
+                self._history = [*self._history[reply.dropped :], *reply.asked, answer]
+            reply.end()
+        self._tokens = outcome["tokens"]
+        if outcome["hit_limit"]:
+            terminal.note(_("The reply stopped at its length limit."))
+
+    def _asked(self, request: Message, on_message: OnMessage) -> Message:
+        try:
+            return self._ask(request, on_message)
+        except BonsaiError as problem:
+            if problem.mend is not Mend.GET_ENGINE:
+                raise
+            name = self._ask(request | {"ask": "find"}, door.ignore)["name"]
+            advice = _("Get one that works with: bonsai pull {name}").format(name=name)
+            raise BonsaiError(problem.what, advice) from problem
+
+
+class _Reply:
+    def __init__(self) -> None:
+        self.text = ""
+        self.asked: list[Message] = []
+        self.dropped = 0
+        self._answer, self._thought = terminal.Pieces(), terminal.Pieces()
+        self._thinking = False
+
+    def hear(self, message: Message) -> None:
+        if "thinking" in message:
+            self._thinking = True
+            terminal.note(self._thought.feed(message["thinking"]), end="")
+        elif "text" in message:
+            if piece := message["text"] if self.text else message["text"].lstrip():
+                self._end_thought()
+                self.text += piece
+                terminal.say(self._answer.feed(piece), end="")
+        elif "asked" in message:
+            self.asked, self.dropped = message["asked"], message["dropped"]
+        elif not (self.text or self._thinking):
+            show_wait(message)
+
+    def end(self) -> None:
+        self._end_thought()
+        if self.text:
+            terminal.say(self._answer.end(), end="" if self.text.endswith("\n") else "\n")
+
+    def _end_thought(self) -> None:
+        if self._thinking:
+            self._thinking = False
+            terminal.note(self._thought.end())
+
+
+def _note_unheeded_variables(home: Home) -> None:
+    card = door.read_card(home)
+    if card and card.kind != door.Kind.BACKGROUND:
+        names = [
+            n for n, value in door.engine_variables().items() if card.variables.get(n) != value
+        ]
+        if names and door.visit_if_there(home, {"ask": "status"}):
+            said = _("Bonsai is open already, and its engine does not take {names} from here.")
+            terminal.note(said.format(names=", ".join(names)))

@@ -1,0 +1,156 @@
+"""One process's time as the owner: from opening the door to making way for the next."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable
+
+from bonsai_desktop.engine.status import State
+from bonsai_desktop.owner.desk import Desk
+from bonsai_desktop.owner.door import Ask, Hearing, Kind, Message, NobodyThereError, OnMessage
+from bonsai_desktop.owner.doorway import Doorway
+from bonsai_desktop.services import Services
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.ownership import Release, take_lock
+from bonsai_desktop.system.sharing import Close, Place
+from bonsai_desktop.system.tasks import Tasks
+
+OpenApi = Callable[[Ask, Place], Awaitable[Close]]
+
+
+class Tenure:
+    def __init__(
+        self,
+        services: Services,
+        kind: Kind,
+        release: Release | None = None,
+        desk: Desk | None = None,
+    ) -> None:
+        """With `release`, which gives up owner.lock, it makes way when it is asked to."""
+        self.leaving = False
+        # It has made way, and its engine has ended.
+        self.left = asyncio.Event()
+        # `bonsai stop` was run.
+        self.stopped = asyncio.Event()
+        self.doorway = Doorway(services.home, kind, self.ask)
+        self._services = services
+        self._kind = kind
+        self._release = release
+        self._release_engine: Release | None = None
+        self._desk = desk or Desk(services)
+        self._tasks = Tasks(services.trouble.notify)
+        # Each request being answered, with what its visitor is told if it is cut.
+        self._work: dict[asyncio.Task[Message], BonsaiError | None] = {}
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._work) or self._services.engine.status.state in (
+            State.STARTING,
+            State.READY,
+        )
+
+    def begin(self, open_api: OpenApi | None = None) -> asyncio.Task[None]:
+        """Call before anything asks for the engine. The task ends with the door open."""
+        self._tasks.start(self._follow_the_last_owner())
+        return self._tasks.start(self._open(open_api))
+
+    async def ask(self, request: Message, send: OnMessage) -> Message:
+        if self.leaving:
+            raise NobodyThereError
+        match request["ask"]:
+            case "leave":
+                return {"left": await self._make_way()}
+            case "stop":
+                return await self._stop()
+            case "chats changed":
+                if self._kind is Kind.WINDOW:
+                    await self._services.chats.reload()
+                return {}
+            case "status":
+                return await self._desk.ask(request, send) | {"owner": self._kind}
+        hearing = Hearing(send)
+        work = asyncio.ensure_future(self._desk.ask(request, hearing.pass_on))
+        self._work[work] = None
+        try:
+            await asyncio.wait([work])
+            if work.cancelled():
+                raise self._work[work] or hearing.broken_off()
+            return work.result()
+        finally:
+            del self._work[work]
+            if work.cancel():
+                await asyncio.wait([work])
+
+    async def finish_replies(self) -> None:
+        """Make way, and return when the reply in progress is written."""
+        await self._make_way()
+        await self.left.wait()
+
+    async def close(self) -> None:
+        """At once, and the services with it."""
+        self.leaving = True
+        await self._tasks.cancel()
+        await self.doorway.shut()
+        self._cut(None)
+        try:
+            await self._services.close()
+            await self.doorway.close()
+        finally:
+            self._let_go()
+
+    async def _open(self, open_api: OpenApi | None) -> None:
+        sharing = self._services.sharing
+        if open_api:
+            sharing.offer(functools.partial(open_api, self.ask))
+        await self._services.looked.wait()
+        await self.doorway.open()
+        if open_api:
+            await sharing.restore()
+
+    async def _follow_the_last_owner(self) -> None:
+        """Two copies of a model do not fit."""
+        lock = self._services.home.engine_lock
+        self._release_engine = take_lock(lock)
+        if not self._release_engine:
+            async with self._services.engine.unloaded(_("Waiting for a reply in the terminal")):
+                while not self._release_engine:
+                    await asyncio.sleep(0.05)
+                    self._release_engine = take_lock(lock)
+
+    async def _make_way(self) -> bool:
+        if self._release and not self.leaving:
+            self.leaving = True
+            await self.doorway.shut()
+            self._release()
+            self._tasks.start(self._wind_down())
+        return self.leaving
+
+    async def _wind_down(self) -> None:
+        async with self._services.engine.unloaded():
+            # What has not begun goes to the next owner.
+            if waiting := self._cut(None):
+                await asyncio.wait(waiting)
+        self._let_go()
+        await self.doorway.close()
+        self.left.set()
+
+    async def _stop(self) -> Message:
+        engine = self._services.engine
+        was_running = engine.status.state in (State.STARTING, State.READY)
+        self._cut(BonsaiError(_("The engine was stopped."), _("Ask again to start it.")))
+        async with engine.unloaded():
+            if self._kind is Kind.BACKGROUND:
+                await self._make_way()
+        self.stopped.set()
+        return {"was_running": was_running}
+
+    def _cut(self, why: BonsaiError | None) -> list[asyncio.Task[Message]]:
+        cut = [work for work in self._work if work.cancel()]
+        self._work |= dict.fromkeys(cut, why)
+        return cut
+
+    def _let_go(self) -> None:
+        for release in (self._release_engine, self._release):
+            if release:
+                release()
+        self._release_engine = self._release = None
