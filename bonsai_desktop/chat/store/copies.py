@@ -6,6 +6,8 @@ from pathlib import Path
 
 from bonsai_desktop.chat.store.schema import migrate
 
+_INDEXES = ("message_words", "title_words")
+
 
 def snapshot(store: Path, copy: Path) -> list[str]:
     """Blocking, on a connection of its own, so the app goes on saving. Returns the files that
@@ -36,15 +38,18 @@ def open_copy(copy: Path) -> sqlite3.Connection:
     return connection
 
 
-def drafted(db: sqlite3.Connection) -> list[str]:
-    return [row[0] for row in db.execute("SELECT chat_id FROM drafts")]
+def empty_indexes(db: sqlite3.Connection) -> None:
+    """Before all chats are deleted: taking their words out one by one is far slower."""
+    db.execute("BEGIN")
+    for index in _INDEXES:
+        (made,) = db.execute("SELECT sql FROM sqlite_master WHERE name = ?", [index]).fetchone()
+        db.execute(f"DROP TABLE {index}")
+        db.execute(made)
 
 
 def scrub(db: sqlite3.Connection) -> None:
     """For a store whose chats are all deleted: writes the file anew, and empties its log."""
     db.execute("DELETE FROM remembered")
-    for index in ("message_words", "title_words"):
-        db.execute(f"INSERT INTO {index} ({index}) VALUES ('rebuild')")
     db.commit()
     db.execute("VACUUM")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

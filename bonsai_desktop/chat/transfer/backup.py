@@ -14,7 +14,7 @@ from pathlib import Path
 
 from bonsai_desktop import __version__
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.chat.store import copies
+from bonsai_desktop.chat.store import copies, queries
 from bonsai_desktop.chat.transfer.bundle import BACKUP_MARK
 from bonsai_desktop.chat.transfer.portable_settings import portable
 from bonsai_desktop.chat.transfer.pulling import pulled
@@ -41,7 +41,7 @@ async def back_up(
 ) -> None:
     """A file already at `path` is replaced only by a whole backup."""
     # The store works in order, so all that was being saved is in it after this.
-    await chats.database.run(copies.drafted)
+    await chats.database.run(queries.draft_ids)
     mark = {"format": FORMAT, "version": VERSION, "app": __version__, "created": time.time()}
     described = json.dumps(mark | {"settings": portable(settings.values)}, indent=1)
     try:

@@ -79,7 +79,7 @@ def _steps(home: Home, path: Path) -> Generator[_Step, None, None]:
             with _refusing(path):
                 copy = stack.enter_context(contextlib.closing(_opened(scratch / backup.STORE)))
                 ids = [chat.id for chat in queries.list_chats(copy)]
-                drafts = {name: queries.load_draft(copy, name) for name in copies.drafted(copy)}
+                drafts = {name: queries.load_draft(copy, name) for name in queries.draft_ids(copy)}
                 _check(each for draft in drafts.values() for each in draft.attachments)
                 for count, chat_id in enumerate(ids):
                     _arrival(copy, chat_id)
