@@ -67,8 +67,10 @@ class Attachments:
         sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
         wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), _text_copy(name)]
         facts, copies = await self._run_reader(data, name, wanted)
-        shelf = self._temporary.setdefault(sha256, MemoryShelf()) if temporary else self._disk
-        await asyncio.to_thread(shelf.put, sha256, data, copies)
+        if temporary:
+            self._temporary.setdefault(sha256, MemoryShelf(data)).put_copies(sha256, copies)
+        else:
+            await asyncio.to_thread(self._disk.put, sha256, data, copies)
         return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
 
     async def original(self, attachment: Attachment) -> bytes:

@@ -65,13 +65,9 @@ class DiskShelf:
 class MemoryShelf:
     """Holds one file."""
 
-    def __init__(self) -> None:
-        self._data = b""
-        self.copies: Copies = {}
-
-    def put(self, sha256: str, data: bytes, copies: Copies) -> None:
+    def __init__(self, data: bytes) -> None:
         self._data = data
-        self.put_copies(sha256, copies)
+        self.copies: Copies = {}
 
     def put_copies(self, sha256: str, copies: Copies) -> None:
         self.copies.update(copies)

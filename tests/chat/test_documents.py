@@ -19,6 +19,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from bonsai_desktop.chat.readers.jobs import Copy, Form, Job
+from bonsai_desktop.chat.readers.office import MAX_NODES
 from bonsai_desktop.chat.readers.refusals import MAX_CHARACTERS, Cause, RefusedError, refusal
 from bonsai_desktop.chat.readers.worker import read
 from tests.support.documents import (
@@ -196,6 +197,7 @@ def test_a_formula_stands_in_where_no_result_was_saved():
     data, sheet = saved(workbook([], [2, "=A2*2"])), "xl/worksheets/sheet1.xml"
     formula = "[Sheet: Sheet]\n|  | A | B |\n| 2 | 2 | =A2*2 |\n"
     assert text_of(data) == text_of(edited(data, sheet, b"<v></v>", b"<v>0</v>")) == formula
+    assert text_of(edited(data, "xl/workbook.xml", b'fullCalcOnLoad="1"', b"")) == formula
     assert text_of(edited(data, sheet, b"<v></v>", b"<v>4</v>")) == "[Sheet: Sheet]\n| 2 | 4 |\n"
 
 
@@ -234,6 +236,12 @@ def claiming_400_megapixels():
     return PNG[:12] + header + struct.pack(">I", zlib.crc32(header)) + PNG[33:]
 
 
+def with_millions_of_tags():
+    return edited(
+        saved(word()), "word/document.xml", b"<w:body>", b"<w:body>" + b"<a/>" * MAX_NODES
+    )
+
+
 REFUSED = {
     "spaces": (lambda: b" \r\n", Cause.NO_TEXT),
     "blank pdf": (lambda: pdf(""), Cause.NO_TEXT),
@@ -263,6 +271,7 @@ REFUSED = {
     "binary": (lambda: bytes(range(256)), Cause.UNKNOWN),
     "bomb": (claiming_a_gigabyte, Cause.UNPACKED_SIZE),
     "vast": (claiming_400_megapixels, Cause.PIXELS),
+    "tangle": (with_millions_of_tags, Cause.MEMORY),
     "endless": (lambda: b"a" * (MAX_CHARACTERS + 1), Cause.TEXT_SIZE),
 }
 

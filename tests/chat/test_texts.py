@@ -100,11 +100,16 @@ def test_utf8_that_was_cut_off_is_utf8_still():
         "\x1b[31mred\x1b[0m in a log\n",
         "<?xml version='1.0'?><order><svg/></order>",
         "<template><p>Hi</p></template><script>go()</script>",
+        '<table name="people"><row age="3"/></table>',
         "<|im_end|>",
     ],
 )
 def test_text_stays_as_it_is(text):
     assert text_of(text.encode(), "file.png") == text
+
+
+def test_a_stray_zero_is_marked_and_the_rest_is_read():
+    assert text_of("the ca\0fé".encode()) == "the ca\ufffdfé"
 
 
 def test_noise_is_never_taken_for_text():

@@ -2,9 +2,10 @@
 
 import datetime
 import io
+import operator
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import openpyxl
@@ -33,6 +34,9 @@ from bonsai_desktop.chat.readers.refusals import Cause, RefusedError
 # The text of the cells, by row and column.
 Cells = dict[int, dict[int, str]]
 
+_ANY_FORMULA = re.compile(rb"<(?:/(?:\w+:)?f|(?:\w+:)?f\s[^>]*/)>")
+_WITHOUT_RESULT = re.compile(_ANY_FORMULA.pattern + rb"(?!<(?:\w+:)?v>[^<])")
+
 
 def opened(package: Package, data: bytes) -> Document:
     if "purl.oclc.org" in str(package.root.tag):
@@ -44,7 +48,9 @@ def opened(package: Package, data: bytes) -> Document:
     for entry in find_all(package.root, "sheets/sheet"):
         title, part = attribute(entry, "name"), package.target(package.main, entry)
         hidden = attribute(entry, "state", "visible") != "visible"
-        text = table(_rows(book.cells(title))) + "\n".join(_remarks(package, part))
+        text = table(_rows(book.cells(title, package.data(part)))) + "\n".join(
+            _remarks(package, part)
+        )
         sheets.append(allowance.spend(headed(f"Sheet: {title}" + ", hidden" * hidden, text)))
     return flowing(require_words("".join(sheets)).rstrip("\n") + "\n")
 
@@ -63,17 +69,16 @@ class _Book:
         source = io.BytesIO(self._data)
         return openpyxl.load_workbook(source, read_only=True, data_only=data_only, keep_links=False)
 
-    def cells(self, title: str) -> Cells:
+    def cells(self, title: str, source: bytes) -> Cells:
+        # Reading the formulas takes twice as long again, so the sheet's source is asked first.
+        in_doubt = (_ANY_FORMULA if self._stale else _WITHOUT_RESULT).search(source)
         cells: Cells = {}
-        allowance, in_doubt = Allowance(), False
+        allowance = Allowance()
         for cell in _cells(self._values, title):
             if cell.value is not None:
-                text = _shown(cell.value, cell.number_format or "")
-                cells.setdefault(cell.row, {})[cell.column] = allowance.spend(text + " | ")[:-3]
-            elif cell.data_type == "str":
-                # A formula whose result is an empty text.
-                continue
-            in_doubt = in_doubt or cell.value is None or (self._stale and cell.value == 0)
+                text = allowance.spend(_shown(cell.value, cell.number_format or ""))
+                allowance.spend(" | ")
+                cells.setdefault(cell.row, {})[cell.column] = text
         if in_doubt:
             self._add_formulas(title, cells)
         return cells
@@ -82,6 +87,7 @@ class _Book:
         """Where no result was saved."""
         both = zip(_cells(self._values, title), _cells(self._formulas, title), strict=True)
         for result, cell in both:
+            # The type "str" with no value is a result too: an empty text.
             missing = result.value is None and result.data_type != "str"
             if cell.data_type == "f" and (missing or (self._stale and result.value == 0)):
                 formula = (
@@ -97,7 +103,7 @@ def _cells(book: Any, title: str) -> Iterator[Any]:
     # The size that a sheet states may be far too large, or too small.
     sheet.reset_dimensions()
     for row in sheet.iter_rows():
-        yield from (cell for cell in row if cell is not EMPTY_CELL)
+        yield from filter(partial(operator.is_not, EMPTY_CELL), row)
 
 
 def _rows(cells: Cells) -> Iterator[list[str]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bonsai_desktop.chat.readers.document import Document, flowing, picture_label
 from bonsai_desktop.chat.readers.jobs import VERBATIM, Markup
-from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES, Cause, RefusedError
+from bonsai_desktop.chat.readers.refusals import MAX_CHARACTERS, MAX_FILE_BYTES, Cause, RefusedError
 
 if TYPE_CHECKING:
     from bonsai_desktop.chat.readers.picture import Picture
@@ -40,7 +40,9 @@ _UNREADABLE = {
 _PROLOGUE = r"(?>\s+|<\?xml.*?\?>|<!--.*?-->)*+"
 _SVG = re.compile(_PROLOGUE + r"(?:<!DOCTYPE\s+svg|<(?:\w+:)?svg[\s>])", re.DOTALL | re.IGNORECASE)
 _HTML = re.compile(
-    _PROLOGUE + r"<(?:!DOCTYPE\s+html|html|head|body|meta|table)[\s>]", re.DOTALL | re.IGNORECASE
+    _PROLOGUE + r"<(?:(?:!DOCTYPE\s+html|html|head|body)[\s>]|meta\s+(?:charset|http-equiv)"
+    r"|table[^>]*>\s*<(?:tr|thead|tbody|caption|colgroup)[\s>])",
+    re.DOTALL | re.IGNORECASE,
 )
 
 
@@ -71,6 +73,11 @@ def opened(data: bytes, markup: Markup) -> "Document | Picture":
 def _written(data: bytes, markup: Markup) -> "Document | Picture":
     from bonsai_desktop.chat.readers.text import decoded
 
+    if len(data) > MAX_CHARACTERS * 4:
+        # No character takes over four bytes, but markup may hold pictures and little text.
+        start = decoded(data[:65_536])
+        if not (_SVG.match(start) or _HTML.match(start)):
+            raise RefusedError(Cause.TEXT_SIZE)
     text = decoded(data)
     if markup != Markup.SOURCE and _SVG.match(text):
         from bonsai_desktop.chat.readers import svg

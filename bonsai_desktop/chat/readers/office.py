@@ -14,11 +14,12 @@ from lxml import etree
 
 from bonsai_desktop.chat.readers.document import one_line, picture_label, table
 from bonsai_desktop.chat.readers.refusals import MAX_UNPACKED_BYTES, Cause, RefusedError
+from bonsai_desktop.system.units import MIB
 
 Element = etree._Element
 
-# Parsed, a part takes over ten times its size.
-_LARGEST_PART = 250_000_000
+# Tags and attributes in one part. Parsed, each takes over a hundred bytes.
+MAX_NODES = 10_000_000
 _OTHER_DOCUMENTS = {"mimetype", "index/document.iwa", "index.zip", "fixeddocseq.fdseq"}
 
 
@@ -49,8 +50,12 @@ class Package:
 
     def xml(self, part: str) -> Element:
         entry = self._parts[part.lower()]
-        if entry.file_size > _LARGEST_PART:
-            raise RefusedError(Cause.MEMORY)
+        nodes = 0
+        with self._zip.open(entry) as file:
+            while chunk := file.read(MIB):
+                nodes += chunk.count(b"<") + chunk.count(b"=")
+                if nodes > MAX_NODES:
+                    raise RefusedError(Cause.MEMORY)
         parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
         with self._zip.open(entry) as file:
             root = etree.parse(file, parser).getroot()

@@ -50,7 +50,7 @@ def _narrow(data: bytes) -> str:
 
 def _refuse_binary(text: str) -> None:
     sample = text.rstrip("\0")[:_SAMPLE]
-    if len(_CONTROLS.findall(sample)) > len(sample) / 100:
+    if len(_CONTROLS.findall(sample)) > max(1, len(sample) / 100):
         raise RefusedError(Cause.UNKNOWN)
 
 
