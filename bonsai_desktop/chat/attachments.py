@@ -44,7 +44,6 @@ FILE_PATTERNS = tuple(f"*.{ending}" for ending in _ENDINGS.split())
 
 class Attachments:
     def __init__(self, home: Home) -> None:
-        self._originals = home.attachments
         self._disk = DiskShelf(home)
         self._temporary: dict[str, MemoryShelf] = {}
         self._readers = asyncio.Semaphore(READERS_AT_ONCE)
