@@ -3,6 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bonsai_desktop.ui.markdown import blocks
+from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
 from bonsai_desktop.ui.markdown.pieces import Kind, Run, Style
 from bonsai_desktop.ui.transcript.copying import selected_text
 from tests.support.replies import document, pieces
@@ -53,6 +54,22 @@ def test_streamed_in_any_pieces_equals_rendered_whole(qt, text, step):
     assert [placed.piece for placed in streamed.placed] == blocks.pieces_of(blocks.parse(normal))
     assert streamed.document.toRawText() == whole.document.toRawText()
     assert streamed.height() == whole.height()
+
+
+@settings(max_examples=100)
+@given(st.sampled_from(["- a\n", "3. שלום\n\n"]), st.lists(markdown, max_size=3), st.integers(1, 9))
+def test_a_long_list_is_finished_in_parts_and_ends_the_same(item, between, step):
+    text = (item * 5).join(["", *between, "", ""]).replace("\r", "")
+    growing, found = GrowingMarkdown(), []
+    for end in range(0, len(text), step):
+        found += growing.extend(text[:end], whole=False)[0]
+    finished, unfinished = growing.extend(text, whole=True)
+    assert found + finished + unfinished == blocks.pieces_of(blocks.parse(text))
+
+
+def test_only_the_last_item_of_a_long_list_stays_open():
+    finished, [unfinished] = GrowingMarkdown().extend("1. a\n" * 99, whole=False)
+    assert (len(finished), unfinished.marker) == (98, "99.")
 
 
 def test_only_the_open_block_is_parsed_and_replaced(qt, monkeypatch):

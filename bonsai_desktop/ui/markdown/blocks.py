@@ -12,10 +12,22 @@ from bonsai_desktop.ui.markdown import maths
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
 from bonsai_desktop.ui.markdown.highlight import highlighted
 from bonsai_desktop.ui.markdown.inline import runs_of
-from bonsai_desktop.ui.markdown.pieces import DONE, TO_DO, Kind, Piece, Run, Runs, Style, prose
+from bonsai_desktop.ui.markdown.pieces import (
+    DONE,
+    TO_DO,
+    BegunList,
+    Kind,
+    Piece,
+    Run,
+    Runs,
+    Style,
+    prose,
+)
 
 _BULLETS = "•◦▪"
 _MOST_COLUMNS = 64
+# The side of a list is that of its first items, so that a long one can be finished in parts.
+_ITEMS_THAT_DECIDE = 6
 _TASK = re.compile(r"\[([ xX])\](?:\s+|\Z)")
 
 # Link references are off: a definition at the end would change text that is long drawn.
@@ -33,22 +45,46 @@ def parse(source: str, env: dict[str, int] | None = None) -> list[Token]:
     return tokens
 
 
-def pieces_of(tokens: Sequence[Token]) -> list[Piece]:
+def pieces_of(tokens: Sequence[Token], begun: BegunList | None = None) -> list[Piece]:
+    """`begun` if the first block is the rest of a list."""
     starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.nesting >= 0]
-    blocks = (tokens[start:end] for start, end in itertools.pairwise([*starts, len(tokens)]))
-    return [piece for block in blocks for piece in _block(block)]
-
-
-def _block(tokens: Sequence[Token]) -> list[Piece]:
-    """A whole list, quote or table keeps to one side."""
-    pieces = list(_Walker().walk(tokens))
-    if any(has_right_to_left(token.content) for token in tokens):
-        words = (
-            prose(runs) for p in pieces if p.kind is not Kind.CODE for runs in (p.runs, *p.cells)
-        )
-        if reads_right_to_left(words):
-            return [piece._replace(mirrored=True) for piece in pieces]
+    pieces: list[Piece] = []
+    for start, end in itertools.pairwise([*starts, len(tokens)]):
+        block = tokens[start:end]
+        walked = _Walker(begun).walk(block)
+        mirrored = begun.mirrored if begun else _is_mirrored(block)
+        pieces += (piece._replace(mirrored=True) for piece in walked) if mirrored else walked
+        begun = None
     return pieces
+
+
+def finished_items(
+    tokens: Sequence[Token], begun: BegunList | None, lines: Sequence[str]
+) -> tuple[list[Piece], BegunList, int] | None:
+    """Of one long list: all but the last item that begins in `lines`, and that item's line."""
+    items = [(at, t.map[0]) for at, t in enumerate(tokens) if _opens_item(t) and t.map]
+    items = [item for item in items if item[1] < len(lines)]
+    # With nothing before it, an item with a bar in it could be read as a table's header.
+    if len(items) <= _ITEMS_THAT_DECIDE or "|" in lines[items[-1][1]]:
+        return None
+    at, line = items[-1]
+    before = begun or BegunList(int(tokens[0].attrs.get("start", 1)), _is_mirrored(tokens))
+    after = before._replace(number=before.number + len(items) - 1)
+    return pieces_of(tokens[:at], begun), after, line
+
+
+def _opens_item(token: Token) -> bool:
+    return token.level == 1 and token.type == "list_item_open"
+
+
+def _is_mirrored(block: Sequence[Token]) -> bool:
+    """A whole list, quote or table keeps to one side."""
+    items = [at for at, token in enumerate(block) if _opens_item(token)]
+    deciding = block[: items[_ITEMS_THAT_DECIDE]] if len(items) > _ITEMS_THAT_DECIDE else block
+    texts = [token.content for token in deciding if token.type == "inline"]
+    if not any(map(has_right_to_left, texts)):
+        return False
+    return bool(reads_right_to_left(prose(runs_of(text)) for text in texts))
 
 
 def _trimmed(runs: list[Run]) -> Runs:
@@ -68,7 +104,8 @@ class _List:
 
 
 class _Walker:
-    def __init__(self) -> None:
+    def __init__(self, begun: BegunList | None) -> None:
+        self._begun = begun
         # None stands for a quote.
         self._containers: list[_List | None] = []
         self._marker = ""
@@ -149,7 +186,11 @@ class _Walker:
         elif token.type.endswith("list_open"):
             yield from self._pending_marker()
             start = int(token.attrs.get("start", 1)) if token.tag == "ol" else None
-            self._containers.append(_List(start))
+            if self._begun and not self._containers:
+                number = None if start is None else self._begun.number - 1
+                self._containers.append(_List(number, items=1))
+            else:
+                self._containers.append(_List(start))
         elif token.type.endswith(("list_close", "blockquote_close")):
             self._containers.pop()
         elif token.type == "list_item_open":

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run
+from bonsai_desktop.ui.markdown.pieces import BegunList, Kind, Piece, Run
 
 
 class Growing(Protocol):
@@ -14,34 +14,36 @@ class Growing(Protocol):
 class GrowingMarkdown:
     def __init__(self) -> None:
         self._finished = 0
+        self._begun: BegunList | None = None
 
     def extend(self, text: str, *, whole: bool) -> tuple[list[Piece], list[Piece]]:
         # Imported here, so that a window with no reply in it never loads the parser.
-        from bonsai_desktop.ui.markdown.blocks import parse, pieces_of
+        from bonsai_desktop.ui.markdown.blocks import finished_items, parse, pieces_of
         from bonsai_desktop.ui.markdown.healing import healed
         from bonsai_desktop.ui.markdown.maths import UNDECIDED, before_open_formula
 
-        rest = text[self._finished :]
-        # A half line can still turn out to belong to the block before it, so it closes nothing.
-        env: dict[str, int] = {}
-        tokens = parse(rest[: rest.rfind("\n") + 1], env)
-        starts = [(at, t.map[0]) for at, t in enumerate(tokens) if t.level == 0 and t.map]
-        if (undecided := env.get(UNDECIDED)) is not None:
-            # Until a formula is closed, its lines may still be a list or the paragraph before.
-            starts = [start for start in starts if start[1] < undecided]
-            if not whole:
-                *lines, opening, _inside = rest.split("\n", undecided + 1)
-                rest = "\n".join([*lines, before_open_formula(opening)])
-                tokens = parse(rest[: rest.rfind("\n") + 1]) if len(starts) < 2 else tokens
         finished: list[Piece] = []
-        if len(starts) > 1:
-            at, line = starts[-1]
-            finished = pieces_of(tokens[:at])
-            open_block = rest.split("\n", line)[line]
-            self._finished += len(rest) - len(open_block)
-            rest = open_block
+        while True:
+            rest, env = text[self._finished :], dict[str, int]()
+            # A half line can still turn out to belong to the block before it, so it closes nothing.
+            tokens, lines = parse(rest[: rest.rfind("\n") + 1], env), rest.split("\n")
+            # Nor does a formula that is not closed: it may yet be a list, or part of a paragraph.
+            sure = lines[: env.get(UNDECIDED, -1)]
+            starts = [(at, t.map[0]) for at, t in enumerate(tokens) if t.level == 0 and t.map]
+            starts = [start for start in starts if start[1] < len(sure)]
+            if len(starts) > 1:
+                at, line = starts[-1]
+                pieces, self._begun = pieces_of(tokens[:at], self._begun), None
+            elif items := finished_items(tokens, self._begun, sure):
+                pieces, self._begun, line = items
+            else:
+                break
+            finished += pieces
+            self._finished += sum(map(len, lines[:line])) + line
+        if UNDECIDED in env and not whole:
+            rest = "\n".join([*sure, before_open_formula(lines[len(sure)])])
             tokens = parse(rest[: rest.rfind("\n") + 1])
-        return finished, pieces_of(parse(rest if whole else healed(rest, tokens)))
+        return finished, pieces_of(parse(rest if whole else healed(rest, tokens)), self._begun)
 
 
 class GrowingPlainText:

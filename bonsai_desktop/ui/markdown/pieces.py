@@ -66,6 +66,13 @@ class Piece(NamedTuple):
     mirrored: bool = False
 
 
+class BegunList(NamedTuple):
+    """What the rest of a list must know of the items before it."""
+
+    number: int
+    mirrored: bool
+
+
 def grouped(pieces: Iterable[Piece]) -> list[list[Piece]]:
     """The lines of one code block or plain text together, and the rows of one table."""
     groups: list[list[Piece]] = []
