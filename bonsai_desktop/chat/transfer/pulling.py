@@ -20,6 +20,9 @@ async def pulled(steps: Generator[T, None, None]) -> AsyncIterator[AsyncIterator
     async def each() -> AsyncIterator[T]:
         while taken := await asyncio.wrap_future(thread.submit(step)):
             yield taken[0]
+            if (task := asyncio.current_task()) and task.cancelling():
+                # Lets the cancellation arrive before another step, perhaps the last, begins.
+                await asyncio.sleep(0)
 
     try:
         yield each()
