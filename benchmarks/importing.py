@@ -100,7 +100,7 @@ async def main(folder):
     async with opened(folder / "second") as (services, parts):
         await timed("restore", restore(*parts, backup), services)
         rest = services.secrets, services.engine, services.library, services.keeper, services.jobs
-        await timed("erase", Eraser(*parts, *rest).erase(models=False), services)
+        await timed("erase", Eraser(*parts, *rest, services.sharing).erase(models=False), services)
 
 
 if __name__ == "__main__":

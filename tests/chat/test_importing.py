@@ -121,7 +121,7 @@ async def test_chatgpts_pictures_code_and_tools(open_services, tmp_path, home):
     }
     files = {
         "file_1-cat.png": exports.png(),
-        "file_2.png": b"\0\1",
+        "file_2.png": exports.png()[:40],
         "art/file-3": exports.png("blue"),
     }
     chats = (await open_services()).chats

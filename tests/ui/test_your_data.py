@@ -1,9 +1,11 @@
+import functools
 import logging
 from dataclasses import asdict
 
 import pytest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from bonsai_desktop.__main__ import open_api
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.system.logs import start_app_log
 from bonsai_desktop.system.settings import Values
@@ -106,14 +108,16 @@ async def test_after_erasing_no_file_holds_a_word_of_it(
     services.settings.values.answers = {"instructions": word}
     await services.settings.save()
     left = ("chats-format-1.db", "server.log.1", "settings-damaged-1.json", "cache/transfer-1/a")
-    write_folder(home.root, dict.fromkeys((*left, "attachments/orphan"), word.encode()))
+    write_folder(home.root, dict.fromkeys((*left, "attachments/orphan", "history"), word.encode()))
     assert {"chats.db-wal", "app.log", "secrets.json", "settings.json", picture.sha256} <= holding()
     await driver.sees("Models · 2 MB")
+    services.sharing.offer(functools.partial(open_api, None))
+    await services.sharing.switch(True, "127.0.0.1", 0)
 
     await erase(driver)
     assert holding() == set()
     assert asdict(services.settings.values) == asdict(Values())
-    assert own.exists() and not services.engine.running
+    assert own.exists() and not services.engine.running and not services.sharing.place
 
     await services.library.link(theirs)
     await erase(driver, "Also delete my models, to free 2 MB")

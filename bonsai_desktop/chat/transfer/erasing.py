@@ -19,6 +19,7 @@ from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import Jobs
 from bonsai_desktop.system.settings import Settings, Values
+from bonsai_desktop.system.sharing import Sharing
 from bonsai_desktop.system.tasks import in_daemon_thread
 
 
@@ -32,6 +33,7 @@ class Eraser:
     library: Library
     keeper: Keeper
     jobs: Jobs
+    sharing: Sharing
 
     async def models_size(self) -> int:
         """What erasing the models too would free."""
@@ -44,6 +46,8 @@ class Eraser:
 
     async def erase(self, *, models: bool) -> None:
         """Engines stay, and so do files of other apps."""
+        # The API would go on answering to a key that is gone.
+        await self.sharing.close()
         await self.chats.database.run(copies.empty_indexes)
         await self.chats.erase_all()
         await self.chats.database.run(copies.scrub)
@@ -85,6 +89,7 @@ def _delete_files(home: Home) -> list[Path]:
     """Returns those that would not go."""
     logs = (home.app_log, home.server_log)
     patterns = (
+        home.history.name,
         f"{home.store.stem}-format-*",
         f"{home.settings.stem}-damaged-*",
         # What a killed write left behind.

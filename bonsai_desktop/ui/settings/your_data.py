@@ -54,6 +54,7 @@ class YourDataPage(ScrollPage):
             services.library,
             services.keeper,
             services.jobs,
+            services.sharing,
         )
         self._task: asyncio.Task[None] | None = None
         self._doing = ElidedLabel(kind="strong")
