@@ -4,6 +4,7 @@
 python dev.py run [ARGUMENT...]   open the app, with an engine and a model; arguments go to it
 python dev.py test [ARGUMENT...]  ruff, mypy, import-linter and pytest; arguments go to pytest
 python dev.py package TARGET      build an installer into dist/; --help lists the options
+python dev.py pictures [FOLDER]   take the guide's pictures; with a folder, those of every screen
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
 python dev.py pins                refresh the engine archives' hashes from GitHub
 """
@@ -86,6 +87,13 @@ def test(arguments: list[str]) -> int:
 def package(arguments: list[str]) -> int:
     install("package")
     return python("-m", "installer", *arguments)
+
+
+def pictures(arguments: list[str]) -> int:
+    need_system_packages(XVFB)
+    install("test")
+    python("-m", "tests.tools.prepare", "tests")
+    return python("-m", "tests.tools.pictures", *(str(Path(name).absolute()) for name in arguments))
 
 
 def lock(arguments: list[str]) -> int:
@@ -172,7 +180,7 @@ def say(text: str) -> None:
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    f.__name__: f for f in (run, test, package, lock, pins)
+    f.__name__: f for f in (run, test, package, pictures, lock, pins)
 }
 
 

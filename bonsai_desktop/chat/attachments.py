@@ -11,11 +11,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from bonsai_desktop.chat.file_stores import DiskFiles, FileStore, MemoryFiles
 from bonsai_desktop.chat.readers.jobs import VERBATIM, Copies, Copy, Form, Job, markup_of
 from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
 from bonsai_desktop.chat.readers.refusals import Cause, refusal
 from bonsai_desktop.chat.records import Attachment
-from bonsai_desktop.chat.shelves import DiskShelf, MemoryShelf, Shelf
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
@@ -24,7 +24,6 @@ from bonsai_desktop.system.workers import WorkerFailedError, run_worker
 
 # Longest edges, in pixels.
 THUMBNAIL = 480
-FOR_MODEL = 1_536
 FULL_SIZE = 4_096
 # The area that a model usually gets of a picture.
 PIXELS = 1_024 * 1_024
@@ -44,8 +43,8 @@ FILE_PATTERNS = tuple(f"*.{ending}" for ending in _ENDINGS.split())
 
 class Attachments:
     def __init__(self, home: Home) -> None:
-        self._disk = DiskShelf(home)
-        self._temporary: dict[str, MemoryShelf] = {}
+        self._disk = DiskFiles(home)
+        self._temporary: dict[str, MemoryFiles] = {}
         self._readers = asyncio.Semaphore(READERS_AT_ONCE)
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
@@ -67,13 +66,13 @@ class Attachments:
         wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), _text_copy(name)]
         facts, copies = await self._run_reader(data, name, wanted)
         if temporary:
-            self._temporary.setdefault(sha256, MemoryShelf(data)).put_copies(sha256, copies)
+            self._temporary.setdefault(sha256, MemoryFiles(data)).put_copies(sha256, copies)
         else:
             await asyncio.to_thread(self._disk.put, sha256, data, copies)
         return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
 
     async def original(self, attachment: Attachment) -> bytes:
-        return await _original(self._shelf(attachment), attachment)
+        return await _original(self._store_of(attachment), attachment)
 
     async def picture(self, attachment: Attachment, edge: int) -> bytes:
         """For the screen: a PNG or JPEG of at most that many pixels a side."""
@@ -115,20 +114,20 @@ class Attachments:
             self._temporary.pop(sha256, None)
         self._disk.delete(sha256)
 
-    def _shelf(self, attachment: Attachment) -> Shelf:
+    def _store_of(self, attachment: Attachment) -> FileStore:
         return self._temporary.get(attachment.sha256, self._disk)
 
     async def _copy(self, attachment: Attachment, copy: Copy, *soon: Copy) -> list[bytes]:
-        sha256, shelf = attachment.sha256, self._shelf(attachment)
-        if (found := await asyncio.to_thread(shelf.copy, sha256, copy)) is not None:
+        sha256, store = attachment.sha256, self._store_of(attachment)
+        if (found := await asyncio.to_thread(store.copy, sha256, copy)) is not None:
             return found
         async with self._turns.setdefault(sha256, asyncio.Lock()):
             # Whoever had the turn before may have made it.
-            if (found := await asyncio.to_thread(shelf.copy, sha256, copy)) is not None:
+            if (found := await asyncio.to_thread(store.copy, sha256, copy)) is not None:
                 return found
-            data = await _original(shelf, attachment)
+            data = await _original(store, attachment)
             _facts, copies = await self._run_reader(data, attachment.name, [copy, *soon])
-            await asyncio.to_thread(shelf.put_copies, sha256, copies)
+            await asyncio.to_thread(store.put_copies, sha256, copies)
         if copy not in copies:
             raise LookupError(f"this kind of attachment has no {copy}")
         return copies[copy]
@@ -159,9 +158,9 @@ def _text_copy(name: str) -> Copy:
     return Copy(Form.TEXT, markup_of(name))
 
 
-async def _original(shelf: Shelf, attachment: Attachment) -> bytes:
+async def _original(store: FileStore, attachment: Attachment) -> bytes:
     try:
-        return await asyncio.to_thread(shelf.original, attachment.sha256)
+        return await asyncio.to_thread(store.original, attachment.sha256)
     except OSError as error:
         raise BonsaiError(
             _("{name} is missing from Bonsai's folder.").format(name=attachment.name),

@@ -11,9 +11,11 @@ from bonsai_desktop.chat.records import TEMPORARY, Role
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.about import show_about
 from bonsai_desktop.ui.dialogs import open_dialog
 from bonsai_desktop.ui.pages import ScrollPage
 from bonsai_desktop.ui.sidebar.searching import SHORTCUT
+from bonsai_desktop.ui.updates import check_for_updates
 from bonsai_desktop.ui.widgets import Action, Button, Label, add_item, column, frame, popup_menu
 
 if TYPE_CHECKING:
@@ -68,6 +70,9 @@ class Menus:
         self._add(_("Models"), window.show_all_models)
         self._begin(_("Help"))
         self._add(_("Keyboard shortcuts"), self.show_shortcuts, "Ctrl+/", "F1")
+        self._add(_("Check for updates"), lambda: check_for_updates(window, window.context))
+        about = self._add(_("About Bonsai"), lambda: show_about(window, window.context))
+        about.setMenuRole(QAction.MenuRole.AboutRole)
         if sys.platform == "darwin":
             for menu in self.menus:
                 window.menuBar().addMenu(menu)

@@ -2,7 +2,8 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QScrollArea
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
+from shiboken6 import isValid
 
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui import theme
@@ -10,6 +11,9 @@ from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.widgets import Button, Item, Label, centred, column, frame, row
 
 WIDTH = 824
+# Of the page and of a card on it.
+MARGINS = 76
+NARROWEST_WORDS = 130
 
 
 class ScrollPage(QScrollArea):
@@ -17,6 +21,7 @@ class ScrollPage(QScrollArea):
 
     def __init__(self, title: str, *beside_title: Item) -> None:
         self._footer: QFrame | None = None
+        self._stacked: list[QHBoxLayout] = []
         super().__init__()
         self.title = title
         self.subtitle = Label(kind="lead", wrap=True)
@@ -26,10 +31,14 @@ class ScrollPage(QScrollArea):
         self.heading = row(Label(title, "title"), None, *beside_title)
         heading = column(self.heading, self.subtitle, spacing=4)
         inside = column(heading, self.notice, self.content, None, spacing=12)
-        self.setWidget(frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28))))
+        self._column = frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28)))
+        self.setWidget(self._column)
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
+        self.horizontalScrollBar().rangeChanged.connect(
+            self._stack_wide_rows, Qt.ConnectionType.QueuedConnection
+        )
 
     def set_footer(self, *items: Item) -> QFrame:
         """Stays in view under the part that scrolls."""
@@ -46,6 +55,20 @@ class ScrollPage(QScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._place_footer()
+        if event.size().width() > event.oldSize().width():
+            while self._stacked:
+                if isValid(layout := self._stacked.pop()):
+                    layout.setDirection(QHBoxLayout.Direction.LeftToRight)
+
+    def _stack_wide_rows(self) -> None:
+        """With large text in a small window, so that nothing is off to the side."""
+        if self.horizontalScrollBar().maximum():
+            for layout in reversed(self._column.findChildren(QHBoxLayout)):
+                layout.invalidate()
+                too_wide = layout.minimumSize().width() > self.viewport().width() - MARGINS
+                if too_wide and layout is not self._column.layout():
+                    layout.setDirection(QHBoxLayout.Direction.TopToBottom)
+                    self._stacked.append(layout)
 
     def _place_footer(self) -> None:
         if footer := self._footer:
@@ -90,9 +113,9 @@ def section(text: str) -> Label:
 
 def described(title: str, help_text: str, *controls: Item) -> QFrame:
     """A setting: its name and a line of help, with its controls at the right."""
-    words = column(
-        Label(title, "strong", wrap=True), Label(help_text, "quiet", wrap=True), spacing=2
-    )
+    name = Label(title, "strong", wrap=True)
+    name.setMinimumWidth(theme.px(NARROWEST_WORDS))
+    words = column(name, Label(help_text, "quiet", wrap=True), spacing=2)
     line = row(words, *controls, spacing=12)
     line.setStretch(0, 1)
     return frame("", line)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QScrollArea, QSpinBox, QWidget
 from shiboken6 import isValid
 
-from bonsai_desktop.chat.attachments import FULL_SIZE
+from bonsai_desktop.chat.attachments import FULL_SIZE, THUMBNAIL
 from bonsai_desktop.chat.records import Attachment
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.context import Context
@@ -35,19 +35,20 @@ class _Canvas(QWidget):
 
 
 class PictureView(QScrollArea):
-    def __init__(self, name: str) -> None:
+    def __init__(self, picture: Attachment) -> None:
         super().__init__()
         self.image = QImage()
+        self._size = QSize(picture.width, picture.height)
         self._fitted = True
         self._canvas = _Canvas()
         self.setWidget(self._canvas)
         self.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.setAccessibleName(name)
+        self.setAccessibleName(picture.name)
 
     def show_image(self, image: QImage, *, fitted: bool) -> None:
         self.image, self._fitted = image, fitted
         ratio = self.devicePixelRatioF()
-        size = image.size() / ratio
+        size = (self._size if fitted else image.size()) / ratio
         if fitted and not image.isNull():
             size.scale(
                 self.maximumViewportSize().boundedTo(size), Qt.AspectRatioMode.KeepAspectRatio
@@ -63,7 +64,7 @@ class PictureView(QScrollArea):
 
 
 def show_picture(parent: QWidget, context: Context, picture: Attachment) -> None:
-    view = PictureView(picture.name)
+    view = PictureView(picture)
     actual = Button(
         _("Actual size"),
         lambda: view.show_image(view.image, fitted=not actual.isChecked()),
@@ -87,10 +88,11 @@ def show_picture(parent: QWidget, context: Context, picture: Attachment) -> None
         )
 
     async def load() -> None:
-        data = await context.services.chats.attachments.picture(picture, FULL_SIZE)
-        image = await asyncio.to_thread(QImage.fromData, data)
-        if isValid(view):
-            view.show_image(image, fitted=not actual.isChecked())
+        for edge in (THUMBNAIL, FULL_SIZE):
+            data = await context.services.chats.attachments.picture(picture, edge)
+            image = await asyncio.to_thread(QImage.fromData, data)
+            if isValid(view):
+                view.show_image(image, fitted=not actual.isChecked())
 
     open_dialog(parent, picture.name, build)
     context.start(load())

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import importlib
+import sys
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QPoint, Qt
@@ -16,7 +17,9 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.settings import Values
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.long_work import LongWork
+from bonsai_desktop.ui.open_with import OpenWith
 from bonsai_desktop.ui.tray_icon import TrayIcon
+from bonsai_desktop.ui.updates import check_weekly
 from bonsai_desktop.ui.window import Window
 
 CASCADE = QPoint(32, 32)
@@ -31,6 +34,8 @@ class Windows:
         self.tray: TrayIcon | None = None
         # Chats with a reply that has not been looked at.
         self._unseen: set[str] = set()
+        app = QApplication.instance()
+        self._open_with = OpenWith(app) if app and sys.platform == "darwin" else None
         # Read before anything is drawn, so that the window does not jump or change colour.
         values = services.settings.peek()
         theme.choose(values.theme, values.text_percent)
@@ -54,7 +59,10 @@ class Windows:
         problems = await self.services.open()
         await self.first.begin(problems, on_last_chat=not (files or prompt))
         self.first.open_with(files, prompt)
+        if self._open_with:
+            self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
         await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
+        await check_weekly(self.first, self.first.context)
 
     def start(self, files: list[Path], prompt: str) -> None:
         """Call before the loop runs."""

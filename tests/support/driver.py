@@ -6,7 +6,7 @@ import sys
 from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFrame, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFrame, QLabel
 
 from bonsai_desktop.chat.records import State
 from bonsai_desktop.services import Services
@@ -90,6 +90,11 @@ class Driver:
         menu = await until(QApplication.activePopupWidget)
         action = next(action for action in menu.actions() if action.text().startswith(start))
         QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+    async def dialog(self, kind=QDialog):
+        return await until(
+            lambda: next((d for d in self.window.findChildren(kind) if d.isVisible()), None)
+        )
 
     def card(self, title):
         cards = (f for f in self.window.findChildren(QFrame) if f.isVisible())

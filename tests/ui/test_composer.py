@@ -68,7 +68,7 @@ async def test_pictures_come_by_drop_paste_and_attach_and_can_be_removed(
     await driver.attached(5)
     chips = driver.composer.tray.chips
     await until(lambda: all(chip.findChild(Thumbnail).image for chip in chips))
-    shown = [chip.image.pixelColor(5, 5).name() for chip in chips]
+    shown = [chip.findChild(Thumbnail).image.pixelColor(5, 5).name() for chip in chips]
     assert shown == ["#ff0000", "#008000", "#0000ff", "#000000", "#ffffff"]
     await driver.click("Remove green #1 é.png")
     await until(lambda: len(list(home.attachments.iterdir())) == 4)
@@ -106,9 +106,9 @@ async def test_a_model_that_cannot_see_says_so_and_offers_one_that_can(
 
 
 async def test_a_bad_file_is_named_and_the_rest_of_the_message_stays(engine, open_window, tmp_path):
-    (bad := tmp_path / "<i>bad.png").write_bytes(b"\0\1\2")
+    (bad := tmp_path / "<i>bad.png").write_bytes(b"\x89PNG\r\n\x1a\n cut short")
     driver = await open_window(files=[bad, solid(tmp_path / "red.png")], prompt="Look")
-    await driver.sees("<i>bad.png is not a")
+    await driver.sees("<i>bad.png is damaged")
     await until(lambda: driver.editor.toPlainText() == "Look")
     assert [a.name for a in driver.composer.tray.attachments] == ["red.png"]
     assert not driver.transcript.messages

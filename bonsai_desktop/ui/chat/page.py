@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
-from PySide6.QtWidgets import QApplication, QFrame, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message, Role
@@ -28,7 +28,7 @@ from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.pictures import PictureLoader
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import centred, column
+from bonsai_desktop.ui.widgets import centred, column, frame
 
 
 class ChatPage(QFrame):
@@ -64,7 +64,13 @@ class ChatPage(QFrame):
         layout = column(self.top_bar, self.find_bar, self._middle, spacing=0)
         layout.addLayout(centred(foot, theme.px(theme.COLUMN), (SIDE, 4, SIDE, 16)))
         layout.setStretch(2, 1)
-        self.setLayout(layout)
+        # With large text in a small window, notices and the composer may not fit at all.
+        inside = frame("page", layout)
+        inside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        scrolling = QScrollArea(widgetResizable=True)
+        scrolling.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scrolling.setWidget(inside)
+        self.setLayout(column(scrolling))
         self.setFocusProxy(self.composer)
         self._connect()
 
@@ -134,7 +140,7 @@ class ChatPage(QFrame):
         if editing:
             cancel = (_("Cancel"), self.session.stop_editing)
             self._editing.tell(
-                _("You are editing a message. The earlier version is kept."),
+                _("Editing. The earlier version is kept."),
                 [cancel],
                 closable=False,
             )

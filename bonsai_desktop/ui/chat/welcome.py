@@ -13,7 +13,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.widgets import Button, Label, centred, column, frame, row
 
-ROOM_FOR_TITLE, ROOM_FOR_SUGGESTIONS = 60, 320
+ROOM_FOR_TITLE, ROOM_FOR_SUGGESTIONS = 60, 280
 
 
 class Welcome(QFrame):

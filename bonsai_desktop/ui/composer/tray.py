@@ -72,6 +72,7 @@ class Tray(QScrollArea):
         self._pictures = pictures
         self.small_print = QCheckBox(_("Read small print"))
         self.small_print.setToolTip(plain_tip(_("Also sends enlarged parts, which takes longer.")))
+        self.small_print.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.small_print.clicked.connect(self._set_small_print)
         self._strip = row(self.small_print, None)
         self.setWidget(strip := frame("", self._strip))
@@ -81,6 +82,10 @@ class Tray(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.horizontalScrollBar().rangeChanged.connect(self._fit)
+        # The newest is at the end.
+        self.horizontalScrollBar().rangeChanged.connect(
+            lambda _least, most: self.horizontalScrollBar().setValue(most)
+        )
         self.changed.connect(self._show_small_print)
         self.hide()
 

@@ -11,6 +11,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.ui.settings.startup import startup_cards
 from bonsai_desktop.ui.widgets import Choice
 
 
@@ -33,6 +34,7 @@ class GeneralPage(ScrollPage):
             line = _("This desktop has no place for such icons.")
         self._offer("tray_icon", _("Icon beside the clock"), line, {False: _("Off"), True: _("On")})
         self.choices["tray_icon"].setEnabled(has_tray)
+        self.add(*startup_cards(context))
         self._settings.changed.listen(self._show)
         self._show()
 

@@ -14,6 +14,7 @@ from bonsai_desktop.ui.settings.engine import EnginePage
 from bonsai_desktop.ui.settings.general import GeneralPage
 from bonsai_desktop.ui.settings.memory import MemoryPage
 from bonsai_desktop.ui.settings.servers import ServersPage
+from bonsai_desktop.ui.settings.your_data import YourDataPage
 from bonsai_desktop.ui.widgets import Action, Button, Choice, column, frame, icon_button, row
 
 
@@ -26,6 +27,7 @@ class SettingsScreen(QFrame):
             "memory": MemoryPage(context),
             "engine": EnginePage(context),
             "servers": ServersPage(context),
+            "data": YourDataPage(context),
         }
         self._stack = QStackedWidget()
         self._tabs: dict[str, Button] = {}

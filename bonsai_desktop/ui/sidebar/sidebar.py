@@ -30,7 +30,9 @@ class Sidebar(QFrame):
         self.bin.hide()
         last = row(self.settings, self.fold, spacing=0)
         last.setStretch(0, 1)
-        self._foot = frame("", column(self.bin, self.models, last, spacing=2))
+        self._foot = frame(
+            "foot", column(self.bin, self.models, last, spacing=2, margins=(0, 6, 0, 0))
+        )
         parts = (
             self.new_chat,
             self.search,

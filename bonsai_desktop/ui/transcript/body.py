@@ -58,11 +58,6 @@ class Body(QWidget):
             self._formula_check.start()
         self.update()
 
-    def shift_by(self, pixels: int) -> None:
-        """Scroll every wide table and formula."""
-        for bar in self._bars.values():
-            bar.setValue(pixels)
-
     def select(self, selection: Span | None) -> None:
         if selection != self._selection:
             self._selection = selection

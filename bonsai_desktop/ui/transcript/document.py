@@ -55,8 +55,6 @@ class MessageDocument:
         self.placed: list[Placed] = []
         # How far each wide table or formula sticks out, by the index of its first piece.
         self.overflows: dict[int, int] = {}
-        # The message as a whole never does.
-        self.overflow = 0
         # Each column's longest word, by the index of the table's first row.
         self._least_widths: dict[int, list[int]] = {}
         self._markdown = markdown

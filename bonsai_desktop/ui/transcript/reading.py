@@ -1,5 +1,7 @@
 """The transcript for the keyboard and for screen readers: step through messages, and find."""
 
+import itertools
+
 from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import (
     QAccessible,
@@ -10,7 +12,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollBar, QWidget
 
 from bonsai_desktop.chat.records import Message, State
 from bonsai_desktop.system.i18n import _
@@ -78,19 +80,21 @@ class Readable(Scroller):
 
     def order_focus(self) -> None:
         """Rows come and go, and Qt would put each new one's buttons at the end of the window."""
-        last: QWidget = self
+        chain: list[QWidget] = [self]
         for _index, row in sorted(self.rows.items()):
-            buttons = row.findChildren(QAbstractButton)
-            buttons.sort(key=lambda b: ((at := b.mapTo(row, b.rect().center())).y() // 16, at.x()))
-            for widget in (row, *buttons):
-                if widget.focusPolicy() is Qt.FocusPolicy.NoFocus and not widget.hasFocus():
-                    continue
-                # A row takes the focus by arrow key only, but Tab goes on from it.
-                policy = widget.focusPolicy()
-                widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-                QWidget.setTabOrder(last, widget)
-                widget.setFocusPolicy(policy)
-                last = widget
+            # A row takes the focus by arrow key only, and Tab goes on from there.
+            row.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+            chain += [
+                row,
+                *sorted(
+                    [*row.findChildren(QAbstractButton), *row.findChildren(QScrollBar)],
+                    key=_reading_order,
+                ),
+            ]
+        for before, after in itertools.pairwise(chain):
+            QWidget.setTabOrder(before, after)
+        for row in self.rows.values():
+            row.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def arranged(self) -> None:
         if self._marked:
@@ -129,3 +133,8 @@ class Readable(Scroller):
                 + min(0, y - 8)
                 + max(0, y + new.height() + 8 - self.viewport().height())
             )
+
+
+def _reading_order(button: QWidget) -> tuple[int, int]:
+    middle = button.mapToGlobal(button.rect().center())
+    return round(middle.y() / 12), middle.x()

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QScrollBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
 from bonsai_desktop.chat.records import Attachment, Message, Role, State
 from bonsai_desktop.models.model import Model
@@ -65,7 +65,7 @@ class Aside(QFrame):
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setContentsMargins(24, 0, 0, 0)
         self.text.hide()
-        self._toggle = Button("", self._flip, "quiet", "chevron-right")
+        self._toggle = Button(_("Details"), self._flip, "quiet", "chevron-right")
         self.setLayout(column(row(self._toggle, None), self.text, spacing=4))
 
     def say(self, title: str, text: str) -> None:
@@ -217,13 +217,10 @@ class ReplyRow(Row):
         self.thought.flipped.connect(self.resized)
         self._footer = row(spacing=2)
         self._shown: object = None
-        self._sideways = QScrollBar(Qt.Orientation.Horizontal)
-        self._sideways.valueChanged.connect(self.body.shift_by)
         fill(
             self._column,
             self.thought,
             self.body,
-            self._sideways,
             self.status,
             self.notice,
             self._footer,
@@ -236,9 +233,6 @@ class ReplyRow(Row):
         reply = self.message
         self.body.fit(width)
         self.body.setVisible(bool(reply.text))
-        self._sideways.setRange(0, self.body.text.overflow)
-        self._sideways.setPageStep(width)
-        self._sideways.setVisible(bool(self.body.text.overflow))
         self._show_thought()
         waiting = reply.state is State.WRITING and (
             not (reply.text or reply.thinking) or reply.reading

@@ -88,10 +88,11 @@ class Scroller(QAbstractScrollArea):
         self._following, self._wanted = False, (index, offset)
         self._heights[index] = self._measure(index)
         self._sum_heights()
+        row = self.rows[index]
         self.arrange()
         bar = self.verticalScrollBar()
         self._following = bar.value() >= bar.maximum()
-        return self.rows[index]
+        return row
 
     def index_at(self, point: QPoint) -> int:
         return self._index_at_height(point.y() + self.verticalScrollBar().value())

@@ -13,7 +13,7 @@ from bonsai_desktop.system.home import Home
 _NUMBER = struct.Struct("<I")
 
 
-class DiskShelf:
+class DiskFiles:
     """Every method blocks."""
 
     def __init__(self, home: Home) -> None:
@@ -62,7 +62,7 @@ class DiskShelf:
         return folder / "-".join(map(str, (sha256, *copy)))
 
 
-class MemoryShelf:
+class MemoryFiles:
     """Holds one file."""
 
     def __init__(self, data: bytes) -> None:
@@ -79,7 +79,7 @@ class MemoryShelf:
         return self.copies.get(copy)
 
 
-Shelf = DiskShelf | MemoryShelf
+FileStore = DiskFiles | MemoryFiles
 
 
 def _packed(items: list[bytes]) -> bytes:

@@ -1,0 +1,165 @@
+"""Takes the guide's pictures of the real window, on the real engine, with example chats.
+
+With a folder as argument it puts every screen there instead: light and dark, small and enlarged.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from bonsai_desktop.chat.records import Chat, Message, Role
+from bonsai_desktop.chat.store import queries
+from bonsai_desktop.engine.status import State
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.ui.launch import create_application, create_loop
+from tests.support.driver import Driver
+from tests.support.screen import start_virtual_screen
+from tests.support.waiting import until
+from tests.tools import cache
+
+GUIDE = Path(__file__).parents[2] / "docs" / "images"
+IN_THE_GUIDE = ("chat", "too-long", "search", "settings-data")
+# Name: (theme, text size, width, height).
+LOOKS = {
+    "light": ("light", 100, 1200, 780),
+    "dark": ("dark", 100, 1200, 780),
+    "small-light": ("light", 100, 640, 480),
+    "small-dark": ("dark", 100, 640, 480),
+    "large-light": ("light", 200, 1200, 780),
+    "small-large-dark": ("dark", 200, 640, 480),
+}
+BILL = r"""The bill is $62.00 and the tip is $9.30, so each person pays **$17.83**:
+
+$$\frac{62 \times 1.15}{4} \approx 17.83$$
+
+To do it again in a spreadsheet:
+
+```excel
+=ROUND(A1 * 1.15 / 4, 2)
+```"""
+# Title: (days ago, question, answer).
+OTHERS = {
+    "Lease agreement questions": (9, "When may I end the lease?", "With three months' notice."),
+    "Birthday message for a colleague": (0, "Write a greeting", "Happy birthday!"),
+    "Why is the basil wilting?": (1, "My basil is wilting", "Basil wilts when its roots stay wet."),
+    "Three days in Lisbon": (1, "Plan three days", "Begin with a café in Alfama, and basil soup."),
+    "An old shopping list": (3, "A list for soup", "Leeks and potatoes."),
+}
+
+
+def receipt(path):
+    picture = Image.new("RGB", (1500, 1000), "#B8A587")
+    draw = ImageDraw.Draw(picture)
+    draw.rectangle((380, 90, 1120, 1000), "white")
+    lines = "TRATTORIA\nPasta    38.00\nWine     24.00\nTotal     62.00"
+    draw.multiline_text((450, 160), lines, "#333", ImageFont.load_default(90), spacing=90)
+    picture.save(path)
+    return path
+
+
+async def fill_store(chats, folder):
+    async def add(title, days, *messages):
+        then = time.time() - days * 86_400
+        chat = Chat(
+            title, title, then, then, named=True, pinned=days == 9, deleted=then * (days == 3)
+        )
+        await chats.database.run(queries.append, chat, messages, None)
+
+    for title, (days, question, answer) in OTHERS.items():
+        await add(
+            title,
+            days,
+            Message(0, None, Role.USER, question),
+            Message(0, None, Role.ASSISTANT, answer),
+        )
+    photo = await chats.attachments.add_file(receipt(folder / "receipt.jpg"))
+    asked = Message(0, None, Role.USER, "Split this between 4 people, with a 15% tip.", (photo,))
+    reply = Message(0, None, Role.ASSISTANT, BILL, thinking="62 and 15%.", thinking_seconds=4)
+    await add("Splitting the dinner bill", 0, asked, reply)
+    await chats.reload()
+    (folder / "menu.txt").write_text("Tomato soup with basil, 6.50\n" * 60)
+    (folder / "lease.txt").write_text(
+        "The tenant keeps the flat in good order at all times.\n" * 1500
+    )
+
+
+async def screens(driver, folder):
+    """Brings up each screen in turn, and yields its name and its widget."""
+    window, page, tray = driver.window, driver.page, driver.composer.tray
+
+    window.show_chat()
+    await page.session.open("")
+    yield "welcome", window
+    await page.session.open("Splitting the dinner bill")
+    driver.composer.attach([folder / "menu.txt"])
+    await tray.settled()
+    yield "chat", window
+    driver.composer.attach([folder / "receipt.jpg", folder / "lease.txt"])
+    await tray.settled()
+    await until(lambda: not driver.composer.obstacle.isHidden())
+    yield "too-long", window
+    for name, chip in (("picture", tray.chips[1]), ("document", tray.chips[2])):
+        chip.opened.emit()
+        yield name, (shown := await driver.dialog())
+        shown.reject()
+    tray.set_attachments(())
+    await page.session.edit(page.transcript.messages[0])
+    page.find_bar.begin()
+    page.find_bar.field.setText("tip")
+    yield "edit-and-find", window
+    page.find_bar.dismiss()
+    page.session.stop_editing()
+    window.begin_search()
+    window.sidebar.search.setText("basil")
+    yield "search", window
+    window.sidebar.search.clear()
+    window.show_bin()
+    yield "bin", window
+    window.show_all_models()
+    yield "models", window
+    window.menus.show_shortcuts()
+    yield "shortcuts", (shown := await driver.dialog())
+    shown.reject()
+    window.show_settings()
+    for name in window.settings.pages:
+        window.show_settings(name)
+        yield f"settings-{name}", window
+
+
+async def take(folder, everything):
+    home = Home.at(folder / "home")
+    home.create()
+    for name in (cache.VISION, cache.PROJECTOR):
+        (home.models / name).symlink_to(cache.models() / name)
+    driver = Driver(home)
+    sys.excepthook = sys.__excepthook__
+    await driver.open()
+    services = driver.services
+    await fill_store(services.chats, folder)
+    await until(lambda: services.engine.status.state is State.READY)
+    for look in LOOKS if everything else ["light"]:
+        values = services.settings.values
+        values.theme, values.text_percent, *size = LOOKS[look]
+        await services.settings.save()
+        driver.window.resize(*size)
+        async for name, widget in screens(driver, folder):
+            if everything or name in IN_THE_GUIDE:
+                await asyncio.sleep(1.5 if name == "chat" else 0.5)
+                path = everything / f"{look}-{name}.png" if everything else GUIDE / f"{name}.png"
+                widget.grab().save(str(path))
+    await driver.close()
+
+
+if __name__ == "__main__":
+    if sys.platform == "linux":
+        start_virtual_screen()
+    os.environ["LLAMA_SERVER_BIN"] = str(cache.engine())
+    if target := next(map(Path, sys.argv[1:]), None):
+        target.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, create_loop(create_application()) as loop:
+        loop.run_until_complete(take(Path(scratch), target))
