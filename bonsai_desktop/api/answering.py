@@ -13,7 +13,13 @@ from bonsai_desktop.system.errors import explained
 
 _STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
 # The engine answers these with 500, on which clients try again.
-_CLIENTS_FAULT = (b"[json.exception.", b"Invalid url value", b"Invalid uri format")
+_CLIENTS_FAULT = (
+    b"[json.exception.",
+    b"Failed to parse tools",
+    b"Failed to parse messages",
+    b"Invalid url value",
+    b"Invalid uri format",
+)
 
 
 async def answer(

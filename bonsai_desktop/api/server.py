@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 from bonsai_desktop.api import guard, shaping
 from bonsai_desktop.api.answering import answer
 from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.pictures import convert_pictures
 from bonsai_desktop.owner.door import Ask, Message, NobodyThereError, ignore
 from bonsai_desktop.system.errors import BonsaiError, Mend, explained
 from bonsai_desktop.system.i18n import _
@@ -125,6 +126,8 @@ class _Api:
             read = functools.partial(shaping.read_body, route, data)
             body = read() if len(data) < SMALL_BODY else await asyncio.to_thread(read)
             naming, model = await self._find(body.get("model") or "")
+            if model["sees"] and not model["host"]:
+                await convert_pictures(route, body)
             relay = {"ask": "relay", "route": route, "body": shaping.for_model(route, body, model)}
             return await answer(request, self._ask, naming | relay, model)
         finally:

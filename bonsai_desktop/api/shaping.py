@@ -39,7 +39,7 @@ def read_body(route: str, data: bytes) -> Body:
             raise _bad(_("The request needs “{field}”.").format(field=field), field)
         if not isinstance(body.get("model") or "", str):
             raise _bad(_("“model” must be a name."), "model")
-        for part in _parts([body[field], body.get("system")]):
+        for part in parts_in([body[field], body.get("system")]):
             _check_inline(part, field)
     except (ValueError, RecursionError):
         raise _bad(_("The request is not a JSON object."), None) from None
@@ -55,7 +55,7 @@ def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
         elif route.startswith("messages"):
             items = [_lift_from_results(item, model["sees"]) for item in items]
             items = [message for pair in items for message in pair]
-        if not model["sees"] and any(map(_is_picture, _parts(items))):
+        if not model["sees"] and any(map(_is_picture, parts_in(items))):
             what = _("{model} cannot see pictures.").format(model=model["name"])
             raise ApiError(400, "model_cannot_see", what, field)
         body = body | {field: items}
@@ -122,14 +122,14 @@ def _without_pictures(result: Body, field: str, text: str, pictures: list[Any], 
     return {field: [stand_in if _is_picture(part) else part for part in parts]}
 
 
-def _parts(value: Any) -> Iterator[Body]:
+def parts_in(value: Any) -> Iterator[Body]:
     """Every message and part of one, however deep in a tool's result."""
     if isinstance(value, list):
         for item in value:
-            yield from _parts(item)
+            yield from parts_in(item)
     elif isinstance(value, dict):
         yield value
-        yield from _parts([value.get("content"), value.get("output")])
+        yield from parts_in([value.get("content"), value.get("output")])
 
 
 def _check_inline(part: Body, field: str) -> None:

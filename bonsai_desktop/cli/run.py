@@ -9,7 +9,7 @@ import threading
 
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.talk import Talk, asking
-from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 
@@ -35,7 +35,13 @@ def run(home: Home, arguments: argparse.Namespace) -> int:
             from bonsai_desktop.cli.chat import chat, from_script, from_terminal
 
             return chat(talk, from_script(lines) if scripted else from_terminal(home))
-        talk.say(text, goes_on=False)
+        try:
+            talk.say(text, goes_on=False)
+        except BonsaiError as problem:
+            if problem.mend is not Mend.CHOOSE_MODEL or not model.isalpha():
+                raise
+            advice = _("If that word began your prompt, put the prompt in quotes.")
+            raise BonsaiError(str(problem), advice) from problem
     return 0
 
 

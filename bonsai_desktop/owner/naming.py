@@ -26,7 +26,13 @@ async def model_called(library: Library, name: str, *, exact: bool = False) -> M
             raise
         missed = problem
     if not exact:
-        if not entry and (some := [m for m in library.models if name.casefold() in m.name]):
+        # "8b" is a part of a name; "a" and "on" are more likely the start of a prompt.
+        telling = len(name) > 3 or not name.isalpha()
+        if (
+            telling
+            and not entry
+            and (some := [m for m in library.models if name.casefold() in m.name])
+        ):
             return some[0]
         await library.look_in_other_apps()
         if elsewhere := match(name, library.found, exact=True):
