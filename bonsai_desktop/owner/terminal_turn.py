@@ -6,6 +6,7 @@ from typing import Any
 from bonsai_desktop.chat import records
 from bonsai_desktop.chat.answers import build_request, layered, read_answers
 from bonsai_desktop.chat.attachments import Attachments
+from bonsai_desktop.chat.budget import room
 from bonsai_desktop.chat.prompt import messages_for
 from bonsai_desktop.chat.tokens import estimate
 from bonsai_desktop.engine.events import Done, Event, Failed, Progress, Text, Thinking
@@ -16,8 +17,6 @@ from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 
-# Of the context; the rest is for the reply.
-MOST_FOR_HISTORY = 0.75
 LONG_READ_TOKENS = 512
 
 Turns = list[dict[str, Any]]
@@ -29,8 +28,8 @@ async def take_turn(services: Services, model: Model, request: Message, send: On
     effort = "medium" if model.server else services.engine.launcher.knobs(model).effort
     history: Turns = request["history"]
     asked = await _asked(services, model, request["text"], request["files"])
-    room = services.engine.context_of(model) * MOST_FOR_HISTORY
-    if room and request["tokens"] + estimate(request["text"]) > room:
+    context = services.engine.context_of(model)
+    if context and request["tokens"] + estimate(request["text"]) > room(context):
         history = _newer_half(history)
     last: Event | None = None
     begun = False

@@ -9,7 +9,16 @@ from bonsai_desktop.system.sharing import EVERYWHERE, KEY, Place
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.pages import described
-from bonsai_desktop.ui.widgets import Button, Choice, Label, column, copy_button, frame, row
+from bonsai_desktop.ui.widgets import (
+    Button,
+    Choice,
+    ElidedLabel,
+    Label,
+    column,
+    copy_button,
+    frame,
+    row,
+)
 
 EXAMPLE = """from openai import OpenAI
 
@@ -31,7 +40,7 @@ class SharingCard(QFrame):
         self.port = QLineEdit()
         self.port.setAccessibleName(_("Port"))
         self.port.setFixedWidth(theme.px(80))
-        self.address, self.key = Label(wrap=True), Label(wrap=True)
+        self.address, self.key = ElidedLabel(), ElidedLabel()
         self._remark = Label(kind="quiet", wrap=True)
         self.example = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.example.setProperty("kind", "log")
