@@ -22,7 +22,7 @@ def tethered(
     """
     with (
         subprocess.Popen(
-            argv,
+            _spelled(argv),
             env=env,
             cwd=cwd,
             stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
@@ -39,6 +39,8 @@ def tethered(
 
 if sys.platform == "win32":
     from ctypes import wintypes
+
+    from bonsai_desktop.system.ascii_paths import ascii_spelling
 
     class _JobLimits(ctypes.Structure):
         """JOBOBJECT_EXTENDED_LIMIT_INFORMATION."""
@@ -62,6 +64,14 @@ if sys.platform == "win32":
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
     _kernel.CreateJobObjectW.restype = wintypes.HANDLE
     _kernel.OpenProcess.restype = wintypes.HANDLE
+
+    def _spelled(argv: Sequence[str]) -> list[str]:
+        """The engine opens some files by the code page, which cannot spell every profile."""
+        if argv[0] == sys.executable:
+            return list(argv)
+        paths = {word: Path(word) for word in argv[1:] if not word.isascii()}
+        short = {word: str(ascii_spelling(p)) for word, p in paths.items() if p.is_absolute()}
+        return [short.get(word, word) for word in argv]
 
     def _start_options() -> dict[str, Any]:
         # Children inherit this mode. Without it a missing DLL opens a dialog and waits there.
@@ -92,6 +102,9 @@ else:
     _SET_PARENT_DEATH_SIGNAL = 1
     # The guard reads a pipe that only this process holds open, and the kernel closes it at death.
     _GUARD = 'read line; kill -s KILL -- "-$1"'
+
+    def _spelled(argv: Sequence[str]) -> list[str]:
+        return list(argv)
 
     def _start_options() -> dict[str, Any]:
         return {"start_new_session": True, "preexec_fn": _parent_death_signal()}

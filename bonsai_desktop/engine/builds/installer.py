@@ -132,16 +132,20 @@ async def _from_conda(
         ) from error
 
 
-def _move_into_place(build: Published, staging: Path, program: Path, engines: Path) -> None:
+def write_manifest(build: Published, folder: Path, program: Path) -> None:
     manifest = {
         "family": build.release.family,
         "tag": build.release.tag,
         "target": build.target,
         "backend": build.backend,
-        "program": program.relative_to(staging).as_posix(),
-        "size": _size_of(staging),
+        "program": program.relative_to(folder).as_posix(),
+        "size": _size_of(folder),
     }
-    write_json(staging / MANIFEST, manifest)
+    write_json(folder / MANIFEST, manifest)
+
+
+def _move_into_place(build: Published, staging: Path, program: Path, engines: Path) -> None:
+    write_manifest(build, staging, program)
     remove(engines / build.id)
     staging.rename(engines / build.id)
 

@@ -30,7 +30,7 @@ def find_builds(engines: Path, added: Sequence[str]) -> list[Build]:
             _("Correct or remove that variable, then start Bonsai again."),
         )
     builds = [
-        *_managed(resource("engines"), Origin.BUNDLED),
+        *bundled_builds(),
         *_managed(engines, Origin.DOWNLOADED),
         *(_own(Path(program), Origin.ADDED) for program in added),
         *(_own(program, Origin.FOUND) for program in _elsewhere()),
@@ -41,10 +41,14 @@ def find_builds(engines: Path, added: Sequence[str]) -> list[Build]:
     return list(first.values())
 
 
-def program_in(place: Path) -> Path | None:
+def bundled_builds() -> list[Build]:
+    return list(_managed(resource("engines"), Origin.BUNDLED))
+
+
+def program_in(place: Path, name: str = PROGRAM) -> Path | None:
     if os.path.isfile(place):  # noqa: PTH113 (Path.is_file raises where it may not look)
         return place
-    found = (path for layout in _LAYOUTS for path in sorted(place.glob(str(Path(layout, PROGRAM)))))
+    found = (path for layout in _LAYOUTS for path in sorted(place.glob(str(Path(layout, name)))))
     return next((path for path in found if path.is_file()), None)
 
 

@@ -12,6 +12,7 @@ from bonsai_desktop.engine.hardware import Gpu, Hardware, version
 from bonsai_desktop.models.catalogue import hub_url
 from bonsai_desktop.models.formats import Format
 from bonsai_desktop.system.downloads import Pin
+from bonsai_desktop.system.edition import is_packaged
 from bonsai_desktop.system.resources import read_toml, resource
 
 _BACKEND_VENDORS = {
@@ -128,6 +129,9 @@ def all_builds() -> tuple[Published, ...]:
     pins = json.loads(resource("engine-pins.json").read_bytes())
     releases = {Family(name): _release(name, row) for name, row in data["families"].items()}
     builds = [_build(dict(row), releases, pins) for row in data["builds"]]
+    if is_packaged():
+        # It has an engine inside, and leaves out the library that fetches the last resort.
+        return tuple(builds)
     return (*builds, Published(releases[Family.MAINLINE], "cpu", Backend.CPU))
 
 

@@ -42,7 +42,7 @@ def add_cpp_runtime(program: Path, folders: Iterable[Path]) -> None:
 async def approve_for_macos(folder: Path) -> None:
     """Clear the quarantine, and sign ad hoc whatever has no valid signature."""
     await _tool("xattr", "-cr", str(folder))
-    for file in await asyncio.to_thread(_mach_o_files, folder):
+    for file in await asyncio.to_thread(mach_o_files, folder):
         if not await _tool("codesign", "--verify", str(file)):
             await _tool("codesign", "--force", "--sign", "-", str(file))
 
@@ -77,6 +77,6 @@ def _pe_facts(path: Path) -> tuple[int, int, int]:
         return 0, 0, 0
 
 
-def _mach_o_files(folder: Path) -> list[Path]:
+def mach_o_files(folder: Path) -> list[Path]:
     files = (path for path in sorted(folder.rglob("*")) if path.is_file() and not path.is_symlink())
     return [file for file in files if _start_of(file, 4) in _MACH_O_MAGIC]

@@ -1,0 +1,153 @@
+"""A worker: tries each part that the app loads only at its first use, and reports how it went."""
+
+import functools
+import importlib
+import io
+import pkgutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import bonsai_desktop
+from bonsai_desktop.chat.readers.jobs import Copy, Form, Job, Markup
+from bonsai_desktop.chat.readers.worker import read
+from bonsai_desktop.system.workers import Report
+
+_PICTURES = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO")
+_QT_PLATFORMS = {"win32": ("qwindows",), "darwin": ("qcocoa",), "linux": ("qxcb", "qwayland")}
+_KEYRINGS = {"win32": "Windows", "darwin": "macOS.api", "linux": "SecretService"}
+
+
+def work(arguments: list[str], report: Report) -> None:
+    """Reports [name, problem] for each; the problem is empty if there is none."""
+    for name, attempt in parts().items():
+        try:
+            attempt()
+        except Exception as error:
+            report([name, repr(error.__cause__ or error)])
+        else:
+            report([name, ""])
+
+
+def parts() -> dict[str, Callable[[], object]]:
+    return {
+        **{kind: functools.partial(_picture, kind) for kind in _PICTURES},
+        "HEIC": _heic,
+        "SVG": lambda: _read(b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'),
+        "PDF": _pdf,
+        "Word": lambda: _load(".chat.readers.word"),
+        "PowerPoint": lambda: _load(".chat.readers.powerpoint"),
+        "Excel": _excel,
+        "web pages": lambda: _read(b"<html><p>Leaf</p></html>"),
+        "text encodings": lambda: _load("charset_normalizer", "encodings.cp932"),
+        "maths": _maths,
+        "code colours": lambda: importlib.import_module("pygments.lexers").get_lexer_by_name("c"),
+        "window": _window,
+        "keyring": _keyring,
+        "API server": lambda: _load(".api.server"),
+        "downloads": _downloads,
+        "chat search": _chat_search,
+        "terminal chat": lambda: _load("prompt_toolkit.history", "prompt_toolkit.output"),
+        "NVIDIA cards": lambda: _load("pynvml"),
+        "staying awake": lambda: importlib.import_module("wakepy").keep.running,
+        "own modules": _own_modules,
+    }
+
+
+def _load(*names: str) -> None:
+    for name in names:
+        importlib.import_module(name, bonsai_desktop.__name__)
+
+
+def _require(value: object, missing: str) -> None:
+    if not value:
+        raise LookupError(missing)
+
+
+def _read(data: bytes) -> None:
+    wanted = [Copy(Form.SCREEN, 16), Copy(Form.TEXT, Markup.UNKNOWN)]
+    _require(read(data, Job(wanted))[1], "nothing was read")
+
+
+def _written(save: Callable[[io.BytesIO], object]) -> bytes:
+    file = io.BytesIO()
+    save(file)
+    return file.getvalue()
+
+
+def _picture(kind: str) -> None:
+    from PIL import Image
+
+    _read(_written(lambda file: Image.new("RGB", (32, 32), "green").save(file, kind)))
+
+
+def _heic() -> None:
+    """The library only reads, so there is no way to make a sample."""
+    _require(importlib.import_module("pi_heif").libheif_info()["decoders"], "no decoder")
+
+
+def _pdf() -> None:
+    import pypdfium2
+
+    document = pypdfium2.PdfDocument.new()
+    document.new_page(100, 100)
+    _require(pypdfium2.PdfDocument(_written(document.save))[0].render().width, "no page")
+    _load(".chat.readers.pdf")
+
+
+def _excel() -> None:
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.worksheets[0].append(["Leaf", 1])
+    _read(_written(book.save))
+
+
+def _maths() -> None:
+    typesetting = importlib.import_module("bonsai_desktop.ui.markdown.typesetting")
+    _require(typesetting.typeset(r"\frac{\alpha}{2}", True), "no drawing")
+
+
+def _window() -> None:
+    _load("PySide6.QtPrintSupport")
+    folder = Path(str(importlib.import_module("PySide6").__file__)).parent
+    for plugin in (*_QT_PLATFORMS.get(sys.platform, ()), "qjpeg", "qsvg"):
+        _require([*folder.glob(f"**/plugins/*/*{plugin}*")], f"Qt's plugin {plugin}")
+
+
+def _keyring() -> None:
+    """Whether this system's backend is there. Its service is not woken."""
+    from importlib.metadata import entry_points
+
+    _require(entry_points(group="keyring.backends"), "no backends are listed")
+    _load(f"keyring.backends.{_KEYRINGS.get(sys.platform, 'SecretService')}")
+    _load(
+        *{"win32": ["win32ctypes.pywin32.win32cred"], "linux": ["secretstorage"]}.get(
+            sys.platform, []
+        )
+    )
+
+
+def _downloads() -> None:
+    import httpx2
+    from huggingface_hub import HfApi, RepoFile, set_client_factory
+
+    from bonsai_desktop.system import network
+
+    for kind in (importlib.import_module("httpx").Client, httpx2.Client):
+        network.make_client(kind, "https://localhost", 1).close()
+    _require(all((HfApi, RepoFile, set_client_factory)), "the hub's client")
+    _load("socksio", "filelock")
+
+
+def _chat_search() -> None:
+    import contextlib
+    import sqlite3
+
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE VIRTUAL TABLE words USING fts5(text)")
+
+
+def _own_modules() -> None:
+    for module in pkgutil.walk_packages(bonsai_desktop.__path__, "bonsai_desktop."):
+        _load(module.name)

@@ -1,0 +1,1 @@
+"""What `--check` and `--smoke` do with a package."""

@@ -1,0 +1,118 @@
+"""Turns the source into a folder that runs without Python, and fills in what it ships with."""
+
+import importlib.metadata
+import json
+import shutil
+import sys
+import sysconfig
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bonsai_desktop import __version__
+from bonsai_desktop.system.edition import STAMP, Edition
+from bonsai_desktop.system.licences import Licence, licence_of
+from installer import contents, libraries
+from installer.targets import HOST_SYSTEM, Target
+from installer.tools import (
+    CACHE,
+    HERE,
+    ROOT,
+    BuildError,
+    Word,
+    emptied,
+    files_in,
+    put,
+    run,
+    say,
+    uv,
+)
+from installer.windows.wine import Wine, conda_environment
+
+MOST_BYTES_WITHOUT_ENGINE = 90_000_000
+
+
+@dataclass(frozen=True)
+class Frozen:
+    folder: Path
+
+    @property
+    def resources(self) -> Path:
+        inner = "Contents/Resources" if self.folder.suffix == ".app" else "_internal"
+        return self.folder / inner / "bonsai_desktop" / "_resources"
+
+    def add_licences(self, licences: list[Licence]) -> None:
+        for licence in licences:
+            put(self.resources / "licences" / f"{licence.name}.txt", licence.text)
+
+    def take_engines(self, gathered: Path) -> None:
+        """After freezing, since PyInstaller would rewrite their libraries' search paths."""
+        gathered.rename(self.resources / "engines")
+
+    def stamp(self, edition: Edition) -> None:
+        put(self.resources / STAMP, json.dumps(asdict(edition)))
+
+    def require_small(self) -> None:
+        """Call before the engines are in. No package packs worse than this measure."""
+        size = sum(len(zlib.compress(file.read_bytes())) for file in files_in(self.folder))
+        say(f"Without an engine it packs to {size / 1e6:.1f} MB with gzip")
+        if size > MOST_BYTES_WITHOUT_ENGINE:
+            raise BuildError("That is over 90 MB. installer/contents.py says what stays out.")
+
+
+def freeze(target: Target, work: Path, job: Mapping[str, object]) -> Frozen:
+    under_wine = target.system != HOST_SYSTEM
+    site = emptied(work / "site")
+    put(work / "job.json", json.dumps(job))
+    say("Installing the locked libraries")
+    python: list[Word] = libraries.foreign_python(target) if under_wine else []
+    python += ["--python", sys.executable]
+    licences = libraries.install_for_app(target, python, site, work)
+    libraries.install_freezer(python, site)
+    say("Freezing the app")
+    places = ("--distpath", emptied(work / "frozen"), "--workpath", work / "pyinstaller")
+    command: list[Word] = ["-m", "PyInstaller", "--noconfirm", *places, HERE / "bonsai.spec"]
+    home = _freeze_under_wine(site, command) if under_wine else _freeze_here(site, command)
+    if bad := sorted(name for name, _source in inside(work) if contents.FORBIDDEN.search(name)):
+        raise BuildError(f"These must not be packaged: {', '.join(bad[:20])}")
+    frozen = Frozen(
+        work / "frozen" / ("Bonsai.app" if target.system == "macos" else "bonsai-desktop")
+    )
+    [freezer] = importlib.metadata.distributions(name="pyinstaller", path=[str(site)])
+    own = Licence(f"bonsai-desktop {__version__}", (ROOT / "LICENSE").read_text(encoding="utf-8"))
+    frozen.add_licences([own, _python_licence(home), licence_of(freezer), *licences])
+    return frozen
+
+
+def inside(work: Path) -> list[tuple[str, str]]:
+    """Each module and file of the last freeze, with where it came from."""
+    return [(name, source) for name, source in json.loads((work / "inside.json").read_bytes())]
+
+
+def _freeze_here(site: Path, command: list[Word]) -> Path:
+    """In an empty virtual environment, which sees no library but those in `site`."""
+    empty = emptied(site.with_name("python"))
+    uv("venv", "--python", sys.executable, empty)
+    python = empty / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    run(python, *command, env={"PYTHONPATH": str(site)}, cwd=empty)
+    return Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
+
+
+def _freeze_under_wine(site: Path, command: list[Word]) -> Path:
+    home = conda_environment("python=3.11")
+    # The pip and setuptools that came with it.
+    emptied(home / "Lib" / "site-packages")
+    shutil.rmtree(site / "bin", ignore_errors=True)
+    with Wine(CACHE / "wine").running() as wine:
+        wine.mend_for_qt(site)
+        paths = {"PYTHONPATH": site, "WINEPATH": home / "Library" / "bin"}
+        wine.run(home / "python.exe", *command, env={k: wine.spelled(v) for k, v in paths.items()})
+    return home
+
+
+def _python_licence(home: Path) -> Licence:
+    """On Windows it also covers the libraries that come with Python."""
+    for file in sorted(home.glob("LICENSE*.txt")):
+        return Licence("Python", file.read_text(encoding="utf-8", errors="replace"))
+    raise BuildError(f"This Python has no LICENSE.txt in {home}. Build with one from python.org.")

@@ -1,0 +1,1 @@
+"""The .dmg with its .app."""

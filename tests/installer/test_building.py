@@ -1,0 +1,191 @@
+"""The quick parts of packaging. `python dev.py package TARGET --check` tries whole packages."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from bonsai_desktop.cli import doctor
+from bonsai_desktop.engine.builds import inventory, published
+from bonsai_desktop.engine.builds.build import Family, Origin
+from bonsai_desktop.system.ascii_paths import ascii_spelling
+from installer import contents, engines
+from installer.checks.macos import check_bundle
+from installer.inside import setup
+from installer.inside.start import keep_libraries_to_ourselves
+from installer.targets import NAMES, Target
+from installer.tools import BuildError
+from tests.support.web import pin_of
+
+LINUX = Target("linux", "x64")
+
+
+def tarball(**files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(f"llama-1/{name.replace('_', '-')}")
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return packed.getvalue()
+
+
+@pytest.fixture
+def bundled(tmp_path, monkeypatch):
+    """Where the app looks for the engines inside it."""
+    monkeypatch.setattr(inventory, "resource", tmp_path.joinpath)
+    return tmp_path / "engines"
+
+
+@pytest.fixture
+def pinned(web, tmp_path, monkeypatch):
+    """The address on the local mirror of an archive that the Linux engine is pinned to."""
+    content = tarball(llama_server=b"\x7fELF", llama_cli=b"\x7fELF", LICENSE=b"MIT")
+    [build] = (build for build in published.all_builds() if build.target in LINUX.engines)
+    build = replace(build, archives=(replace(build.archives[0], pins=(pin_of(content),)),))
+    monkeypatch.setattr(published, "all_builds", lambda: (build,))
+    monkeypatch.setattr(engines, "CACHE", tmp_path / "cache")
+    web.files[address := f"/engines/{build.release.tag}/{build.archives[0].name}"] = content
+    return address
+
+
+@pytest.mark.parametrize("arch", ["x64", "arm64"])
+@pytest.mark.parametrize("name", NAMES)
+def test_every_target_has_pinned_engines(name, arch):
+    wanted = Target(name, arch).engines
+    assert len([b for b in published.all_builds() if b.target in wanted and b.pinned]) == len(
+        wanted
+    )
+
+
+def test_the_app_finds_the_pinned_engine_that_was_bundled(pinned, bundled, web, tmp_path):
+    (tmp_path / "copy.tar.gz").write_bytes(web.files[pinned])
+    for given in ([], [], [tmp_path / "copy.tar.gz"]):
+        [program] = engines.gather(LINUX, given, bundled)
+        [build] = inventory.bundled_builds()
+        assert (build.program, build.family, build.origin) == (
+            program,
+            Family.PRISM,
+            Origin.BUNDLED,
+        )
+        assert {file.name for file in program.parent.iterdir()} == {"llama-server", "LICENSE"}
+    assert len(web.ranges(pinned)) == 1
+
+
+@pytest.mark.parametrize("fault", ["changed", "gone"])
+def test_without_the_pinned_archive_nothing_is_built(fault, pinned, bundled, web):
+    content = web.files.pop(pinned)
+    if fault == "changed":
+        web.files[pinned] = content[::-1]
+    with pytest.raises(BuildError, match="No package is built without its engine"):
+        engines.gather(LINUX, [], bundled)
+    assert not inventory.bundled_builds()
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (None, "There is no engine at"),
+        (b"words", "not a usable archive"),
+        (tarball(README=b""), "There is no llama-server in"),
+        (tarball(llama_server=b"MZ"), "not a program for linux"),
+    ],
+    ids=["missing", "no archive", "no server", "another system's"],
+)
+def test_a_local_engine_must_be_one(content, said, bundled, tmp_path):
+    if content:
+        (tmp_path / "given").write_bytes(content)
+    with pytest.raises(BuildError, match=said):
+        engines.gather(LINUX, [tmp_path / "given"], bundled)
+
+
+def test_the_nvidia_package_needs_both_engines(bundled, tmp_path):
+    with pytest.raises(BuildError, match="once for each"):
+        engines.gather(Target("windows-nvidia", "x64"), [tmp_path], bundled)
+
+
+def test_a_package_never_offers_the_engine_that_it_cannot_fetch(monkeypatch):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    assert {b.release.family for b in published.all_builds.__wrapped__()} == {"prism", "tiered"}
+
+
+def test_modules_that_are_loaded_by_name_are_packaged():
+    modules = contents.app_modules()
+    assert {"bonsai_desktop.chat.readers.worker", "bonsai_desktop.owner.background"} <= {*modules}
+    assert "bonsai_desktop.engine.builds.conda" not in modules
+
+
+async def test_the_doctor_finds_every_part_but_a_broken_one(tmp_path, monkeypatch, bundled):
+    (tmp_path / "resvg_py.py").write_text("raise ImportError('not packaged')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    problems = await doctor.check_parts()
+    assert {"HEIC", "PDF", "maths", "keyring", "API server"} < problems.keys()
+    assert {name for name in problems if problems[name]} == {"SVG", "own modules"}
+    assert await doctor.check_bundled_engines() == {"engine": "none is inside"}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it makes links")
+def test_the_macos_bundle_is_laid_out(tmp_path):
+    check_bundle(Target("macos", "arm64"), tmp_path)
+    assert {path.name for path in (tmp_path / "disk").iterdir()} == {"Bonsai.app", "Applications"}
+
+
+@pytest.mark.parametrize("path", ["", r"%X%\bin", r"C:\a;;C:\Bonsai tools;"])
+def test_the_path_gains_and_loses_only_our_folder(path):
+    added = setup.path_with(path, r"C:\Bonsai", wanted=True)
+    assert added.split(";")[-1] == r"C:\Bonsai"
+    assert setup.path_with(added, r"c:\bonsai", wanted=True) == added
+    assert setup.path_with(added, r"C:\Bonsai", wanted=False) == path
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it makes links")
+def test_deleting_the_data_spares_what_is_only_linked(home, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere" / "model.gguf").write_bytes(b"m" * 500)
+    (home.models / "linked").symlink_to(tmp_path / "elsewhere")
+    home.store.write_bytes(b"c" * 30)
+    assert setup.bytes_in(home.root) == 30
+    setup.remove_data(home)
+    assert not home.root.exists()
+    assert (tmp_path / "elsewhere" / "model.gguf").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it copies a system program")
+def test_an_upgrade_ends_only_the_programs_of_its_folder(tmp_path):
+    names = ("app/bonsai-desktop", "app/_internal/llama-server", "app/other", "app2/bonsai-desktop")
+    processes = []
+    for program in (tmp_path / name for name in names):
+        program.parent.mkdir(exist_ok=True)
+        processes.append(
+            subprocess.Popen(["sleep", "60"], executable=shutil.copy("/bin/sleep", program))
+        )
+    closed = setup.close_programs_in(tmp_path / "app")
+    codes = [process.poll() for process in processes]
+    for process in processes:
+        process.kill()
+        process.wait()
+    assert closed
+    assert codes == [-15, -9, None, None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the path a variable")
+@pytest.mark.parametrize("before", [None, "/opt/cuda/lib"])
+def test_children_get_the_library_path_that_the_person_had(before, monkeypatch):
+    inherited = {"LD_LIBRARY_PATH": "/app/_internal", "_PYI_ARCHIVE_FILE": "/app/bonsai"}
+    monkeypatch.setattr(os, "environ", inherited | {"LD_LIBRARY_PATH_ORIG": before or ""})
+    keep_libraries_to_ourselves(Path("/app/_internal"))
+    assert os.environ == ({"LD_LIBRARY_PATH": before} if before else {})
+
+
+def test_an_ascii_spelling_leads_to_the_same_file(tmp_path):
+    file = tmp_path / "山 é" / "A long name.gguf"
+    file.parent.mkdir()
+    file.touch()
+    assert ascii_spelling(file).samefile(file)
+    assert ascii_spelling(file).name == file.name
