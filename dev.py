@@ -3,6 +3,7 @@
 
 python dev.py run [ARGUMENT...]   open the app, with an engine and a model; arguments go to it
 python dev.py test [ARGUMENT...]  ruff, mypy, import-linter and pytest; arguments go to pytest
+python dev.py bench [ROW...]      measure the app beside its peers; --help lists the rows
 python dev.py package TARGET      build an installer into dist/; --help lists the options
 python dev.py pictures [FOLDER]   take the guide's pictures; with a folder, those of every screen
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
@@ -82,6 +83,13 @@ def test(arguments: list[str]) -> int:
     python("-m", "mypy")
     call([str(PYTHON.with_name("lint-imports")), "--no-cache"])
     return python("-m", "pytest", *arguments)
+
+
+def bench(arguments: list[str]) -> int:
+    need_system_packages(TEST_PROGRAMS)
+    install("test")
+    python("-m", "tests.tools.prepare", "tests")
+    return python("-m", "benchmarks", *arguments)
 
 
 def package(arguments: list[str]) -> int:
@@ -180,7 +188,7 @@ def say(text: str) -> None:
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    f.__name__: f for f in (run, test, package, pictures, lock, pins)
+    f.__name__: f for f in (run, test, bench, package, pictures, lock, pins)
 }
 
 

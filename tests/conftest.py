@@ -156,6 +156,8 @@ def install(home, samples):
 @pytest.fixture
 def on_real_engine(monkeypatch, real_engine):
     monkeypatch.setenv("LLAMA_SERVER_BIN", str(real_engine))
+    # Threads that spin while they wait are ten times slower on a machine that has other work.
+    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
 
 
 @pytest.fixture

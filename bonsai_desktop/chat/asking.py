@@ -26,7 +26,7 @@ class Asking:
         messages = await messages_for(branch, model, self._files)
         effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
         made = build_request(model, messages, answers | (changes or {}), chat.created, effort)
-        return Request(model, made.messages, made.options, chat.id)
+        return Request(model, made.messages, made.options, chat.id, private=chat.temporary)
 
     async def ask(self, request: Request, on_event: OnEvent) -> Done | Failed:
         """Passes on all but the last event, and returns that."""

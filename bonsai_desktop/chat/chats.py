@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bonsai_desktop.chat.ahead import Ahead
 from bonsai_desktop.chat.asking import Asking
 from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.budget import Budget
@@ -17,7 +18,6 @@ from bonsai_desktop.chat.replying import Replier
 from bonsai_desktop.chat.shelf import Shelf
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.titles import LAST_CHANCE, ask_for_title, first_words
-from bonsai_desktop.chat.titles import TITLE_LENGTH as TITLE_LENGTH
 from bonsai_desktop.chat.turn import Turn
 from bonsai_desktop.engine.events import OnEvent
 from bonsai_desktop.engine.manager import Engine
@@ -42,16 +42,19 @@ class Chats:
         self.reshaped: Notifier[[Conversation]] = Notifier()
         self.reply_changed: Notifier[[Conversation, Message]] = Notifier()
         self.reply_ended: Notifier[[Conversation, Message]] = Notifier()
+        self.reloaded: Notifier[[]] = Notifier()
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
         self._library = library
         self._engine = engine
         self._asking = Asking(settings, engine, files)
+        self.ahead = Ahead(self._asking, self.budget, library, engine)
         self._replier = Replier(self._asking, self.budget, files, self._keep_summary)
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
         self._turns: dict[str, dict[Turn, asyncio.Task[None]]] = {}
         self._tasks = Tasks(self.unsaved.notify)
         self._naming = Tasks()
+        self.shelf.purged.listen(lambda gone: self._tasks.start(engine.slot.forget(gone)))
 
     @property
     def all(self) -> list[Chat]:
@@ -76,11 +79,9 @@ class Chats:
         for conversation in list(self._in_use.values()):
             chat_id = conversation.chat.id
             stored = await self.database.run(queries.load_conversation, chat_id)
-            if stored and (added := [m for m in stored.messages() if not conversation.find(m.id)]):
-                for message in added:
-                    conversation.add(message)
-                conversation.leaf_id = stored.leaf_id
+            if stored and chat_id not in self.busy and conversation.take_in(stored):
                 self.reshaped.notify(conversation)
+        self.reloaded.notify()
 
     async def close(self) -> None:
         await self._end_all_work()
@@ -178,6 +179,7 @@ class Chats:
         if conversation := self._in_use.get(chat.id):
             self.stop(conversation)
         await self.shelf.put_in_bin(chat)
+        await self._engine.slot.forget([chat.id])
 
     async def erase_all(self) -> None:
         """Every chat and draft, for good."""
@@ -200,6 +202,7 @@ class Chats:
                 task.cancel()
         await self._tasks.finish()
         await self._naming.cancel()
+        await self.ahead.close()
 
     async def _append(
         self, conversation: Conversation, messages: list[Message], draft_id: str | None
@@ -239,8 +242,9 @@ class Chats:
                 del self._turns[chat.id]
             await turn.finish()
             self.reply_ended.notify(conversation, reply)
-            if reply.state in (State.DONE, State.HIT_LIMIT) and not (chat.named or self.busy):
-                self._naming.start(self._name(conversation, reply))
+            if reply.state in (State.DONE, State.HIT_LIMIT) and chat.id not in self.busy:
+                naming = self._naming.start(self._name(conversation, reply))
+                self.ahead.after_reply(chat, conversation.path_to(reply.id), naming)
 
         def changed() -> None:
             self.reply_changed.notify(conversation, reply)
@@ -254,7 +258,8 @@ class Chats:
         chat, branch = conversation.chat, conversation.path_to(reply.id)
         with contextlib.suppress(BonsaiError):
             model = self._library.current()
-            if len(branch) <= LAST_CHANCE and reply.text and model.name == reply.model:
+            due = not chat.named and len(branch) <= LAST_CHANCE
+            if due and reply.text and model.name == reply.model:
                 title = await ask_for_title(self._engine, self._asking, chat, branch, model)
                 if not chat.named:
                     await self.shelf.rename(chat, title)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 
 from bonsai_desktop.chat.records import Chat, Message
 
@@ -22,6 +23,22 @@ class Conversation:
         self._by_id[message.id] = message
         self._children[message.parent_id].append(message)
         self.leaf_id = message.id
+
+    def take_in(self, stored: "Conversation") -> bool:
+        """Becomes what the store holds now, and returns whether that is any different."""
+        messages = [self._same_as(message) or message for message in stored.messages()]
+        if messages == self.messages():
+            return False
+        self._by_id.clear()
+        self._children.clear()
+        for message in messages:
+            self.add(message)
+        self.leaf_id = stored.leaf_id
+        return True
+
+    def _same_as(self, other: Message) -> Message | None:
+        own, content = self.find(other.id), attrgetter("text", "attachments", "summary")
+        return own if own and content(own) == content(other) else None
 
     def messages(self) -> list[Message]:
         """Of every branch, oldest first."""

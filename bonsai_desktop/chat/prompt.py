@@ -41,7 +41,9 @@ async def messages_for(branch: Sequence[Message], model: Model, files: Attachmen
         turns.append((Role.USER, [_text(f"[Summary of the earlier part of our chat: {summary}]")]))
     for message in live:
         # Attachments first: small models answer best with the question after the picture.
-        parts = [p for a in message.attachments for p in await _attached(a, model, files)]
+        parts = [
+            p for a in message.attachments for p in await _attached(a, message.role, model, files)
+        ]
         if message.text.strip():
             parts.append(_text(message.text))
         # Many templates insist on alternating roles, and a failed reply leaves two in a row.
@@ -66,10 +68,13 @@ async def document_text(attachment: Attachment, files: Attachments) -> str:
     return "".join((await files.pages(attachment))[chosen.start - 1 : chosen.stop - 1])
 
 
-async def _attached(attachment: Attachment, model: Model, files: Attachments) -> list[Part]:
+async def _attached(
+    attachment: Attachment, role: Role, model: Model, files: Attachments
+) -> list[Part]:
     if attachment.is_document:
         return await _document(attachment, model, files)
-    if not model.sees:
+    # An imported reply can have a picture, which chat templates do not provide for.
+    if not model.sees or role is Role.ASSISTANT:
         return [_text(f"[A picture that you cannot see: {attachment.name}]")]
     whole, *enlarged = map(_picture, await files.views(attachment, PIXELS))
     return [whole, *([_text("Enlarged parts of that picture:"), *enlarged] if enlarged else [])]

@@ -88,10 +88,17 @@ class Client:
 
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         """Cancelling closes the connection, which ends the work in the engine."""
-        body = {**request.options, "messages": request.messages}
-        body |= {"stream": True, **self._extras}
+        body = {**request.options, "messages": request.messages, **self._extras}
+        return await self._stream("chat/completions", body, on_event)
+
+    async def read(self, prompt: object, *, cache_prompt: bool) -> Done:
+        """Has `llama-server` take a prompt into its slot, and write nothing."""
+        body = {**self._extras, "prompt": prompt, "n_predict": 0, "cache_prompt": cache_prompt}
+        return await self._stream("/completion", body, lambda event: None)
+
+    async def _stream(self, route: str, body: Mapping[str, Any], on_event: OnEvent) -> Done:
         stream = ReplyStream()
-        async with self._asked("chat/completions", body) as response:
+        async with self._asked(route, {**body, "stream": True}) as response:
             if response.status_code != 200:
                 raise refusal(_error_in(await response.aread()))
             async for data in response.aiter_raw():
@@ -149,7 +156,9 @@ class Client:
         headers = self._key | {"Content-Type": "application/json"}
         self.waiting += 1
         try:
-            async with self._http.stream("POST", route, content=content, headers=headers) as answer:
+            async with self._http.stream(
+                "POST", self._http.base_url.join(route), content=content, headers=headers
+            ) as answer:
                 if answer.status_code in (401, 403):
                     raise key_refused()
                 yield answer

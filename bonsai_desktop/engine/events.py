@@ -17,6 +17,8 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     # The chat that it belongs to, by which the engine knows what its slot holds.
     chat: str = ""
+    # Nothing of it may reach the disk.
+    private: bool = False
 
 
 @dataclass(frozen=True)

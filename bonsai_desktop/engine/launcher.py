@@ -17,6 +17,7 @@ from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
 from bonsai_desktop.engine.planning.plan import Limits
 from bonsai_desktop.engine.planning.planner import plan_launch
 from bonsai_desktop.engine.refusals import no_route
+from bonsai_desktop.engine.resume.trial import Verdict, recipe_of, try_saving
 from bonsai_desktop.engine.selftest import self_test
 from bonsai_desktop.engine.supervisor import Supervisor
 from bonsai_desktop.engine.supply import Supply
@@ -48,6 +49,11 @@ class Running:
     stepped_down: str = ""
     # Whether that happened on this very launch, so that the person has not been told yet.
     news: bool = False
+    # What its saved states depend on, and whether it can make any.
+    recipe: str = ""
+    saves: Verdict = Verdict.UNTRIED
+    # It can see pictures or save chats, but not do both in one launch.
+    projector_in_the_way: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,8 @@ class Launcher:
     ) -> None:
         # As it was just before the last launch: what a new plan would have to work with.
         self.hardware_unloaded: Hardware | None = None
+        # Counts only where the projector keeps the engine from saving chats.
+        self.wants_projector = False
         self._supervisor = supervisor
         self._supply = supply
         self._survey = survey
@@ -92,7 +100,9 @@ class Launcher:
         while True:
             attempt = await self._attempt(model, rung.allowed(routes)[0], rung, knobs)
             try:
+                attempt = await self._for_saving(attempt, knobs, projector=self.wants_projector)
                 await self._start_and_test(attempt, hardware)
+                running = await self._try_saving(attempt, knobs)
                 break
             except EngineFaultError as fault:
                 log.warning("%s on %s: %s", fault.cause.name, attempt.route.key, fault.details)
@@ -106,7 +116,7 @@ class Launcher:
                 f"{what_happened(first.fault.cause)} {ladder.what_changed(first.attempt, attempt)}"
             )
             await self._lessons.remember(model, hardware, rung, why)
-        return Running(attempt, why, news=bool(first))
+        return replace(running, stepped_down=why, news=bool(first))
 
     async def launch_exactly(self, model: Model, knobs: Knobs) -> Running:
         """With no stepping down: the person wants to know whether these knobs work."""
@@ -114,15 +124,16 @@ class Launcher:
         model = await _with_projector(model, knobs)
         attempt = await self._attempt(model, await self.route(model, knobs), Rung(), knobs)
         try:
+            attempt = await self._for_saving(attempt, knobs, projector=True)
             await self._supervisor.start(attempt)
             await self_test(self._supervisor, model)
+            return await self._try_saving(attempt, knobs)
         except EngineFaultError as fault:
             await self._supervisor.stop()
             if knobs.extra and fault.cause is Cause.BAD_MODEL:
                 # The file that it could not load may be one that an extra argument names.
                 fault.cause = Cause.UNKNOWN_FLAG
             raise as_problem(fault, model) from fault
-        return Running(attempt)
 
     def knobs(self, model: Model) -> Knobs:
         return read_knobs(self._settings.values.knobs.get(model.name, {}), os.environ)
@@ -135,7 +146,10 @@ class Launcher:
 
     async def preview(self, model: Model, knobs: Knobs, hardware: Hardware) -> Attempt:
         model, route = await _with_projector(model, knobs), await self.route(model, knobs)
-        return Attempt(model, route, plan_launch(model, hardware, route, Limits(), knobs), Rung())
+        attempt = Attempt(
+            model, route, plan_launch(model, hardware, route, Limits(), knobs), Rung()
+        )
+        return await self._for_saving(attempt, knobs, projector=True, hardware=hardware)
 
     async def routes(self, model: Model, knobs: Knobs) -> list[Route]:
         """Raises, with the mend, if there is none."""
@@ -158,6 +172,51 @@ class Launcher:
             route = replace(route, abilities=fresh)
         _check_room(model, hardware)
         return Attempt(model, route, plan_launch(model, hardware, route, rung.limits, knobs), rung)
+
+    async def _for_saving(
+        self, attempt: Attempt, knobs: Knobs, *, projector: bool, hardware: Hardware | None = None
+    ) -> Attempt:
+        """Planned again with what is known of how this engine saves chats."""
+        hardware, limits = hardware or self.hardware_unloaded, attempt.rung.limits
+        assert hardware
+
+        def replanned() -> Attempt:
+            plan = plan_launch(attempt.model, hardware, attempt.route, limits, knobs)
+            return replace(attempt, plan=plan)
+
+        if not projector and (await self._verdict(attempt, knobs))[1] is Verdict.NOT_WITH_PROJECTOR:
+            limits = replace(limits, projector_later=True)
+            # Where it cannot save without the projector either, nothing is gained.
+            if (await self._verdict(blind := replanned(), knobs))[1] is Verdict.FAILS:
+                return attempt
+            attempt = blind
+        if (await self._verdict(attempt, knobs))[1] is Verdict.WORKS:
+            limits = replace(limits, saves_states=True)
+            return replanned()
+        return attempt
+
+    async def _verdict(self, attempt: Attempt, knobs: Knobs) -> tuple[str, Verdict]:
+        recipe = await in_daemon_thread(lambda: recipe_of(attempt, knobs))
+        known = self._lessons.saving(recipe) if self._settings.values.saved_chats_gb else ""
+        return recipe, next((verdict for verdict in Verdict if verdict == known), Verdict.UNTRIED)
+
+    async def _try_saving(self, attempt: Attempt, knobs: Knobs) -> Running:
+        recipe, verdict = await self._verdict(attempt, knobs)
+        states, cap = self._supervisor.states, self._settings.values.saved_chats_gb
+        # A full disk says nothing about the engine.
+        if not verdict and cap and await asyncio.to_thread(states.has_room, 0, cap):
+            try:
+                verdict = await try_saving(self._supervisor, states)
+            except EngineFaultError:
+                verdict = Verdict.FAILS
+            await self._lessons.record_saving(recipe, verdict)
+            if verdict is Verdict.FAILS and not await self._supervisor.is_well():
+                await self._supervisor.start(attempt)
+        other = await self._for_saving(attempt, knobs, projector=False)
+        in_the_way = attempt.plan.sees and not (
+            attempt.plan.projector_loaded and other.plan.projector_loaded
+        )
+        return Running(attempt, recipe=recipe, saves=verdict, projector_in_the_way=in_the_way)
 
     async def _start_and_test(self, attempt: Attempt, hardware: Hardware) -> None:
         model = attempt.model

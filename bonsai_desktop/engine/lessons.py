@@ -62,6 +62,13 @@ class Lessons:
     async def record_pass(self, *what: str) -> None:
         await self._set(_key("passed", *what), True)
 
+    def saving(self, recipe: str) -> str:
+        """What came of trying to save a chat's state; empty if it has not been tried."""
+        return str(self._entries.get(_key("saving", recipe)) or "")
+
+    async def record_saving(self, recipe: str, verdict: str) -> None:
+        await self._set(_key("saving", recipe), verdict)
+
     async def _set(self, key: str, value: object) -> None:
         self._entries[key] = value
         async with self._saving:

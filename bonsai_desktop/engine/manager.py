@@ -16,6 +16,8 @@ from bonsai_desktop.engine.queue import Priority, Queue
 from bonsai_desktop.engine.refusals import NoEngineError
 from bonsai_desktop.engine.relay import Call, Head, OnPart, Repeats
 from bonsai_desktop.engine.remote import Remote
+from bonsai_desktop.engine.resume.prefix import pictures_in
+from bonsai_desktop.engine.resume.slot import Slot
 from bonsai_desktop.engine.selftest import self_test
 from bonsai_desktop.engine.speeds import speed_of
 from bonsai_desktop.engine.squeeze import Squeeze
@@ -36,6 +38,8 @@ from bonsai_desktop.system.tasks import Tasks
 Trial = Callable[[Knobs, Request | None], Awaitable[tuple[Attempt, Done]]]
 
 MOST_RESTARTS = 3
+# About three pages.
+LONG_CHAT_CHARACTERS = 8_000
 # Once may be chance; these change the launch only when they come again.
 _MAY_BE_CHANCE = (Cause.UNKNOWN, Cause.HANG)
 
@@ -58,6 +62,9 @@ class Engine:
         self._deadlines = deadlines
         self._supervisor = Supervisor(home, deadlines)
         self.launcher = Launcher(self._supervisor, self.supply, self.survey, self.lessons, settings)
+        self.slot = Slot(self._supervisor, self._supervisor.states, settings)
+        # Of the latest reply, for its counts.
+        self.last_done = Done()
         self._queue = Queue()
         self._repeats = Repeats()
         self._tasks = Tasks()
@@ -65,10 +72,9 @@ class Engine:
         self._loading: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
+        self._fatal_to_read: set[str] = set()
         self._crashes: list[float] = []
         self._just_woke = False
-        # The chat whose text is in the slot.
-        self._holds = ""
         self._supervisor.died.listen(self._on_death)
         self._supervisor.woke.listen(self._on_wake)
 
@@ -94,7 +100,7 @@ class Engine:
             if request.model.server:
                 on_event(await self.remote.chat(request, on_event))
                 return
-            async with self._turn_of(request.model, priority):
+            async with self._turn_of(request.model, priority, await self._wants_projector(request)):
                 await self._answer(request, on_event)
         except BonsaiError as problem:
             on_event(Failed(problem))
@@ -112,10 +118,10 @@ class Engine:
                 self._repeats.hear(part)
             on_part(part)
 
-        async with self._turn_of(call.model, Priority.API):
+        async with self._turn_of(call.model, Priority.API, call.has_pictures or None):
             safe = await self._repeats.made_safe(call)
             while True:
-                self._holds = ""
+                self.slot.take("")
                 try:
                     return await self._supervisor.relay(safe, pass_on)
                 except EngineFaultError as fault:
@@ -139,7 +145,8 @@ class Engine:
             pieces.append(event.text if isinstance(event, Text) else "")
 
         async def ask() -> Done | None:
-            if self.context_of(request.model) and self._holds == request.chat:
+            if self.context_of(request.model) and self.slot.chat == request.chat:
+                self.slot.take(request.chat)
                 return await self._supervisor.chat(request, keep)
             return None
 
@@ -148,6 +155,33 @@ class Engine:
             if await (self.remote.chat(request, keep) if remote else self._queue.when_spare(ask)):
                 return "".join(pieces)
         return ""
+
+    async def read_ahead(
+        self, history: Request, draft: Request | None, *, read: bool, afresh: bool
+    ) -> bool:
+        """See `Slot.read_ahead`. False if it gave way to other work."""
+        if history.chat in self._fatal_to_read:
+            return True
+        model, projector = history.model, await self._wants_projector(draft or history)
+
+        async def work() -> bool:
+            if self.context_of(model) and self._needs_relaunch(projector):
+                if afresh and read:
+                    self.launcher.wants_projector = bool(projector)
+                    self._load(model)
+                    return False
+                if projector:
+                    return True
+            if self.context_of(model):
+                await self.slot.read_ahead(history, draft, read=read, afresh=afresh)
+            return True
+
+        try:
+            return bool(await self._queue.when_spare(work))
+        except EngineFaultError:
+            # The same again might end the next engine too.
+            self._fatal_to_read.add(history.chat)
+            return True
 
     def context_of(self, model: Model) -> int:
         """In tokens; 0 unless that model is loaded."""
@@ -259,11 +293,35 @@ class Engine:
                 self.arm_idle_timer()
 
     @contextlib.asynccontextmanager
-    async def _turn_of(self, model: Model, priority: Priority) -> AsyncIterator[None]:
+    async def _turn_of(
+        self, model: Model, priority: Priority, projector: bool | None
+    ) -> AsyncIterator[None]:
         async with self._turn(priority):
+            if projector is not None:
+                self.launcher.wants_projector = projector
             await self._ready(model)
+            if self._needs_relaunch(projector):
+                self._load(model)
+                await self._loaded()
             self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
             yield
+
+    async def _wants_projector(self, request: Request) -> bool | None:
+        """None for a chat that has no pictures, and too little text to be worth a launch."""
+        if pictures_in(request.messages):
+            return True
+        if not (request.model.projector and request.chat and self.slot.cap) or request.private:
+            return None
+        long = sum(len(str(m.get("content"))) for m in request.messages) >= LONG_CHAT_CHARACTERS
+        return (
+            False if long or await asyncio.to_thread(self.slot.states.has, request.chat) else None
+        )
+
+    def _needs_relaunch(self, projector: bool | None) -> bool:
+        running = self.running
+        if not running or projector in (None, running.attempt.plan.projector_loaded):
+            return False
+        return running.projector_in_the_way
 
     async def _warm(self, model: Model) -> None:
         async with self._turn(Priority.BACKGROUND):
@@ -294,9 +352,10 @@ class Engine:
             on_event(event)
 
         while True:
-            self._holds = request.chat
             try:
-                done = await self._supervisor.chat(request, relay)
+                await self.slot.take_for(request)
+                self.last_done = done = await self._supervisor.chat(request, relay)
+                self.slot.note_speed(done)
                 self._tasks.start(self._record_speed(self.running, done))
                 return on_event(done)
             except EngineFaultError as fault:
@@ -331,7 +390,7 @@ class Engine:
         self, model: Model, setback: Setback | None = None, adopt: Running | None = None
     ) -> None:
         """`adopt` is a launch that is up already."""
-        self._model, self.running, self._holds = model, None, ""
+        self._model, self.running = model, None
         self._loading = self._tasks.start(self._launch(model, setback, adopt, self._loading))
         self._set(Status(State.STARTING, _("Loading {model}…").format(model=model.title)))
 
@@ -351,6 +410,7 @@ class Engine:
             await self._supervisor.stop()
             self._set(Status(State.FAILED, _("Could not start"), explained(error)))
         else:
+            self.slot.begin(running)
             self._set(Status(State.READY, _ready_text(running)))
             self.arm_idle_timer()
             self._tasks.start(self.squeeze.begin(running.attempt))
@@ -385,6 +445,7 @@ class Engine:
     async def _check_after_sleep(self) -> None:
         async with self._queue.turn(Priority.PERSON):
             if self._just_woke and (running := self.running):
+                self.slot.take("")
                 try:
                     await self_test(self._supervisor, running.attempt.model)
                 except EngineFaultError:

@@ -12,6 +12,7 @@ from typing import Any
 from bonsai_desktop.models.model import Model
 
 _PROMPT_FIELDS = ("messages", "input", "prompt", "system", "instructions", "tools")
+_PICTURE_TYPES = ("image_url", "input_image", "image")
 _WROTE_SEVERAL = re.compile(rb'"(?:completion_tokens|output_tokens|predicted_n)": ?(?:[2-9]|\d\d)')
 REMEMBERED_PROMPTS = 64
 
@@ -22,6 +23,18 @@ class Call:
     # Below /v1/, such as "chat/completions".
     route: str
     body: Mapping[str, Any]
+
+    @property
+    def has_pictures(self) -> bool:
+        waiting = [self.body.get(name) for name in _PROMPT_FIELDS]
+        while waiting:
+            if isinstance(value := waiting.pop(), dict):
+                if value.get("type") in _PICTURE_TYPES or "multimodal_data" in value:
+                    return True
+                waiting += value.values()
+            elif isinstance(value, list):
+                waiting += value
+        return False
 
 
 @dataclass(frozen=True)

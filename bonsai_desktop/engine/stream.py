@@ -69,6 +69,9 @@ class ReplyStream:
             cached = progress["cache"]
             done, total = progress["processed"] - cached, progress["total"] - cached
             yield Progress(done, total, progress.get("time_ms", 0) / 1000)
+        if chunk.get("stop") is True:
+            # How /completion ends.
+            self._finish_reason = "stop"
         for choice in chunk.get("choices") or ():
             delta = choice.get("delta") or {}
             if thought := delta.get("reasoning_content") or delta.get("reasoning"):

@@ -18,8 +18,10 @@ from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.planning.plan import HOST, Arguments, command_line
 from bonsai_desktop.engine.pulse import Pulse
 from bonsai_desktop.engine.relay import Call, OnPart
+from bonsai_desktop.engine.resume.states import States
 from bonsai_desktop.engine.status import Deadlines, State
 from bonsai_desktop.engine.stream import RefusedError, refusal
+from bonsai_desktop.system.ascii_paths import ascii_spelling
 from bonsai_desktop.system.children import Child
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
@@ -49,6 +51,7 @@ class Supervisor:
         self.state = State.STOPPED
         self.died: Notifier[[EngineFaultError]] = Notifier()
         self.woke: Notifier[[]] = Notifier()
+        self.states = States(home.states)
         self._home = home
         self._deadlines = deadlines
         self._server: _Server | None = None
@@ -99,10 +102,20 @@ class Supervisor:
             await asyncio.to_thread(self._tidy)
             self._server = None
 
+    async def is_well(self) -> bool:
+        return bool(
+            self._server and self.state is State.READY and await self._server.client.healthy()
+        )
+
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         """Raises RefusedError if the engine declines, and EngineFaultError if it dies."""
         async with self._client() as client:
             return await client.chat(request, on_event)
+
+    async def read(self, prompt: object, *, cache_prompt: bool = True) -> Done:
+        """Raises as `chat` does."""
+        async with self._client() as client:
+            return await client.read(prompt, cache_prompt=cache_prompt)
 
     async def relay(self, call: Call, on_part: OnPart) -> None:
         """Raises EngineFaultError if the engine dies."""
@@ -147,6 +160,10 @@ class Supervisor:
         door.add("--host", HOST)
         door.add("--port", port)
         door.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
+        if await asyncio.to_thread(self.states.prepare):
+            door.add(
+                "--slot-save-path", await asyncio.to_thread(ascii_spelling, self.states.folder)
+            )
         argv = [str(program), *plan.arguments, *door.done()]
         key = secrets.token_hex(24)
         client = await asyncio.to_thread(Client.local, port, key)

@@ -47,6 +47,10 @@ class Home:
         return self.root / "cache"
 
     @property
+    def states(self) -> Path:
+        return self.cache / "states"
+
+    @property
     def store(self) -> Path:
         return self.root / "chats.db"
 

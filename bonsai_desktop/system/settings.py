@@ -40,6 +40,8 @@ class Values:
     knobs: dict[str, dict[str, str]] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
     presets: dict[str, dict[str, str]] = field(default_factory=dict)
+    # The most disk that saved states of chats may take; 0 saves none.
+    saved_chats_gb: int = 10
     # "system", "light" or "dark".
     theme: str = "system"
     text_percent: int = 100

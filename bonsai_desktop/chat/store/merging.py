@@ -121,7 +121,7 @@ def _complete(db: Connection, twin: Message, message: Message) -> None:
     if twin.state is State.WRITING:
         return
     if message.attachments and not twin.attachments:
-        queries._attach(db, message.attachments, twin.id, None)
+        queries.attach(db, message.attachments, twin.id, None)
     if message.summary and not twin.summary:
         queries.set_summary(db, twin.id, message.summary)
     longer = (len(message.text), len(message.thinking)) > (len(twin.text), len(twin.thinking))

@@ -75,7 +75,7 @@ def insert_message(db: Connection, chat_id: str, message: Message, origin: str =
         _columns(message) | {"chat_id": chat_id, "origin": origin},
     )
     message.id = cursor.lastrowid or 0
-    _attach(db, message.attachments, message.id, None)
+    attach(db, message.attachments, message.id, None)
     index_message(db, message)
     return message.id
 
@@ -149,7 +149,7 @@ def save_draft(db: Connection, draft_id: str, draft: Draft) -> None:
     db.execute("DELETE FROM drafts WHERE chat_id = ?", [draft_id])
     if draft:
         db.execute("INSERT INTO drafts VALUES (?, ?)", [draft_id, draft.text])
-        _attach(db, draft.attachments, None, draft_id)
+        attach(db, draft.attachments, None, draft_id)
 
 
 def draft_ids(db: Connection) -> list[str]:
@@ -178,7 +178,7 @@ def remember(db: Connection, name: str, value: str) -> None:
     db.execute("INSERT OR REPLACE INTO remembered VALUES (?, ?)", [name, value])
 
 
-def _attach(
+def attach(
     db: Connection, attachments: Iterable[Attachment], message_id: int | None, draft_id: str | None
 ) -> None:
     db.executemany(

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from bonsai_desktop.chat.chats import TITLE_LENGTH
 from bonsai_desktop.chat.records import Chat, Message, Role
 from bonsai_desktop.chat.store.merging import Arrival
+from bonsai_desktop.chat.titles import TITLE_LENGTH
 from bonsai_desktop.chat.transfer import loose
 from bonsai_desktop.chat.transfer.outcome import Skip, Skipped
 from bonsai_desktop.engine.events import Thinking

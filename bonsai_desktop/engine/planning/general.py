@@ -11,7 +11,15 @@ from bonsai_desktop.engine.hardware import Hardware, short_name
 from bonsai_desktop.engine.planning import sizes
 from bonsai_desktop.engine.planning.cards import cards_for
 from bonsai_desktop.engine.planning.knobs import Knobs
-from bonsai_desktop.engine.planning.plan import Arguments, Limits, Memory, Plan, Use, chosen
+from bonsai_desktop.engine.planning.plan import (
+    CHECKPOINTS_WHEN_SAVING,
+    Arguments,
+    Limits,
+    Memory,
+    Plan,
+    Use,
+    chosen,
+)
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import MIB, pages
@@ -222,6 +230,8 @@ class GeneralPlanner:
         cache_mib = cache_mib if cache_mib >= USEFUL_CACHE_MIB else 0
         if self.knobs.ram_budget is False:
             checkpoints, cache_mib = MOST_CHECKPOINTS, MOST_CACHE_MIB
+        if self.limits.saves_states:
+            checkpoints = min(checkpoints, CHECKPOINTS_WHEN_SAVING)
         return chosen(self.knobs.checkpoints, checkpoints), chosen(self.knobs.cache_mib, cache_mib)
 
     def _arguments(self, shape: _Shape, checkpoints: int, cache_mib: int) -> tuple[str, ...]:
@@ -252,7 +262,7 @@ class GeneralPlanner:
             )
         line.add("--cache-ram", cache_mib)
         line.add("--ctx-checkpoints", checkpoints)
-        if self.sees and self.model.projector:
+        if self.sees and self.model.projector and not self.limits.projector_later:
             line.add("--mmproj", self.model.projector.path)
             if used and not shape.projector_on_card:
                 line.add("--no-mmproj-offload")

@@ -13,6 +13,7 @@ from bonsai_desktop.models.model import Model
 T = TypeVar("T")
 
 HOST = "127.0.0.1"
+CHECKPOINTS_WHEN_SAVING = 4
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Limits:
     no_metal_tensor: bool = False
     no_flash_attention: bool = False
     no_projector: bool = False
+    # Room is left for the projector, but it is not loaded: with it the engine could not save.
+    projector_later: bool = False
+    # Chats' states are saved, and newer engines write every checkpoint into the file.
+    saves_states: bool = False
 
 
 class Use(Enum):
@@ -67,6 +72,10 @@ class Plan:
     reduced: bool = False
     # What each further knob that applies to this launch came to.
     automatic: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def projector_loaded(self) -> bool:
+        return "--mmproj" in self.arguments
 
 
 def command_line(argv: Sequence[str], env: Mapping[str, str]) -> str:

@@ -10,7 +10,15 @@ from bonsai_desktop.engine.builds.choice import Route
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.planning import sizes
 from bonsai_desktop.engine.planning.knobs import Knobs
-from bonsai_desktop.engine.planning.plan import Arguments, Limits, Memory, Plan, Use, chosen
+from bonsai_desktop.engine.planning.plan import (
+    CHECKPOINTS_WHEN_SAVING,
+    Arguments,
+    Limits,
+    Memory,
+    Plan,
+    Use,
+    chosen,
+)
 from bonsai_desktop.engine.planning.tiered_line import Line, Setup, fixed_mib, recipes, vram_line
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
@@ -182,6 +190,8 @@ class TieredPlanner:
             checkpoints = max(_LEAST_CHECKPOINTS, min(32, int(0.4 * max(0, budget) / each)))
             cache = round(min(8_192, (budget - each * checkpoints) / 2))
             cache = cache if cache >= 1_536 else 0
+        if self.limits.saves_states:
+            checkpoints = min(checkpoints, CHECKPOINTS_WHEN_SAVING)
         return chosen(self.knobs.checkpoints, checkpoints), chosen(self.knobs.cache_mib, cache)
 
     def _plan(self, setup: Setup, line: Line, *, reduced: bool) -> Plan:
@@ -278,7 +288,7 @@ class TieredPlanner:
                 words.add("--spec-lookup-n-max", 32)
             if tiered:
                 words.add("--spec-draft-n-max-tail", 1 if self.small else 4)
-        if self.sees and self.model.projector:
+        if self.sees and self.model.projector and not self.limits.projector_later:
             words.add("--mmproj", self.model.projector.path)
             if not self.projector_on_card:
                 words.add("--no-mmproj-offload")

@@ -1,11 +1,14 @@
 """Puts the chat page together, and keeps it in step with the services."""
 
+import time
+
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
+from bonsai_desktop.chat.ahead import Focus
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Role
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.chat.store.words import places
@@ -101,6 +104,8 @@ class ChatPage(QFrame):
         self.session.sent.connect(self.notice.hide)
         self.composer.stop.clicked.connect(self._stop)
         self.composer.editor.textChanged.connect(self._keep_engine_awake)
+        self.composer.changed.connect(self._read_ahead)
+        self.session.answers_changed.connect(self._read_ahead)
         self.composer.editor.edit_wanted.connect(self._edit_last)
         self.top_bar.chat_settings.clicked.connect(self.own_answers.edit)
         self.transcript.typed.connect(self._type)
@@ -130,6 +135,21 @@ class ChatPage(QFrame):
             else self.transcript.messages
         )
         self._check.follow(history, temporary=self.session.temporary and bool(conversation))
+        self._read_ahead()
+
+    def _read_ahead(self) -> None:
+        session, draft = self.session, self.composer.draft
+        if session.editing:
+            return
+        now = time.time()
+        chat = (
+            session.conversation.chat
+            if session.conversation
+            else Chat(TEMPORARY, "", now, now, session.answers)
+        )
+        self._services.chats.ahead.follow(
+            Focus(chat, self.transcript.messages, draft.attachments, bool(draft))
+        )
 
     def _show_editing(self) -> None:
         editing = self.session.editing

@@ -55,6 +55,7 @@ class Session(QObject):
         composer.submitted.connect(self._submit)
         composer.tray.removed.connect(lambda gone: context.start(self._release(gone)))
         self._chats.listed.listen(self._leave_if_deleted)
+        self._chats.reloaded.listen(lambda: context.start(self._take_restored_draft()))
         self._chats.shelf.purged.listen(self._on_purge)
 
     @property
@@ -157,6 +158,15 @@ class Session(QObject):
         # Not restarted while it runs, so that unbroken typing is saved too.
         if not self._save_timer.isActive():
             self._save_timer.start()
+
+    async def _take_restored_draft(self) -> None:
+        async with self._in_order:
+            if self.editing or (stored := await self._chats.draft(self.chat_id)) == self._saved:
+                return
+            if self._composer.draft == self._saved:
+                self._composer.set_draft(Draft())
+            self._composer.put_back(stored)
+            self._saved = stored
 
     def _leave_if_deleted(self) -> None:
         if self.conversation and self.conversation.chat.deleted:

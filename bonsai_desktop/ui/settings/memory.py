@@ -25,6 +25,7 @@ from bonsai_desktop.ui.pages import Fold, ScrollPage, card
 from bonsai_desktop.ui.settings.knobs_form import KnobsForm
 from bonsai_desktop.ui.settings.measuring import Measuring
 from bonsai_desktop.ui.settings.memory_map import MemoryMap
+from bonsai_desktop.ui.settings.resume import ResumeCard
 from bonsai_desktop.ui.settings.tiles import Tiles
 from bonsai_desktop.ui.widgets import Button, Label, column, frame, row
 
@@ -77,7 +78,7 @@ class MemoryPage(ScrollPage):
         )
         parts = (self._measuring, self._recipes, holds, self.map, self._fixed, advanced)
         self._controls = frame("", column(*parts, spacing=12))
-        self.add(self._controls)
+        self.add(self._controls, ResumeCard(context))
         buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
         self._buttons = self.set_footer(self.outcome, buttons)
 

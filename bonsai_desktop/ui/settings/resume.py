@@ -1,0 +1,66 @@
+"""Instant resume in Settings: whether it works with this engine, and how much disk it may take."""
+
+import asyncio
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame
+
+from bonsai_desktop.engine.resume.trial import Verdict
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import size_text
+from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.pages import card, described
+from bonsai_desktop.ui.widgets import Choice, Label, column
+
+CAPS_GB = (2, 5, 10, 20, 50, 100)
+
+
+class ResumeCard(QFrame):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._context, self._engine = context, context.services.engine
+        self.cap = Choice(_("Disk for instant resume"))
+        self.state = Label(kind="quiet", wrap=True)
+        line = _("Long chats are kept ready on disk, so the model need not read them again.")
+        self.setLayout(column(card(described(_("Instant resume"), line, self.cap), self.state)))
+        self.cap.activated.connect(lambda: context.start(self._set_cap()))
+        self._engine.changed.listen(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        now = self._context.services.settings.values.saved_chats_gb
+        caps = sorted({*CAPS_GB, now} - {0})
+        self.cap.offer(
+            [(_("Off"), 0), *((_("Up to {size} GB").format(size=gb), gb) for gb in caps)], now
+        )
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            self._context.start(self._show_state())
+
+    async def _set_cap(self) -> None:
+        settings, slot = self._context.services.settings, self._engine.slot
+        settings.values.saved_chats_gb = self.cap.currentData()
+        await settings.save()
+        await asyncio.to_thread(slot.states.trim, slot.cap)
+        await self._show_state()
+
+    async def _show_state(self) -> None:
+        slot = self._engine.slot
+        size = size_text(await asyncio.to_thread(slot.states.size))
+        said = (
+            [_("{size} in use. The longest unused go first.").format(size=size)] if slot.cap else []
+        )
+        if slot.cap and (running := self._engine.running):
+            said += {
+                Verdict.FAILS: [
+                    _(
+                        "This engine cannot save chats with these settings, "
+                        "so recent ones stay ready in memory instead."
+                    )
+                ],
+                Verdict.NOT_WITH_PROJECTOR: [
+                    _("This engine cannot save chats that have pictures.")
+                ],
+            }.get(running.saves, [])
+        self.state.show_text(" ".join(said))
