@@ -77,7 +77,7 @@ def test_stop_ends_the_go_commands_engine_and_no_stranger(command, home):
 async def test_serve_takes_over_and_api_outlives_it(engine, home):
     bonsai("run", "Hello you")
     older = engine_pid(home)
-    # As the command was installed before it had an API.
+    # The entry point that does not come with the API.
     program = (sys.executable, "-c", "from bonsai_desktop.cli.main import main; main()")
     with running("serve", "second", program=program, BONSAI_PORT=(port := free_port())) as serve:
         assert address_of(serve) == f"http://127.0.0.1:{port}/v1"
@@ -97,17 +97,19 @@ async def test_serve_takes_over_and_api_outlives_it(engine, home):
     assert not is_alive(last)
 
 
-async def test_a_window_takes_over_without_cutting_a_reply(engine, home, display):
-    words = [f"{number}\n" for number in range(40)]
+async def test_a_window_takes_over_without_cutting_a_reply(engine, home, display, tmp_path):
+    words = [f"{number}\n" for number in range(25)]
     engine.change(rules=[{"at": "reply", "times": 1, "write": words, "pause": 0.15}])
-    with running("run", "Count slowly") as run:
+    (script := tmp_path / "chat.txt").write_text("Count slowly\nAnd now?\n/bye")
+    with script.open() as lines, running("run", stdin=lines) as run:
         assert run.stdout.readline() == words[0]
         older = engine_pid(home)
         with started(*APP, "--prompt", "Hello from the window"):
             await until(lambda: status_of(home).get("owner") == "window")
-            if run.poll() is None:
-                assert len(engine.noted("launches")) == 1
-            assert (run.stdout.read(), run.wait()) == ("".join(words[1:]), 0)
+            assert not (len(engine.noted("launches")) > 1 and is_alive(older))
+            assert (run.stdout.read(), run.wait()) == ("".join([*words[1:], "Hello there.\n"]), 0)
+            asked = [[m["content"] for m in r["messages"][1:]] for r in engine.noted("requests")]
+            assert ["Count slowly", "".join(words), "And now?"] in asked
             assert await until(lambda: finished_replies(home)) == ["Hello there."]
             assert not is_alive(older)
             done = bonsai("run", "Through the window", BONSAI_THREADS=7)

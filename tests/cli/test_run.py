@@ -60,7 +60,9 @@ def test_one_answer(engine, home, tmp_path):
     assert said(second) == ["Why --not"]
     assert [r["chat_template_kwargs"]["enable_thinking"] for r in (first, second)] == [False, True]
 
-    imports = bonsai("run", "thinker", "Hi", PYTHONPROFILEIMPORTTIME=1).stderr
+    (note := tmp_path / "note.txt").write_text("The gate opens to tulips.")
+    imports = bonsai("run", "thinker", "--attach", note, "Hi", PYTHONPROFILEIMPORTTIME=1).stderr
+    assert note.read_text() in said(engine.noted("requests")[-1])[0]
     assert not {line.split()[-1] for line in imports.splitlines()} & {*HEAVY}
     assert len(engine.noted("launches")) == 1
 
@@ -107,19 +109,16 @@ def real(on_real_engine, install, home):
     install(cache.CHAT, cache.VISION, cache.PROJECTOR)
 
 
-def test_pictures_and_documents(real, home, tmp_path):
+def test_a_picture_is_seen_and_not_kept(real, home, tmp_path):
     solid(tmp_path / "wall.webp", "blue")
-    (tmp_path / "note.txt").write_text("The password of the garden gate is tulip.")
     seeing = ("--attach", "wall.webp", COLOUR_QUESTION)
     assert "smolvlm-256m-q8_0 can." in bonsai("run", *seeing, cwd=tmp_path, fails=True).stderr
     assert "blue" in bonsai("run", "smolvlm", *seeing, cwd=tmp_path).stdout.lower()
-    asked = ("--attach", "note.txt", "What is the password of the garden gate?")
-    assert "tulip" in bonsai("run", "smolvlm", *asked, cwd=tmp_path).stdout.lower()
     assert not list(home.attachments.glob("*"))
 
 
 def test_a_long_chat_forgets_its_start_and_says_so(real):
-    lines = [f"Note {n}: {'the tree is green and small, ' * 9}" for n in range(4)]
+    lines = [f"Note {n}: {'the tree is green and small, ' * 11}" for n in range(3)]
     script = "\n".join(["/set max_tokens 2", *lines])
     done = bonsai("run", piped=script, BONSAI_CTX=256)
     assert "so it forgot the first" in done.stderr

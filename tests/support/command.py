@@ -37,10 +37,10 @@ def bonsai(*words, piped="", cwd=ROOT, fails=False, **variables):
 
 
 @contextlib.contextmanager
-def running(*words, program=BONSAI, env=None, **variables):
+def running(*words, program=BONSAI, env=None, stdin=subprocess.DEVNULL, **variables):
     with subprocess.Popen(
         [*program, *map(str, words)],
-        stdin=subprocess.DEVNULL,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
