@@ -4,6 +4,7 @@
 python dev.py run [ARGUMENT...]   open the app, with an engine and a model; arguments go to it
 python dev.py test [ARGUMENT...]  ruff, mypy, import-linter and pytest; arguments go to pytest
 python dev.py bench [ROW...]      measure the app beside its peers; --help lists the rows
+python dev.py torture [ROW...]    kill, freeze and starve the real app; --help lists the rows
 python dev.py package TARGET      build an installer into dist/; --help lists the options
 python dev.py pictures [FOLDER]   take the guide's pictures; with a folder, those of every screen
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
@@ -75,9 +76,7 @@ def run(arguments: list[str]) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    need_system_packages(TEST_PROGRAMS)
-    install("test")
-    python("-m", "tests.tools.prepare", "tests")
+    prepare_tests()
     python("-m", "ruff", "check")
     python("-m", "ruff", "format", "--check")
     python("-m", "mypy")
@@ -86,10 +85,13 @@ def test(arguments: list[str]) -> int:
 
 
 def bench(arguments: list[str]) -> int:
-    need_system_packages(TEST_PROGRAMS)
-    install("test")
-    python("-m", "tests.tools.prepare", "tests")
+    prepare_tests()
     return python("-m", "benchmarks", *arguments)
+
+
+def torture(arguments: list[str]) -> int:
+    prepare_tests()
+    return python("-m", "tests.torture", *arguments)
 
 
 def package(arguments: list[str]) -> int:
@@ -98,9 +100,7 @@ def package(arguments: list[str]) -> int:
 
 
 def pictures(arguments: list[str]) -> int:
-    need_system_packages(XVFB)
-    install("test")
-    python("-m", "tests.tools.prepare", "tests")
+    prepare_tests()
     return python("-m", "tests.tools.pictures", *(str(Path(name).absolute()) for name in arguments))
 
 
@@ -115,6 +115,12 @@ def lock(arguments: list[str]) -> int:
 def pins(arguments: list[str]) -> int:
     install()
     return python("-m", "tests.tools.refresh_pins", *arguments)
+
+
+def prepare_tests() -> None:
+    need_system_packages(TEST_PROGRAMS)
+    install("test")
+    python("-m", "tests.tools.prepare", "tests")
 
 
 def install(extra: str = "") -> None:
@@ -188,7 +194,7 @@ def say(text: str) -> None:
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    f.__name__: f for f in (run, test, bench, package, pictures, lock, pins)
+    f.__name__: f for f in (run, test, bench, torture, package, pictures, lock, pins)
 }
 
 

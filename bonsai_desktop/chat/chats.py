@@ -17,6 +17,7 @@ from bonsai_desktop.chat.records import TEMPORARY, Attachment, Chat, Draft, Mess
 from bonsai_desktop.chat.replying import Replier
 from bonsai_desktop.chat.shelf import Shelf
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.recovery import Recovery, check_if_small
 from bonsai_desktop.chat.titles import LAST_CHANCE, ask_for_title, first_words
 from bonsai_desktop.chat.turn import Turn
 from bonsai_desktop.engine.events import OnEvent
@@ -26,7 +27,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
-from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.system.tasks import Tasks, call_on
 
 _LAST_OPEN = "last_open"
 
@@ -54,6 +55,7 @@ class Chats:
         self._turns: dict[str, dict[Turn, asyncio.Task[None]]] = {}
         self._tasks = Tasks(self.unsaved.notify)
         self._naming = Tasks()
+        self._retrying = Tasks()
         self.shelf.purged.listen(lambda gone: self._tasks.start(engine.slot.forget(gone)))
 
     @property
@@ -68,6 +70,10 @@ class Chats:
         return {i for i, own in turns if any(turn.reply.state is State.WRITING for turn in own)}
 
     async def open(self) -> None:
+        """Only for the process that owns the home folder."""
+        loop = asyncio.get_running_loop()
+        self.database.on_recovery = lambda done: call_on(loop, self._on_recovery, done)
+        await self.database.run(check_if_small)
         await self.database.run(queries.mark_interrupted)
         await self.database.run(queries.gather_drafts)
         await self.shelf.load()
@@ -195,12 +201,17 @@ class Chats:
         for task in self._turns.get(conversation.chat.id, {}).values():
             task.cancel()
 
+    def _on_recovery(self, recovery: Recovery) -> None:
+        self.unsaved.notify(recovery.as_problem())
+        self._tasks.start(self.reload())
+
     async def _end_all_work(self) -> None:
         for turns in self._turns.values():
             for turn, task in turns.items():
                 turn.ending = State.INTERRUPTED
                 task.cancel()
         await self._tasks.finish()
+        await self._retrying.cancel()
         await self._naming.cancel()
         await self.ahead.close()
 
@@ -240,11 +251,14 @@ class Chats:
             del turns[turn]
             if not turns:
                 del self._turns[chat.id]
-            await turn.finish()
+            if not await turn.finish():
+                self._retrying.start(turn.keep_trying_to_save())
             self.reply_ended.notify(conversation, reply)
             if reply.state in (State.DONE, State.HIT_LIMIT) and chat.id not in self.busy:
                 naming = self._naming.start(self._name(conversation, reply))
                 self.ahead.after_reply(chat, conversation.path_to(reply.id), naming)
+            if not chat.temporary:
+                await self.shelf.backups.make_if_due()
 
         def changed() -> None:
             self.reply_changed.notify(conversation, reply)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.records import TEMPORARY, Chat
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.backups import Backups
 from bonsai_desktop.chat.store.database import IN_MEMORY, Database
 from bonsai_desktop.chat.store.search import Hit, search
 from bonsai_desktop.chat.titles import tidied
@@ -25,6 +26,7 @@ class Shelf:
         # The ids of chats that are gone for good.
         self.purged: Notifier[[Sequence[str]]] = Notifier()
         self.database = Database(home.store)
+        self.backups = Backups(self.database, home.store)
         self._memory = Database(IN_MEMORY)
         self._files = files
         self._chats: dict[str, Chat] = {}
@@ -91,6 +93,8 @@ class Shelf:
         for store in (self.database, self._memory):
             if own := [chat_id for chat_id in ids if self.store_of(chat_id) is store]:
                 await self.release(await store.run(queries.purge, own))
+                if store is self.database:
+                    await self.backups.forget_deleted()
         if ids:
             for chat_id in ids:
                 self._chats.pop(chat_id, None)

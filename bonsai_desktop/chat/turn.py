@@ -13,6 +13,7 @@ from bonsai_desktop.engine.think_tags import CLOSE, OPEN
 from bonsai_desktop.system.errors import BonsaiError, explained
 
 SAVE_SECONDS = 0.25
+RETRY_SECONDS = 2.0
 # Counted for a thought's first token. Only an imported thought has no duration at all.
 _FIRST_TOKEN = 0.01
 
@@ -32,6 +33,7 @@ class Turn:
         self._on_change = on_change
         self._on_unsaved = on_unsaved
         self._changed = asyncio.Event()
+        self._warned = False
         self._thinking_since: float | None = None
         self._writing_since: float | None = None
 
@@ -44,13 +46,22 @@ class Turn:
         finally:
             saver.cancel()
 
-    async def finish(self) -> None:
-        """However `run` ended, and even if it never began."""
+    async def finish(self) -> bool:
+        """However `run` ended, and even if it never began. Returns whether the reply is saved."""
         if self.reply.state is State.WRITING:
             self.reply.state = self.ending
         self.reply.reading = None
         self._on_change()
-        await self._save()
+        return await self._save()
+
+    async def keep_trying_to_save(self) -> None:
+        """Until the disk has room again, and once more when cancelled."""
+        saved = False
+        while not saved:
+            try:
+                await asyncio.sleep(RETRY_SECONDS)
+            finally:
+                saved = await self._save()
 
     def _apply(self, event: Event) -> None:
         reply = self.reply
@@ -87,9 +98,13 @@ class Turn:
             await self._save()
             await asyncio.sleep(SAVE_SECONDS)
 
-    async def _save(self) -> None:
+    async def _save(self) -> bool:
         try:
             await self._database.run(queries.update_reply, copy.copy(self.reply))
         except BonsaiError as problem:
             # The text stays on screen, and the next save brings all of it.
-            self._on_unsaved(problem)
+            if not self._warned:
+                self._on_unsaved(problem)
+            self._warned = True
+            return False
+        return True

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from bonsai_desktop.system.errors import BonsaiError, write_failed
-from bonsai_desktop.system.files import write_json
+from bonsai_desktop.system.files import write_atomically, write_json
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.notifier import Notifier
 
-FORMAT_VERSION = 1
+# Each turns what one format stored into the next, in place. A released step never changes.
+STEPS: tuple[Callable[[dict[str, Any]], None], ...] = ()
+FORMAT_VERSION = 1 + len(STEPS)
 
 
 @dataclass
@@ -127,6 +129,7 @@ class Settings:
             stored = None
         if damaged := not isinstance(stored, dict):
             stored = _salvaged(content.decode(errors="replace"))
+        self._migrate(stored, content)
         self._stored |= copy.deepcopy(stored)
         for name, kind in get_type_hints(Values).items():
             if name not in stored:
@@ -139,6 +142,15 @@ class Settings:
                     good = {k: v for k, v in entries.items() if conforms(v, get_args(kind)[1])}
                     setattr(self.values, name, good)
         return self._set_aside() if weed(self.values) or damaged else None
+
+    def _migrate(self, stored: dict[str, Any], content: bytes) -> None:
+        version = stored.get("version")
+        if isinstance(version, int) and 1 <= version <= len(STEPS):
+            with contextlib.suppress(BonsaiError):
+                write_atomically(self._path.with_stem(f"settings-format-{version}"), content)
+            for step in STEPS[version - 1 :]:
+                step(stored)
+            stored["version"] = 1 + len(STEPS)
 
     def _set_aside(self) -> BonsaiError:
         aside = self._path.with_name(f"settings-damaged-{time.strftime('%Y%m%d-%H%M%S')}.json")

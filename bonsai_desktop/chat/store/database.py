@@ -1,12 +1,14 @@
 """The connection, on a thread of its own. Each call is one transaction, in the order asked."""
 
 import asyncio
+import logging
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from bonsai_desktop.chat.store import recovery
 from bonsai_desktop.chat.store.schema import migrate
 from bonsai_desktop.system.errors import BonsaiError, disk_full
 from bonsai_desktop.system.i18n import _
@@ -25,9 +27,13 @@ _PRAGMAS = (
     "temp_store = MEMORY",
 )
 
+log = logging.getLogger(__name__)
+
 
 class Database:
     def __init__(self, path: Path) -> None:
+        # Set by the process that owns the home folder, and called on the store's thread.
+        self.on_recovery: Callable[[recovery.Recovery], None] | None = None
         self._path = path
         self._connection: sqlite3.Connection | None = None
         self._thread = ThreadPoolExecutor(1, "store")
@@ -38,14 +44,16 @@ class Database:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        def transaction() -> T:
+        def transaction(*, may_recover: bool = True) -> T:
             try:
                 with self._connect() as connection:
                     return query(connection, *args, **kwargs)
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
                     raise
-                raise self._explain(error) from error
+                if not (recovery.is_damage(error) and may_recover and self._recover()):
+                    raise self._explain(error) from error
+            return transaction(may_recover=False)
 
         # Shielded: a write that was asked for happens, even if its caller is cancelled.
         return await asyncio.shield(asyncio.wrap_future(self._thread.submit(transaction)))
@@ -56,6 +64,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         if not self._connection:
+            recovery.refuse_emptied(self._path)
             connection = sqlite3.connect(self._path, timeout=10)
             try:
                 migrate(connection, self._path)
@@ -68,6 +77,19 @@ class Database:
             self._connection = connection
         return self._connection
 
+    def _recover(self) -> bool:
+        if not self.on_recovery:
+            return False
+        try:
+            # Before closing, which would write the log into the damaged file.
+            aside = recovery.set_aside(self._path)
+            self._disconnect()
+            self.on_recovery(recovery.rebuild(self._path, aside))
+        except (OSError, sqlite3.Error):
+            log.exception("The store could not be rebuilt")
+            return False
+        return True
+
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
@@ -77,9 +99,9 @@ class Database:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code == sqlite3.SQLITE_FULL:
             return disk_full(repr(error))
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if recovery.is_damage(error):
             what = _("The file that holds your chats is damaged.")
-            advice = _("Close Bonsai and move {path} elsewhere to start afresh.")
+            advice = _("Check that the disk has room, then open Bonsai again to repair {path}.")
         else:
             what = _("Bonsai cannot save or read your chats.")
             advice = _("Check that the disk has room and that you may change {path}.")

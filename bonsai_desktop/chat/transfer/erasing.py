@@ -90,8 +90,9 @@ def _delete_files(home: Home) -> list[Path]:
     logs = (home.app_log, home.server_log)
     patterns = (
         home.history.name,
-        f"{home.store.stem}-format-*",
-        f"{home.settings.stem}-damaged-*",
+        # Backups, earlier formats, and damaged files that were set aside.
+        f"{home.store.stem}-*",
+        f"{home.settings.stem}-*",
         # What a killed write left behind.
         ".*.json.*.tmp",
         *(f"{log.name}.*" for log in logs),

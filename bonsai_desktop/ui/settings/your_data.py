@@ -7,7 +7,6 @@ import itertools
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QDialog, QLayout, QProgressBar
 
@@ -39,9 +38,6 @@ _COLOURS = {
 
 
 class YourDataPage(ScrollPage):
-    # The store's drafts may now differ from those that the composers hold.
-    restored = Signal()
-
     def __init__(self, context: Context) -> None:
         super().__init__(_("Your data"))
         self._context, self._services = context, (services := context.services)
@@ -179,12 +175,9 @@ class YourDataPage(ScrollPage):
     def restore_from(self, paths: list[Path]) -> None:
         async def read(path: Path) -> Outcome:
             services = self._services
-            try:
-                return await restore(
-                    services.home, services.chats, services.settings, path, self._advance
-                )
-            finally:
-                self.restored.emit()
+            return await restore(
+                services.home, services.chats, services.settings, path, self._advance
+            )
 
         self._bring_in(_("Restoring…"), read, paths)
 
