@@ -1,0 +1,34 @@
+"""Home folders to start the app on."""
+
+import contextlib
+import json
+import sqlite3
+import time
+
+from benchmarks.servers import CONTEXT, INSTRUCTIONS
+from bonsai_desktop.chat.records import Chat, Message, Role
+from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.schema import migrate
+from bonsai_desktop.system.home import Home
+from tests.tools import cache
+
+HOUR = 3_600
+
+
+def make_home(root, *, model=cache.CHAT, longest=8, chats=()):
+    """`chats` are (id, texts), the oldest first. The window opens on the last."""
+    home, chats = Home.at(root), list(chats)
+    home.create()
+    (home.models / model).symlink_to(cache.models() / model)
+    answers = {"temperature": "0", "instructions": INSTRUCTIONS, "max_tokens": str(longest)}
+    knobs = {model.removesuffix(".gguf"): {"context": str(CONTEXT)}}
+    home.settings.write_text(json.dumps({"answers": answers | {"think": "off"}, "knobs": knobs}))
+    with contextlib.closing(sqlite3.connect(home.store)) as db, db:
+        migrate(db, home.store)
+        for number, (chat_id, texts) in enumerate(chats):
+            when = time.time() - (len(chats) - number) * HOUR
+            roles = (Role.USER, Role.ASSISTANT)
+            messages = [Message(0, None, roles[n % 2], text) for n, text in enumerate(texts)]
+            chat = Chat(chat_id, texts[0][:40], when, when, named=True)
+            queries.append(db, chat, messages, None)
+    return home

@@ -1,0 +1,182 @@
+"""Runs the app as `python -m bonsai_desktop` does, and acts in it as a person would.
+
+Each line on standard input names a method of `Probe`, and its result is printed. Moments are those
+of `time.monotonic`, which all processes share. What the probe costs counts against the app.
+"""
+
+import asyncio
+import json
+import os
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication
+
+from bonsai_desktop.__main__ import main
+from bonsai_desktop.chat.records import State
+from bonsai_desktop.ui.windows import Windows
+
+PATIENCE_SECONDS = 300
+
+
+async def until(condition, every=0.002):
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not condition():  # noqa: ASYNC110 (the app has no event for most of these)
+            await asyncio.sleep(every)
+
+
+def press(widget, text="", key=Qt.Key.Key_unknown):
+    for kind in (QEvent.Type.KeyPress, QEvent.Type.KeyRelease):
+        QApplication.sendEvent(widget, QKeyEvent(kind, key, Qt.KeyboardModifier.NoModifier, text))
+
+
+class Probe:
+    def __init__(self, windows):
+        self._services, self._window = windows.services, windows.first
+        self._page = page = self._window.chat
+        self._editor, self._transcript = page.composer.editor, page.transcript
+        self._longest_pause = 0.0
+        self._task = None
+
+    def obey(self):
+        if line := sys.stdin.readline():
+            self._task = asyncio.ensure_future(self._answer(*json.loads(line)))
+        else:
+            QApplication.quit()
+
+    async def take_a_key(self):
+        self._window.activateWindow()
+        await until(self._window.windowHandle().isExposed)
+        press(self._window.focusWidget(), "x")
+        self._window.repaint()
+        moment = time.monotonic()
+        assert "x" in self._editor.toPlainText()
+        self._editor.clear()
+        return moment
+
+    async def chats_shown(self):
+        """When the list and the last chat are on screen."""
+        await until(lambda: self._window.sidebar.chats.items and self._transcript.rows)
+        self._window.repaint()
+        return time.monotonic()
+
+    async def model_loaded(self):
+        await until(lambda: self._services.engine.running, 0.02)
+        return time.monotonic()
+
+    async def settled(self):
+        await self._services.chats.ahead.settled()
+        return time.monotonic()
+
+    async def open_chat(self, chat_id):
+        began, session = time.monotonic(), self._page.session
+        self._window.open_chat(chat_id)
+        await until(lambda: session.chat_id == chat_id or not (chat_id or session.conversation))
+        self._window.repaint()
+        return time.monotonic() - began
+
+    async def scroll(self, pages):
+        """Up by that many pages and down again, each one drawn."""
+        began = time.monotonic()
+        for key in [Qt.Key.Key_PageUp] * pages + [Qt.Key.Key_PageDown] * pages:
+            before = self._transcript.verticalScrollBar().value()
+            press(self._transcript, key=key)
+            assert self._transcript.verticalScrollBar().value() != before
+            self._transcript.repaint()
+            await asyncio.sleep(0)
+        return time.monotonic() - began
+
+    async def search(self, words):
+        """Seconds until the hits are drawn."""
+        field, answered = self._window.sidebar.search, asyncio.Event()
+        field.answered.connect(answered.set, Qt.ConnectionType.SingleShotConnection)
+        began = time.monotonic()
+        field.setText(words)
+        await answered.wait()
+        self._window.sidebar.repaint()
+        assert field.results.entries.items
+        return time.monotonic() - began
+
+    async def attach(self, path):
+        self._page.composer.attach([Path(path)])
+
+    async def type(self, text, seconds):
+        began = time.monotonic()
+        for count, letter in enumerate(text, 1):
+            press(self._editor, letter)
+            await asyncio.sleep(began + seconds * count / len(text) - time.monotonic())
+
+    async def send(self, text=""):
+        self._editor.insertPlainText(text)
+        press(self._editor, "\r", Qt.Key.Key_Return)
+
+    async def timed_reply(self):
+        """Sends what is typed. The times are those at which new text had been painted."""
+        from bonsai_desktop.ui.transcript.body import Body
+
+        paint, painted, ended = Body.paintEvent, {}, asyncio.Event()
+        earlier = len(self._transcript.messages)
+
+        def note(body, event):
+            paint(body, event)
+            if (row := self._transcript.rows.get(earlier + 1)) and row.body is body:
+                painted.setdefault(body.text.end(), time.monotonic())
+
+        Body.paintEvent = note
+        self._services.chats.reply_ended.listen(lambda conversation, reply: ended.set())
+        began = time.monotonic()
+        await self.send()
+        await ended.wait()
+        reply, done = self._transcript.messages[-1], self._services.engine.last_done
+        assert reply.state is not State.FAILED, reply.problem
+        await asyncio.sleep(0.3)
+        Body.paintEvent = paint
+        first, last = min(painted.values()), max(painted.values())
+        return {
+            "first_token": first - began,
+            "tokens_per_second": (done.tokens_written - 1) / (last - first or 1),
+            "tokens_read": done.tokens_read,
+        }
+
+    async def watch_pauses(self, every_ms):
+        last = time.monotonic()
+
+        def beat():
+            nonlocal last
+            now = time.monotonic()
+            self._longest_pause, last = max(self._longest_pause, now - last), now
+
+        timer = QTimer(self._window, interval=every_ms, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(beat)
+        timer.start()
+
+    async def longest_pause_until(self, words):
+        def shown():
+            reply = self._transcript.messages[-1]
+            text = self._transcript.document_of(reply).document.lastBlock().text()
+            return reply.state is State.DONE and text.endswith(words)
+
+        await until(shown, 0.05)
+        await asyncio.sleep(0.2)
+        return 1000 * self._longest_pause
+
+    async def _answer(self, name, *arguments):
+        try:
+            print(json.dumps(await getattr(self, name)(*arguments)), flush=True)
+        except Exception:
+            traceback.print_exc()
+            os._exit(1)
+
+
+def _start_with_probe(windows, files, prompt, start=Windows.start):
+    start(windows, files, prompt)
+    asyncio.get_event_loop().add_reader(sys.stdin, Probe(windows).obey)
+
+
+if __name__ == "__main__":
+    Windows.start = _start_with_probe
+    sys.exit(main())
