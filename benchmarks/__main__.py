@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 import psutil
@@ -80,9 +81,14 @@ async def measure(names, options):
     missed = 0
     for name in names:
         with tempfile.TemporaryDirectory(prefix="bonsai-bench-") as folder:
-            async for row in GROUPS[name](Path(folder), **options):
-                missed += row.missed
-                print(row, flush=True)
+            try:
+                async for row in GROUPS[name](Path(folder), **options):
+                    missed += row.missed
+                    print(row, flush=True)
+            except Exception:
+                traceback.print_exc()
+                missed += 1
+                print(f"| {name} | could not be measured | | | | MISSED |", flush=True)
     return missed
 
 

@@ -33,7 +33,8 @@ async def running(*command, env, **streams):
         yield process
     finally:
         with contextlib.suppress(ProcessLookupError, TimeoutError):
-            process.terminate()
+            if process.returncode is None:
+                os.kill(process.pid, signal.SIGTERM)
             await asyncio.wait_for(process.wait(), 20)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)

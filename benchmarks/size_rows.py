@@ -1,6 +1,5 @@
 """A long chat and a large store, each beside a small one."""
 
-import asyncio
 import itertools
 import random
 import statistics
@@ -10,7 +9,10 @@ from benchmarks.homes import make_home
 from benchmarks.table import Row, Samples, at_most
 from benchmarks.window import opened_window
 from bonsai_desktop.chat.store.queries import NEW_CHAT
+from tests.tools import cache
 
+# The smallest, so that its reading ahead takes least from the window.
+MODEL = cache.HYBRID
 PAGES = 3
 CHATS, MESSAGES_EACH = 5_000, 40
 SEARCHES = ("harbour", "narrow bridge", "vil", "quiet winter lamp", "the")
@@ -32,15 +34,13 @@ async def long_chat(folder, runs=5):
     """Open a chat of 10,000 messages and scroll it."""
     sizes = {"long": 10_000, "short": 10}
     chats = [(name, _exchanges(count)) for name, count in sizes.items()]
-    home = make_home(folder / "home", chats=[*chats, ("other", ["Hello.", "- Hello."])])
-    # The model would be reading these chats ahead, on the same few cores.
-    for model in home.models.iterdir():
-        model.unlink()
+    home = make_home(folder / "home", model=MODEL, chats=[*chats, ("other", ["Hi.", "- Hi."])])
     samples = {name: Samples() for name in sizes}
     for _run, name in itertools.product(range(runs), sizes):
         async with opened_window(home) as window:
             await window.do("chats_shown")
-            await asyncio.sleep(0.5)
+            await window.do("model_loaded")
+            await window.do("settled")
             opening = 1000 * await window.do("open_chat", name)
             scrolling = 1000 * await window.do("scroll", PAGES)
             samples[name].add(open=opening, both=opening + scrolling, mb=window.tree.megabytes())
@@ -64,7 +64,9 @@ async def store(folder, runs=5):
     said = [texts.paragraph(dice, dice.randint(1, 4)) for _ in range(5_000)]
     chats = [(f"{number:032x}", dice.choices(said, k=MESSAGES_EACH)) for number in range(CHATS)]
     stores = {"large": chats, "tenth": chats[-CHATS // 10 :], "one": chats[-1:], "empty": []}
-    homes = {name: make_home(folder / name, chats=some) for name, some in stores.items()}
+    homes = {
+        name: make_home(folder / name, model=MODEL, chats=some) for name, some in stores.items()
+    }
     samples = {name: Samples() for name in stores}
     for run, name in itertools.product(range(runs + 1), stores):
         # The first run fills the caches.

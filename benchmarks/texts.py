@@ -4,7 +4,8 @@ import random
 import re
 
 REPLY_CHARACTERS = 30_000
-_WORDS = """the a of and to in with for on by from as garden river stone window morning letter market
+LAST_WORDS = "That is all."
+_WORDS = """the a of and to in with for on by from as garden river stone window morning letter
 bridge winter harbour village kitchen engine paper forest island road field tower lamp basket
 carries opens follows keeps builds finds covers holds brings leaves turns crosses measures needs
 quiet old small bright narrow heavy early green warm careful distant simple usual second"""
@@ -25,9 +26,6 @@ def long_reply():
     while len(text) < REPLY_CHARACTERS:
         text += "\n\n".join(_section(dice)) + "\n\n"
     return text[: REPLY_CHARACTERS - len(LAST_WORDS) - 2] + "\n\n" + LAST_WORDS
-
-
-LAST_WORDS = "That is all."
 
 
 def as_tokens(text):
