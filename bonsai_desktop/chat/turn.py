@@ -14,6 +14,8 @@ from bonsai_desktop.system.errors import BonsaiError, explained
 
 SAVE_SECONDS = 0.25
 RETRY_SECONDS = 2.0
+# Each save writes the whole reply, so a long one is saved less often.
+SAVED_CHARACTERS_PER_SECOND, LONGEST_UNSAVED_SECONDS = 8_000, 2.0
 # Counted for a thought's first token. Only an imported thought has no duration at all.
 _FIRST_TOKEN = 0.01
 
@@ -96,7 +98,9 @@ class Turn:
         while await self._changed.wait():
             self._changed.clear()
             await self._save()
-            await asyncio.sleep(SAVE_SECONDS)
+            size = len(self.reply.text) + len(self.reply.thinking)
+            rest = min(LONGEST_UNSAVED_SECONDS, size / SAVED_CHARACTERS_PER_SECOND)
+            await asyncio.sleep(max(SAVE_SECONDS, rest))
 
     async def _save(self) -> bool:
         try:

@@ -1,10 +1,10 @@
 """Every statement that reads or writes chats. Run them through `Database.run`."""
 
+import itertools
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from sqlite3 import Connection, Row
+from sqlite3 import Connection, Cursor, Row
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
@@ -14,33 +14,40 @@ from bonsai_desktop.system.errors import BonsaiError
 NEW_CHAT = ""
 # How the id of a new chat's draft begins in any window but the first.
 OTHER_WINDOW = "window:"
+# In the order of Message's fields, with NULL for those that are not in the table.
+_MESSAGE_FIELDS = """id, parent_id, role, text, NULL, state, thinking, thinking_seconds, model,
+    tokens_per_second, problem, created, NULL, summary, tokens"""
+_ROLES: dict[str, Role] = {role.value: role for role in Role}
+_STATES: dict[str, State] = {state.value: state for state in State}
 
 
 def mark_interrupted(db: Connection) -> None:
-    rows = db.execute("SELECT * FROM messages WHERE state = 'writing'").fetchall()
-    for reply in (_message(row, ()) for row in rows):
+    for reply in _messages(db, "WHERE state = 'writing'"):
         reply.state = State.INTERRUPTED
         update_reply(db, reply)
 
 
 def list_chats(db: Connection) -> list[Chat]:
     """Those in the bin too."""
-    return [_chat(row) for row in db.execute("SELECT * FROM chats ORDER BY updated DESC")]
+    return _chats(db, "ORDER BY updated DESC")
 
 
 def load_conversation(db: Connection, chat_id: str) -> Conversation | None:
-    if not (chat := db.execute("SELECT * FROM chats WHERE id = ?", [chat_id]).fetchone()):
+    if not (chat := db.execute("SELECT leaf_id FROM chats WHERE id = ?", [chat_id]).fetchone()):
         return None
-    attached = defaultdict(list)
+    conversation = Conversation(
+        _chats(db, "WHERE id = ?", chat_id)[0],
+        _messages(db, "WHERE chat_id = ? ORDER BY id", chat_id),
+        chat["leaf_id"],
+    )
     for row in db.execute(
         """SELECT attachments.* FROM attachments JOIN messages ON messages.id = message_id
            WHERE chat_id = ? ORDER BY attachments.id""",
         [chat_id],
     ):
-        attached[row["message_id"]].append(_attachment(row))
-    rows = db.execute("SELECT * FROM messages WHERE chat_id = ? ORDER BY id", [chat_id])
-    messages = (_message(row, attached.get(row["id"], ())) for row in rows)
-    return Conversation(_chat(chat), messages, chat["leaf_id"])
+        if message := conversation.find(row["message_id"]):
+            message.attachments += (_attachment(row),)
+    return conversation
 
 
 def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: str | None) -> None:
@@ -192,37 +199,38 @@ def _columns(message: Message) -> dict[str, object]:
     return columns | {"problem": json.dumps(message.problem.to_dict()) if message.problem else None}
 
 
-def _chat(row: Row) -> Chat:
-    return Chat(
-        id=row["id"],
-        title=row["title"],
-        created=row["created"],
-        updated=row["updated"],
-        answers=json.loads(row["answers"]),
-        pinned=bool(row["pinned"]),
-        deleted=row["deleted"],
-        named=bool(row["named"]),
+def _chats(db: Connection, which: str, *values: str) -> list[Chat]:
+    rows = _tuples(
+        db,
+        f"SELECT id, title, created, updated, answers, pinned, deleted, named FROM chats {which}",
+        values,
     )
+    return [
+        Chat(
+            at, title, made, used, {} if own == "{}" else json.loads(own), pin > 0, gone, named > 0
+        )
+        for at, title, made, used, own, pin, gone, named in rows
+    ]
 
 
 def _attachment(row: Row) -> Attachment:
     return Attachment.from_dict(json.loads(row["facts"]))
 
 
-def _message(row: Row, attachments: Sequence[Attachment]) -> Message:
-    return Message(
-        id=row["id"],
-        parent_id=row["parent_id"],
-        role=Role(row["role"]),
-        text=row["text"],
-        attachments=tuple(attachments),
-        state=State(row["state"]),
-        thinking=row["thinking"],
-        thinking_seconds=row["thinking_seconds"],
-        model=row["model"],
-        tokens_per_second=row["tokens_per_second"],
-        problem=BonsaiError.from_dict(json.loads(row["problem"])) if row["problem"] else None,
-        summary=row["summary"],
-        tokens=row["tokens"],
-        created=row["created"],
-    )
+def _messages(db: Connection, which: str, *values: str) -> list[Message]:
+    """Without their attachments."""
+    rows = _tuples(db, f"SELECT {_MESSAGE_FIELDS} FROM messages {which}", values)
+    messages = list(itertools.starmap(Message, rows))
+    for message in messages:
+        message.role, message.state = _ROLES[message.role], _STATES[message.state]
+        message.attachments = ()
+        if message.problem:
+            message.problem = BonsaiError.from_dict(json.loads(str(message.problem)))
+    return messages
+
+
+def _tuples(db: Connection, statement: str, values: Sequence[str]) -> Cursor:
+    """Over thousands of rows, looking columns up by name would take most of the time."""
+    cursor = db.cursor()
+    cursor.row_factory = None
+    return cursor.execute(statement, values)
