@@ -227,6 +227,8 @@ class Supervisor:
             self._write_log(f"--- applied from your environment: {', '.join(sorted(applied))}")
         if ignored := environment.ignored():
             self._write_log(f"--- ignored in your environment: {', '.join(ignored)}")
+        # The start may be cancelled meanwhile, and then nothing else would close it.
+        self._log.release_file()
 
     def _write_log(self, line: str) -> None:
         """On a thread."""

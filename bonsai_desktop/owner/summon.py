@@ -6,7 +6,6 @@ import contextlib
 import os
 import sys
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.owner import door
@@ -49,26 +48,18 @@ def ask_owner(home: Home, request: Message, on_message: OnMessage = door.ignore)
     raise door.no_answer()
 
 
-def _own_program() -> tuple[list[str], Path]:
-    """What runs `__main__`, and the folder to run it in."""
-    if getattr(sys, "frozen", False):
-        return [sys.executable], Path(sys.executable).parent
-    # `-m` searches the working folder first, so that must not be one of the person's.
-    return [sys.executable, "-m", "bonsai_desktop"], Path(__file__).parents[2]
-
-
 def _start(home: Home) -> Popen[bytes]:
     import subprocess
     import warnings
 
-    from bonsai_desktop.system.workers import FLAG
+    from bonsai_desktop.system.workers import FLAG, own_program
 
     home.create()
     environment = {k: v for k, v in os.environ.items() if k not in door.PER_COMMAND}
     environment |= door.engine_variables() | {"BONSAI_HOME": str(home.root)}
     # A frozen program would otherwise take itself for a helper of this process.
     environment["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
-    program, folder = _own_program()
+    program, folder = own_program()
     # It is meant to outlive this process.
     warnings.filterwarnings("ignore", "subprocess .* is still running", ResourceWarning)
     problem = None

@@ -1,12 +1,10 @@
 """How the core tells a front door that something changed, without knowing about Qt."""
 
-import logging
+import asyncio
 from collections.abc import Callable
 from typing import Generic, ParamSpec
 
 P = ParamSpec("P")
-
-log = logging.getLogger(__name__)
 
 
 class Notifier(Generic[P]):
@@ -22,6 +20,7 @@ class Notifier(Generic[P]):
         for listener in tuple(self._listeners):
             try:
                 listener(*args, **kwargs)
-            except Exception:
+            except Exception as error:
                 # A fault in drawing must not end the reply that is being stored.
-                log.exception("A listener failed")
+                failure = {"message": "A listener failed", "exception": error}
+                asyncio.get_event_loop().call_exception_handler(failure)

@@ -30,6 +30,14 @@ class WorkerFailedError(Exception):
     """Carries the worker's output."""
 
 
+def own_program() -> tuple[list[str], Path]:
+    """What runs `__main__`, and the folder to run it in."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable], Path(sys.executable).parent
+    # `-m` searches the working folder first, so that must not be one of the person's.
+    return [sys.executable, "-m", _PACKAGE], Path(__file__).parents[2]
+
+
 async def run_worker(
     module: str, arguments: list[str], on_report: Report, stdin: bytes = b""
 ) -> None:
@@ -45,11 +53,7 @@ async def run_worker(
             call_on(loop, on_report, json.loads("".join(pieces)))
             pieces.clear()
 
-    program = [sys.executable]
-    folder = None
-    if not getattr(sys, "frozen", False):
-        # `-m` searches the working folder first, so that must not be one of the person's.
-        program, folder = [*program, "-m", _PACKAGE], Path(__file__).parents[2]
+    program, folder = own_program()
     child = Child([*program, FLAG, module, *arguments], cwd=folder, on_line=on_line, stdin=stdin)
     try:
         await child.wait()

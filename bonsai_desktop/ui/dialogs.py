@@ -29,7 +29,7 @@ def confirm(parent: QWidget, question: str, verb: str, action: Action) -> None:
     def build(dialog: QDialog) -> QLayout:
         dialog.accepted.connect(action)
         buttons = row(
-            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "accent")
+            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "danger")
         )
         return column(Label(question, wrap=True), buttons, spacing=16, margins=(20,) * 4)
 

@@ -6,7 +6,7 @@ from bonsai_desktop.chat.records import Attachment
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.viewers import share_text
-from bonsai_desktop.ui.widgets import Button, plain_tip
+from bonsai_desktop.ui.widgets import Button, set_tip
 
 WIDEST_NAME = 170
 
@@ -15,7 +15,7 @@ class DocumentChip(Button):
     def __init__(self, name: str) -> None:
         self._name, self._facts = name, [_("reading…")]
         super().__init__("", kind="chip", icon_name="file-text")
-        self.setToolTip(plain_tip(name))
+        set_tip(self, name)
         self._show()
 
     def describe(self, document: Attachment, share: float | None = None) -> None:
@@ -24,7 +24,9 @@ class DocumentChip(Button):
         if len(chosen) < count:
             text = _("pages {first} to {last} of {count}")
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
-        if share is not None:
+        if share is not None and share > 1:
+            self._facts.append(_("too long"))
+        elif share is not None:
             self._facts.append(_("{share} of the chat").format(share=share_text(share)))
         self._show()
 

@@ -21,7 +21,7 @@ from bonsai_desktop.owner.door import Kind
 from bonsai_desktop.owner.tenure import OpenApi, Tenure
 from bonsai_desktop.services import Services
 from bonsai_desktop.system import i18n
-from bonsai_desktop.system.errors import BonsaiError, explained
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.logs import start_app_log
@@ -29,6 +29,7 @@ from bonsai_desktop.system.ownership import take_ownership
 from bonsai_desktop.ui import handover, theme
 from bonsai_desktop.ui.garbage import collect_on_this_thread
 from bonsai_desktop.ui.icons import icon
+from bonsai_desktop.ui.surprises import catch_surprises
 from bonsai_desktop.ui.windows import Windows
 
 # The owner may be just starting, or just ending.
@@ -103,7 +104,7 @@ def _run(
             await tenure.close()
 
     server = handover.listen(home, windows.on_second_launch)
-    sys.excepthook = lambda kind, error, trace: windows.show_problem(explained(error))
+    catch_surprises(loop, windows.show_problem)
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):
             loop.add_signal_handler(number, app.quit)

@@ -52,7 +52,7 @@ class Menus:
             lambda: page.transcript.copy_message(page.last(Role.ASSISTANT)),
             "Ctrl+Shift+C",
         )
-        self._add(_("Try again"), page.try_again, "Ctrl+R")
+        self._add(_("Try again"), lambda: window.with_chat(lambda chat: page.try_again()), "Ctrl+R")
         self._add(_("Rename…"), lambda: window.with_chat(commands.rename), "F2")
         self._add(_("Delete"), lambda: window.with_chat(commands.delete), "Ctrl+Shift+Backspace")
         self._add(_("Choose a model"), page.top_bar.show_models, "Ctrl+Shift+M")

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QBoxLayout, QFrame
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.access import announce
 from bonsai_desktop.ui.widgets import (
     Action,
     Button,
@@ -46,6 +47,8 @@ class Notice(QFrame):
         details: str = "",
         closable: bool = True,
     ) -> None:
+        if self.window().isActiveWindow() and (self.isHidden() or text != self.label.text()):
+            announce(self.window(), text)
         set_kind(self, kind)
         self.label.setText(text)
         clear(self._buttons)

@@ -13,7 +13,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.icons import icon
-from bonsai_desktop.ui.widgets import plain_tip
+from bonsai_desktop.ui.widgets import set_tip
 
 CORNER = 8
 
@@ -28,7 +28,7 @@ class Thumbnail(QAbstractButton):
         self.setAccessibleName(name)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setToolTip(plain_tip(name))
+        set_tip(self, name)
 
     def show_image(self, image: QImage) -> None:
         size = self.size() * self.devicePixelRatioF()
@@ -76,7 +76,7 @@ class PictureLoader:
             data = await self._attachments.picture(attachment, THUMBNAIL)
         except BonsaiError as problem:
             if isValid(thumbnail):
-                thumbnail.setToolTip(plain_tip(problem.what))
+                set_tip(thumbnail, problem.what)
             return
         image = await asyncio.to_thread(QImage.fromData, data)
         if isValid(thumbnail) and not image.isNull():

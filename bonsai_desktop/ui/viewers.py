@@ -158,11 +158,9 @@ def show_document(
                 ).format(count=scans)
             )
         if model and (size := budget.context(model)):
-            said.append(
-                _("It takes {share} of the chat.").format(
-                    share=share_text(budget.attachment(model, chosen()) / size)
-                )
-            )
+            share = budget.attachment(model, chosen()) / size
+            takes = _("It takes {share} of the chat.").format(share=share_text(share))
+            said.append(takes if share <= 1 else _("It is more than the chat can hold."))
         facts.setText(" ".join(said))
 
     def build(dialog: QDialog) -> QLayout:
@@ -177,6 +175,8 @@ def show_document(
                 margins=(16,) * 4,
             )
         dialog.accepted.connect(lambda: keep(chosen()))
+        for field in (first, last):
+            field.returnPressed.connect(dialog.accept)
         span = row(
             Label(_("Pages")),
             first,

@@ -132,6 +132,8 @@ class Choice(QComboBox):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
+        # On Linux, Qt gives the chosen value as the name.
+        self.setAccessibleDescription(name)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMinimumWidth(80)
@@ -157,7 +159,7 @@ class Choice(QComboBox):
 def icon_button(icon_name: str, name: str, action: Action | None, kind: str = "quiet") -> Button:
     button = Button("", action, kind, icon_name)
     button.setAccessibleName(name)
-    button.setToolTip(plain_tip(name))
+    set_tip(button, name)
     return button
 
 
@@ -249,6 +251,12 @@ def popup_menu(parent: QWidget) -> QMenu:
 def literal(text: str) -> str:
     """For buttons and menus, where & marks a shortcut."""
     return text.replace("&", "&&")
+
+
+def set_tip(widget: QWidget, text: str) -> None:
+    widget.setToolTip(plain_tip(text))
+    # A screen reader would otherwise read the tool tip, markup and all.
+    widget.setAccessibleDescription(text)
 
 
 def plain_tip(text: str) -> str:

@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QPoint, QSize, Signal
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
@@ -18,6 +18,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import CancelledByPersonError
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.access import order_focus
 from bonsai_desktop.ui.bin_page import BinPage
 from bonsai_desktop.ui.chat.commands import ChatCommands
 from bonsai_desktop.ui.chat.page import ChatPage
@@ -47,7 +48,7 @@ class Window(QMainWindow):
         self.context = Context(
             services, Tasks(self.show_problem), self.show_settings, self.show_models, self.show_chat
         )
-        # Brings forward another window if that shows the chat, and returns it.
+        # The other window that shows a chat, if one does.
         self.find_elsewhere: Callable[[str], Window | None] = lambda chat_id: None
         self.sidebar = Sidebar(self.context, self.flip_sidebar)
         self.chat = ChatPage(self.context, own_draft)
@@ -70,7 +71,7 @@ class Window(QMainWindow):
         self.setMinimumSize(640, 480)
         self.resize(self.screen().availableSize().boundedTo(QSize(1200, 780)))
         self._connect()
-        self.chat.setFocus()
+        self.chat.composer.editor.setFocus()
 
     async def begin(self, problems: Sequence[BonsaiError], *, on_last_chat: bool) -> None:
         """Call once the services are open."""
@@ -85,8 +86,15 @@ class Window(QMainWindow):
 
     async def finish(self) -> None:
         with contextlib.suppress(BonsaiError):
-            await self.chat.session.save_draft()
+            await self.chat.session.finish()
         await self.context.tasks.cancel()
+
+    def come_forward(self) -> "Window":
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+        return self
 
     def open_with(self, files: Sequence[Path], prompt: str) -> None:
         files = [item for item in self._take(files) if isinstance(item, Path)]
@@ -95,15 +103,18 @@ class Window(QMainWindow):
             self.context.start(self.chat.session.open_with(files, prompt))
 
     def open_chat(self, chat_id: str) -> None:
-        if self.find_elsewhere(chat_id):
+        if other := self.find_elsewhere(chat_id):
+            other.come_forward().show_chat()
             self.sidebar.mark(self.chat.session.chat_id)
         else:
+            self.sidebar.search.clear()
+            self.chat.drop_news()
             self.show_chat()
             self.context.start(self.chat.session.open(chat_id))
 
     def step_chat(self, by: int) -> None:
         ids = [item.id for item in self.sidebar.chats.items if isinstance(item, Chat)]
-        if ids:
+        if ids := [chat_id for chat_id in ids if not self.find_elsewhere(chat_id)]:
             now = self.chat.session.chat_id
             self.open_chat(ids[(ids.index(now) + by) % len(ids) if now in ids else 0])
 
@@ -128,7 +139,7 @@ class Window(QMainWindow):
 
     def show_chat(self) -> None:
         self._show_page(self.chat)
-        self.chat.setFocus()
+        self.chat.composer.editor.setFocus()
 
     def show_models(self) -> None:
         """With none yet, the one screen that recommends one."""
@@ -208,7 +219,7 @@ class Window(QMainWindow):
         super().changeEvent(event)
 
     def focusNextPrevChild(self, forwards: bool) -> bool:
-        self.chat.transcript.order_focus()
+        order_focus(self)
         return super().focusNextPrevChild(forwards)
 
     def _connect(self) -> None:
@@ -258,7 +269,7 @@ class Window(QMainWindow):
             await window.chat.session.open(hit.chat_id)
             await window.chat.land_on(hit, typed)
 
-        window.show_chat()
+        window.come_forward().show_chat()
         window.context.start(go())
 
     def _offer_commands(self, chat: Chat, at: QPoint) -> None:

@@ -6,7 +6,7 @@ import importlib
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint, Qt
+from PySide6.QtCore import QByteArray, QPoint
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from bonsai_desktop.chat.conversation import Conversation
@@ -34,6 +34,7 @@ class Windows:
         self.tray: TrayIcon | None = None
         # Chats with a reply that has not been looked at.
         self._unseen: set[str] = set()
+        self._last_shown = NEW_CHAT
         app = QApplication.instance()
         self._open_with = OpenWith(app) if app and sys.platform == "darwin" else None
         # Read before anything is drawn, so that the window does not jump or change colour.
@@ -71,7 +72,7 @@ class Windows:
         loop.call_soon(lambda: self.first.context.start(self.open(files, prompt)))
 
     def on_second_launch(self, files: list[Path], prompt: str) -> None:
-        _bring_forward(self.front).open_with(files, prompt)
+        self.front.come_forward().open_with(files, prompt)
 
     def show_problem(self, problem: BonsaiError) -> None:
         self.front.show_problem(problem)
@@ -79,11 +80,14 @@ class Windows:
     async def finish(self) -> None:
         if self.front.isVisible():
             self._remember_place(self.front)
+            self._last_shown = self.front.chat.session.chat_id
         for window in self.all:
             await window.finish()
         if self.tray:
             self.tray.hide()
         with contextlib.suppress(BonsaiError):
+            if len(self.all) > 1:
+                await self.services.chats.set_last_open(self._last_shown)
             await self.services.settings.save_if_changed()
 
     async def open_apart(self, chat_id: str) -> None:
@@ -100,7 +104,7 @@ class Windows:
             await self.services.library.refresh()
         window.resize(front.size())
         window.move(front.pos() + CASCADE)
-        _bring_forward(window).open_chat(chat_id)
+        window.come_forward().open_chat(chat_id)
 
     def _make_window(self) -> Window:
         window = Window(self.services, f"{OTHER_WINDOW}{len(self.all)}" if self.all else NEW_CHAT)
@@ -115,14 +119,16 @@ class Windows:
         for window in self.all:
             session = window.chat.session
             if window is not other_than and session.conversation and session.chat_id == chat_id:
-                _bring_forward(window).show_chat()
                 return window
         return None
 
     def _on_close(self, window: Window) -> None:
         self._remember_place(window)
+        session = window.chat.session
         if any(other.isVisible() for other in self.all if other is not window):
-            window.context.start(window.chat.session.open(NEW_CHAT))
+            window.context.start(session.open(NEW_CHAT, remember=False))
+        else:
+            self._last_shown = session.chat_id
 
     def _remember_place(self, window: Window) -> None:
         self.services.settings.values.window_place = bytes(
@@ -140,8 +146,8 @@ class Windows:
 
     def _tray(self) -> TrayIcon:
         self.tray = self.tray or TrayIcon(
-            lambda: _bring_forward(self.front),
-            lambda: _bring_forward(self.front).open_chat(NEW_CHAT),
+            lambda: self.front.come_forward(),
+            lambda: self.front.come_forward().open_chat(NEW_CHAT),
         )
         return self.tray
 
@@ -157,18 +163,11 @@ class Windows:
 
     def _notify(self, text: str, chat_id: str) -> None:
         def go_there() -> None:
-            if not self._showing(chat_id) and (window := _bring_forward(self.front)) and chat_id:
+            window = (self._showing(chat_id) or self.front).come_forward()
+            if chat_id:
                 window.open_chat(chat_id)
 
         if not QApplication.activeWindow():
             QApplication.alert(self.front)
             if QSystemTrayIcon.isSystemTrayAvailable():
                 self._tray().notify(text, go_there)
-
-
-def _bring_forward(window: Window) -> Window:
-    window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
-    window.show()
-    window.raise_()
-    window.activateWindow()
-    return window

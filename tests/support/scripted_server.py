@@ -72,7 +72,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if "messages" not in body:
+        if "messages" not in body or self.path == "/apply-template":
             return self.send_error(404)
         if "Write a title" in str(body["messages"]):
             note("titles", body)

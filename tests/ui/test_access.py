@@ -29,6 +29,7 @@ def test_all_text_meets_wcag_aa(scheme):
         ("quiet", "hover"),
         ("warning", "warning_ground"),
         ("on_accent", "accent"),
+        ("on_accent", "warning"),
     ]
     for pair in pairs:
         dark, light = sorted(luminance(colours[name]) for name in pair)
@@ -79,6 +80,13 @@ async def test_every_control_has_a_name_and_no_key_is_bound_twice(chatting):
 
 async def test_the_keyboard_reaches_each_message_and_its_buttons_in_order(chatting):
     driver = await chatting()
+    stops = []
+    while not stops or not driver.editor.hasFocus():
+        driver.press(Qt.Key.Key_Tab)
+        stops.append(focus_name())
+        assert len(stops) < 40
+    order = ["Attach", "New chat", "Settings", "Menu", "Try again"]
+    assert [name for name in stops if name in order] == order
     driver.press(Qt.Key.Key_F6)
     assert focus_name() == "Bonsai said: Look\n\ncode"
     driver.press(Qt.Key.Key_Up)

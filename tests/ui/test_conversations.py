@@ -1,5 +1,6 @@
 """What a person does with chats, through the window."""
 
+import asyncio
 import json
 
 import pypdfium2
@@ -128,6 +129,57 @@ async def test_editing_keeps_the_old_version_and_the_draft(engine, open_window, 
     await until(lambda: driver.editor.toPlainText() == "One")
     driver.type(" half")
     assert (await open_window()).editor.toPlainText() == "One half"
+
+
+async def test_a_slow_file_holds_nothing_up_and_stays_with_its_message(
+    engine, open_window, tmp_path, monkeypatch
+):
+    (notes := tmp_path / "notes.txt").write_text("Some notes")
+    driver = await open_window()
+    await driver.ask("One")
+    first, files, gate = (
+        driver.page.session.chat_id,
+        driver.services.chats.attachments,
+        asyncio.Event(),
+    )
+    add_file = files.add_file
+
+    async def slowly(*arguments, **options):
+        await gate.wait()
+        return await add_file(*arguments, **options)
+
+    monkeypatch.setattr(files, "add_file", slowly)
+    driver.drop([notes])
+    driver.send("Two")
+    await driver.sees("It will be sent once its files are read.")
+    await driver.click("New chat")
+    await until(lambda: not shown(driver))
+    gate.set()
+    while not (await driver.services.chats.draft(first)).attachments:
+        await driver.drawn()
+    assert not driver.composer.draft and len(engine.noted("requests")) == 1
+    driver.window.open_chat(first)
+    await driver.attached(1)
+    gate.clear()
+    driver.drop([notes])
+    driver.press(Key.Key_Return)
+    gate.set()
+    await until(lambda: len(engine.noted("requests")) == 2)
+    assert sent(engine)[-1][1].count("Some notes") == 2 and sent(engine)[-1][1].endswith("Two")
+
+
+async def test_a_cancelled_edit_can_be_taken_up_again(engine, open_window):
+    driver = await open_window()
+    await driver.ask("One")
+    driver.press(Key.Key_Up)
+    await until(driver.editor.toPlainText)
+    driver.type(" rewritten")
+    driver.press(Key.Key_Escape)
+    assert not driver.editor.toPlainText()
+    await driver.click("Undo")
+    await until(
+        lambda: driver.editor.toPlainText() == "One rewritten" and driver.page.session.editing
+    )
 
 
 async def test_rename_pin_delete_undo_and_the_bin(engine, open_window):

@@ -45,10 +45,14 @@ def bundled_builds() -> list[Build]:
     return list(_managed(resource("engines"), Origin.BUNDLED))
 
 
-def program_in(place: Path, name: str = PROGRAM) -> Path | None:
+def program_in(place: Path, name: str = "") -> Path | None:
     if os.path.isfile(place):  # noqa: PTH113 (Path.is_file raises where it may not look)
         return place
-    found = (path for layout in _LAYOUTS for path in sorted(place.glob(str(Path(layout, name)))))
+    found = (
+        path
+        for layout in _LAYOUTS
+        for path in sorted(place.glob(str(Path(layout, name or PROGRAM))))
+    )
     return next((path for path in found if path.is_file()), None)
 
 

@@ -1,12 +1,15 @@
 """Says before sending what the model could not take, and how full the chat is."""
 
 import asyncio
+import functools
+import os
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer
 
 from bonsai_desktop.chat.budget import context_for, room_for_message
 from bonsai_desktop.chat.records import Attachment, Draft, Message
+from bonsai_desktop.engine.planning.knobs import SPECS
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _, ngettext
@@ -118,20 +121,22 @@ class DraftCheck(QObject):
             # A little is left for the question, which may not be typed yet.
             spare = self._room(context) * 0.95 - size + budget.attachment(model, longest)
             first = longest.chosen_pages.start
-            if (last := budget.pages_that_fit(model, longest, int(spare), first)) >= first:
-                text = _("{name} is too long for the chat. Pages {first} to {last} would fit.")
-                text = text.format(name=longest.name, first=first, last=last)
-                part = replace(longest, page_range=(first, last))
+            last = budget.pages_that_fit(model, longest, int(spare), first)
+            if last >= first:
+                text = ngettext(
+                    "{name} is too long for the chat. Page {first} alone would fit.",
+                    "{name} is too long for the chat. Pages {first} to {last} would fit.",
+                    last - first + 1,
+                ).format(name=longest.name, first=first, last=last)
+            if len(longest.chosen_pages) > 1:
+                part = replace(longest, page_range=(first, max(first, last)))
+                change = functools.partial(tray.change, longest)
                 offers.append(
-                    (
-                        _("Choose pages"),
-                        lambda: show_document(
-                            tray, self._context, part, lambda new: tray.change(longest, new)
-                        ),
-                    )
+                    (_("Choose pages"), lambda: show_document(tray, self._context, part, change))
                 )
         needed = context_for(size, first=not self._history)
-        if not model.server and needed <= model.header.geometry.context:
+        fixed = model.server or os.environ.get(SPECS["context"][1])
+        if not fixed and needed <= model.header.geometry.context:
             offers.append(
                 (_("Make the chat larger"), lambda: self._context.start(self._enlarge(model)))
             )

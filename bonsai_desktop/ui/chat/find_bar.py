@@ -49,6 +49,7 @@ class FindBar(QFrame):
     def dismiss(self) -> None:
         self.hide()
         self._transcript.mark("")
+        self._transcript.deselect()
         self._leave()
 
     def step(self, by: int) -> None:

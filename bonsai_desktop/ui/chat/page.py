@@ -34,6 +34,17 @@ from bonsai_desktop.ui.transcript.view import Transcript
 from bonsai_desktop.ui.widgets import centred, column, frame
 
 
+class _Middle(QStackedWidget):
+    """Takes what the composer leaves, however little."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+
+    def hasHeightForWidth(self) -> bool:
+        return False
+
+
 class ChatPage(QFrame):
     def __init__(self, context: Context, own_draft: str = NEW_CHAT) -> None:
         super().__init__()
@@ -48,7 +59,7 @@ class ChatPage(QFrame):
         self.session = Session(context, self.composer, self._check.measure, own_draft)
         mends = Mends(context, self.top_bar.show_models)
         self.transcript = Transcript(ChatDesk(context, self.session, mends, pictures))
-        self.find_bar = FindBar(self.transcript, context.tasks, self.composer.setFocus)
+        self.find_bar = FindBar(self.transcript, context.tasks, self.composer.editor.setFocus)
         self.engine_notices = EngineNotices(context, mends)
         self.notice = Notice()
         self.own_answers = OwnAnswers(context, self.session, self.composer.think)
@@ -56,11 +67,9 @@ class ChatPage(QFrame):
         self._welcome = Welcome(
             self._suggest, lambda chat_id: context.start(self.session.open(chat_id))
         )
-        self._middle = QStackedWidget()
+        self._middle = _Middle()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
-        # It takes what the composer leaves, however little.
-        self._middle.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         foot = column(
             self.caveat, self.notice, self.engine_notices.layout, self._editing, self.composer
         )
@@ -74,7 +83,6 @@ class ChatPage(QFrame):
         scrolling.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scrolling.setWidget(inside)
         self.setLayout(column(scrolling))
-        self.setFocusProxy(self.composer)
         self._connect()
 
     async def land_on(self, hit: Hit, typed: str) -> None:
@@ -91,6 +99,11 @@ class ChatPage(QFrame):
     def try_again(self) -> None:
         if (conversation := self.session.conversation) and (reply := self.last(Role.ASSISTANT)):
             self._context.start(self._services.chats.try_again(conversation, reply))
+
+    def drop_news(self) -> None:
+        """A problem stays until it is dismissed."""
+        if self.notice.property("kind") == "info":
+            self.notice.hide()
 
     def last(self, role: Role) -> Message | None:
         return next((m for m in reversed(self.transcript.messages) if m.role is role), None)
@@ -111,6 +124,8 @@ class ChatPage(QFrame):
         self.transcript.typed.connect(self._type)
         self.transcript.failed.connect(self.notice.warn)
         QShortcut(Qt.Key.Key_Escape, self).activated.connect(self._escape)
+        self.session.sent.connect(self._show_editing)
+        services.chats.shelf.purged.listen(lambda gone: self.drop_news())
         services.chats.reshaped.listen(self._on_reshaped)
         services.chats.reply_changed.listen(self._on_reply_changed)
         services.chats.reply_ended.listen(self._on_reply_ended)
@@ -158,13 +173,13 @@ class ChatPage(QFrame):
         )
         self._editing.hide()
         if editing:
-            cancel = (_("Cancel"), self.session.stop_editing)
+            cancel = (_("Cancel"), self._cancel_editing)
             self._editing.tell(
                 _("Editing. The earlier version is kept."),
                 [cancel],
                 closable=False,
             )
-            self.composer.setFocus()
+            self.composer.editor.setFocus()
         self._check_draft()
 
     def _edit_last(self) -> None:
@@ -173,7 +188,7 @@ class ChatPage(QFrame):
 
     def _suggest(self, text: str) -> None:
         self.composer.editor.insertPlainText(text)
-        self.composer.setFocus()
+        self.composer.editor.setFocus()
 
     def _show_activity(self) -> None:
         conversation, messages = self.session.conversation, self.transcript.messages
@@ -208,17 +223,24 @@ class ChatPage(QFrame):
     def _escape(self) -> None:
         if not self.find_bar.isHidden():
             self.find_bar.dismiss()
-        elif self.session.editing:
-            self.session.stop_editing()
+        elif self.session.editing and self.composer.stop.isHidden():
+            self._cancel_editing()
         else:
             self._stop()
-            self.composer.setFocus()
+            self.composer.editor.setFocus()
+
+    def _cancel_editing(self) -> None:
+        message, begun = self.session.editing, self.composer.draft
+        self.session.stop_editing()
+        if message and begun.text != message.text:
+            undo = (_("Undo"), lambda: self._context.start(self.session.edit(message, begun)))
+            self._editing.tell(_("Your changes were left out."), [undo])
 
     def _stop(self) -> None:
         if conversation := self.session.conversation:
             self._services.chats.stop(conversation)
 
     def _type(self, event: QKeyEvent) -> None:
-        self.composer.setFocus()
+        self.composer.editor.setFocus()
         key = QKeyEvent(QEvent.Type.KeyPress, event.key(), event.modifiers(), event.text())
         QApplication.sendEvent(self.composer.editor, key)

@@ -1,6 +1,7 @@
 """Which chat a window shows, and its unsent draft. Nothing typed is lost between the two."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from bonsai_desktop.chat.records import TEMPORARY, Attachment, Draft, Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.context import Context
 
 DRAFT_SAVE_MS = 400
+# At quitting, for files that are still being read.
+LAST_READ_SECONDS = 3.0
 
 
 class Session(QObject):
@@ -46,6 +50,9 @@ class Session(QObject):
         self._composer = composer
         self._check = check
         self._saved = Draft()
+        # A message that was submitted while its files were still being read.
+        self._waiting: asyncio.Task[None] | None = None
+        self._adopting = Tasks(self._chats.unsaved.notify)
         self._opened = asyncio.Event()
         # Switching, sending and saving each wait for the one before.
         self._in_order = asyncio.Lock()
@@ -89,47 +96,61 @@ class Session(QObject):
             self._opened.set()
             self.switched.emit()
 
-    async def open(self, chat_id: str) -> None:
-        """NEW_CHAT and TEMPORARY each begin one."""
+    async def open(self, chat_id: str, *, remember: bool = True) -> None:
+        """NEW_CHAT and TEMPORARY each begin one. The app next starts on the chat remembered."""
         await self._opened.wait()
         async with self._in_order:
             await self._switch(chat_id)
+            if remember:
+                await self._chats.set_last_open(self.chat_id)
 
     async def open_with(self, files: Sequence[Path], prompt: str) -> None:
         """A new chat with those files, sent if there is a prompt and nothing stands in its way."""
-        await self._opened.wait()
-        composer, library = self._composer, self._context.services.library
+        await self.open(NEW_CHAT)
+        composer = self._composer
+        if not prompt.strip():
+            await self._attach(files)
+            return
         async with self._in_order:
-            await self._switch(NEW_CHAT)
-            unsent = composer.draft if prompt.strip() else Draft()
-            if unsent:
+            if unsent := composer.draft:
                 await self._save()
                 composer.set_draft(Draft())
-            composer.attach(files)
-            readable = await composer.tray.settled()
-            model, seeing = self._context.model(), library.best_that_sees()
-            to_see = any(a.scans or not a.is_document for a in composer.tray.attachments)
-            if to_see and model and not model.sees and seeing and not library.wanted:
-                await library.choose(seeing)
+            readable = await self._attach(files)
             composer.put_back(Draft(prompt))
             await self._check()
-            if prompt.strip() and readable and composer.obstacle.isHidden():
+            if readable and composer.obstacle.isHidden():
                 await self._send(self._take_text(), keep_draft=True)
-            else:
-                composer.put_back(unsent)
-                if prompt.strip() and not readable:
-                    held = _("Your message has not been sent yet.")
-                    composer.refusals.label.setText(f"{composer.refusals.label.text()} {held}")
+                return
+            composer.put_back(unsent)
+            if not readable:
+                held = _("Your message has not been sent yet.")
+                composer.refusals.label.setText(f"{composer.refusals.label.text()} {held}")
+
+    async def _attach(self, files: Sequence[Path]) -> bool:
+        """Changes to a model that sees if they need one, and returns whether all could be read."""
+        tray, library = self._composer.tray, self._context.services.library
+        self._composer.attach(files)
+        readable = await tray.settled()
+        model, seeing = self._context.model(), library.best_that_sees()
+        to_see = any(a.scans or not a.is_document for a in tray.attachments)
+        if to_see and model and not model.sees and seeing and not library.wanted:
+            await library.choose(seeing)
+        return readable
 
     async def start_over_with(self, draft: Draft) -> None:
         await self.open(TEMPORARY if self.temporary else NEW_CHAT)
         self._composer.put_back(draft)
 
-    async def edit(self, message: Message) -> None:
+    async def edit(self, message: Message, begun: Draft | None = None) -> None:
+        self._stop_waiting()
+        await self._composer.tray.settled()
         async with self._in_order:
-            await self._composer.tray.settled()
+            if not self.conversation or self.conversation.find(message.id) is not message:
+                return
             self._set_aside, self.editing = self._unsent(), message
-            self._composer.set_draft(Draft(message.text, message.attachments))
+            self._composer.set_draft(
+                Draft(message.text, message.attachments) if begun is None else begun
+            )
             self.editing_changed.emit()
 
     def stop_editing(self) -> None:
@@ -137,6 +158,15 @@ class Session(QObject):
             self.editing = None
             self._composer.set_draft(self._set_aside)
             self.editing_changed.emit()
+
+    async def finish(self) -> None:
+        self._stop_waiting()
+        self._leave_files_to_be_read()
+        await self.save_draft()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._adopting.finish(), LAST_READ_SECONDS)
+        await self._adopting.cancel()
+        await self.save_draft()
 
     async def save_draft(self) -> None:
         if self._opened.is_set():
@@ -179,7 +209,27 @@ class Session(QObject):
             self._context.start(self.open(NEW_CHAT))
 
     def _submit(self) -> None:
-        self._context.start(self._send_in_order(self._take_text()))
+        if not self._composer.tray.is_reading:
+            self._context.start(self._send_in_order(self._take_text()))
+        elif not self._waiting:
+            self._waiting = self._context.tasks.start(self._send_once_read())
+
+    async def _send_once_read(self) -> None:
+        """The text stays in the box until then."""
+        composer = self._composer
+        composer.waiting.show_text(_("It will be sent once its files are read."))
+        try:
+            readable = await composer.tray.settled()
+        finally:
+            self._waiting = None
+            composer.waiting.hide()
+        if readable:
+            self._submit()
+
+    def _stop_waiting(self) -> None:
+        if self._waiting:
+            self._waiting.cancel()
+            self._waiting = None
 
     def _take_text(self) -> str:
         text = self._composer.editor.toPlainText()
@@ -193,10 +243,9 @@ class Session(QObject):
 
     async def _send(self, text: str, *, keep_draft: bool) -> None:
         composer = self._composer
-        readable = await composer.tray.settled()
         if composer.tray.chips:
             await self._check()
-        if not readable or not composer.obstacle.isHidden():
+        if composer.tray.is_reading or not composer.obstacle.isHidden():
             composer.put_back(Draft(text))
             return
         if not (draft := Draft(text, composer.tray.attachments)):
@@ -231,10 +280,11 @@ class Session(QObject):
         new_id = TEMPORARY * (chat_id == TEMPORARY) + self._own_draft
         if self.chat_id == (new_id if chat_id in (NEW_CHAT, TEMPORARY) else chat_id):
             return
-        await self._composer.tray.settled()
+        self._stop_waiting()
         conversation = await self._chats.conversation(chat_id)
         draft = await self._chats.draft(chat_id if conversation else new_id)
         await self._save()
+        self._leave_files_to_be_read()
         self.conversation, self._new_id, self._saved, self.editing = (
             conversation,
             new_id,
@@ -245,7 +295,22 @@ class Session(QObject):
         self._composer.set_draft(draft)
         self._composer.refusals.hide()
         self.switched.emit()
-        await self._chats.set_last_open(self.chat_id)
+
+    def _leave_files_to_be_read(self) -> None:
+        for reading in self._composer.tray.hand_over_reading():
+            self._adopting.start(self._adopt(self.chat_id, reading))
+
+    async def _adopt(self, chat_id: str, reading: asyncio.Task[Attachment | None]) -> None:
+        """A file joins the draft that it was meant for, wherever the person has gone meanwhile."""
+        if attachment := await reading:
+            async with self._in_order:
+                if chat_id == self.chat_id:
+                    self._composer.tray.restore((attachment,))
+                else:
+                    draft = await self._chats.draft(chat_id)
+                    await self._chats.save_draft(
+                        chat_id, Draft(draft.text, (*draft.attachments, attachment))
+                    )
 
     async def _save(self) -> None:
         while (draft := self._unsent()) != self._saved:

@@ -20,9 +20,9 @@ from bonsai_desktop.ui.widgets import (
     add_item,
     icon_button,
     literal,
-    plain_tip,
     popup_menu,
     row,
+    set_tip,
 )
 
 ROOM_FOR_PILL, ROOM_FOR_BUTTON = 720, 560
@@ -110,8 +110,8 @@ class TopBar(QFrame):
             colour, text = None, _("Switching after this reply")
         self._dot.setStyleSheet(f"background: {colour or colours.quiet}; border-radius: 4px")
         self.status.setText(text)
-        self.status.setToolTip(
-            plain_tip(" ".join([f"{text}.", *(running.attempt.plan.reasons if running else ())]))
+        set_tip(
+            self.status, " ".join([f"{text}.", *(running.attempt.plan.reasons if running else ())])
         )
 
 

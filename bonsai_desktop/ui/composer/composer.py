@@ -17,7 +17,7 @@ from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.composer.tray import Tray
 from bonsai_desktop.ui.dialogs import choose_files
 from bonsai_desktop.ui.notice import Notice, Offer
-from bonsai_desktop.ui.widgets import Button, ElidedLabel, column, plain_tip, row
+from bonsai_desktop.ui.widgets import Button, ElidedLabel, Label, column, row, set_tip
 
 SHOWN_REFUSALS = 8
 ROOM_FOR_WORDS = 380
@@ -39,16 +39,17 @@ class Composer(QFrame):
         self._refused: list[BonsaiError] = []
         self._obstructed: object = None
         self._busy = False
+        self.waiting = Label(kind="quiet", wrap=True)
+        self.waiting.hide()
         self.fullness = ElidedLabel(kind="quiet")
         self._attach = attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
         self.think = Button("", kind="switch")
         self.think.setCheckable(True)
         self.think.hide()
         buttons = row(attach, self.think, None, self.fullness, self.stop, self.send)
-        parts = (self.refusals, self.obstacle, tray, self.editor, buttons)
+        parts = (self.refusals, self.obstacle, tray, self.editor, self.waiting, buttons)
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
         self.setProperty("kind", "composer")
-        self.setFocusProxy(self.editor)
         self.editor.submitted.connect(self._submit)
         self.editor.attached.connect(self.attach)
         self.editor.textChanged.connect(self.changed)
@@ -99,10 +100,13 @@ class Composer(QFrame):
             "The model holds about {pages} pages at once. "
             "Past that, the oldest messages are summarised for it."
         )
-        self.fullness.setToolTip(plain_tip(tip.format(pages=pages(context))))
+        set_tip(self.fullness, tip.format(pages=pages(context)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._attach.set_label(_("Attach") if self.width() >= theme.px(ROOM_FOR_WORDS) else "")
+        roomy = self.width() >= theme.px(ROOM_FOR_WORDS)
+        invitation = _("Ask anything, or drop a picture or document here")
+        self.editor.setPlaceholderText(invitation if roomy else _("Ask anything"))
+        self._attach.set_label(_("Attach") if roomy else "")
         self._attach.setAccessibleName(_("Attach"))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -26,7 +26,6 @@ class Editor(QPlainTextEdit):
         self._composed_at = 0.0
         self.setProperty("kind", "editor")
         self.setAccessibleName(_("Message"))
-        self.setPlaceholderText(_("Ask anything, or drop a picture or document here"))
         self.setTabChangesFocus(True)
         # The window takes every drop, so that it works the same anywhere.
         self.setAcceptDrops(False)

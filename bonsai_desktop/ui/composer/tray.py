@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea
+from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea, QWidget
 
 from bonsai_desktop.chat.attachments import PIXELS
 from bonsai_desktop.chat.records import Attachment
@@ -17,10 +17,10 @@ from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.document_chip import DocumentChip
 from bonsai_desktop.ui.pictures import PictureLoader, Thumbnail
 from bonsai_desktop.ui.viewers import show_document, show_picture
-from bonsai_desktop.ui.widgets import frame, icon_button, plain_tip, row
+from bonsai_desktop.ui.widgets import frame, icon_button, row, set_tip
 
 CHIP = 64
-SCROLL_BAR = 12
+GAP = 8
 
 
 class Chip(QFrame):
@@ -32,7 +32,7 @@ class Chip(QFrame):
         super().__init__()
         # None while the file is being read.
         self.attachment: Attachment | None = None
-        self.reading: asyncio.Task[None] | None = None
+        self.reading: asyncio.Task[Attachment | None] | None = None
         self.document = DocumentChip(name)
         self.document.clicked.connect(self.opened)
         self.remove = icon_button("x", _("Remove {name}").format(name=name), None)
@@ -64,28 +64,23 @@ class Tray(QScrollArea):
     refused = Signal(BonsaiError)
 
     def __init__(self, context: Context, pictures: PictureLoader) -> None:
-        super().__init__()
         self.chips: list[Chip] = []
+        super().__init__()
         # Whether what is added must stay off the disk.
         self.temporary = False
         self._context = context
         self._pictures = pictures
         self.small_print = QCheckBox(_("Read small print"))
-        self.small_print.setToolTip(plain_tip(_("Also sends enlarged parts, which takes longer.")))
+        set_tip(self.small_print, _("Also sends enlarged parts, which takes longer."))
         self.small_print.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.small_print.clicked.connect(self._set_small_print)
-        self._strip = row(self.small_print, None)
-        self.setWidget(strip := frame("", self._strip))
-        strip.setAutoFillBackground(False)
-        self.setWidgetResizable(True)
+        self._strip = frame("")
+        self.small_print.setParent(self._strip)
+        self.setWidget(self._strip)
+        self._strip.setAutoFillBackground(False)
         self.setAccessibleName(_("Attachments"))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.horizontalScrollBar().rangeChanged.connect(self._fit)
-        # The newest is at the end.
-        self.horizontalScrollBar().rangeChanged.connect(
-            lambda _least, most: self.horizontalScrollBar().setValue(most)
-        )
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.changed.connect(self._show_small_print)
         self.hide()
 
@@ -97,6 +92,17 @@ class Tray(QScrollArea):
         chip = self._new_chip(incoming.name, len(self.chips))
         chip.reading = self._context.tasks.start(self._read(chip, incoming))
         self.changed.emit()
+
+    @property
+    def is_reading(self) -> bool:
+        return not all(chip.attachment for chip in self.chips)
+
+    def hand_over_reading(self) -> list[asyncio.Task[Attachment | None]]:
+        """The files that are still being read leave the tray, and go on being read."""
+        chips = [chip for chip in self.chips if not chip.attachment]
+        for chip in chips:
+            self._drop(chip)
+        return [chip.reading for chip in chips if chip.reading]
 
     async def settled(self) -> bool:
         """Waits for files still being read, and returns whether all of them could be."""
@@ -126,23 +132,25 @@ class Tray(QScrollArea):
         for chip in self.chips:
             if chip.attachment and chip.attachment.is_document:
                 chip.document.describe(chip.attachment, share_of(chip.attachment))
+        self._fit()
 
     def event(self, event: QEvent) -> bool:
-        if event.type() is QEvent.Type.LayoutRequest:
+        handled = super().event(event)
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.StyleChange) and self.chips:
             self._fit()
-        return super().event(event)
+        return handled
 
     def _new_chip(self, name: str, index: int) -> Chip:
         chip = Chip(name)
         chip.remove.clicked.connect(lambda: self._remove(chip))
         chip.opened.connect(lambda: self._open(chip))
-        self._strip.insertWidget(index, chip, alignment=Qt.AlignmentFlag.AlignVCenter)
+        chip.setParent(self._strip)
         self.chips.insert(index, chip)
         chip.show()
         self.show()
         return chip
 
-    async def _read(self, chip: Chip, incoming: Incoming) -> None:
+    async def _read(self, chip: Chip, incoming: Incoming) -> Attachment | None:
         files, temporary = self._context.services.chats.attachments, self.temporary
         try:
             if isinstance(incoming, Path):
@@ -155,9 +163,12 @@ class Tray(QScrollArea):
         except BonsaiError as problem:
             self._drop(chip)
             self.refused.emit(problem)
-        else:
+            self.changed.emit()
+            return None
+        if chip in self.chips:
             chip.fill(attachment, self._pictures)
-        self.changed.emit()
+            self.changed.emit()
+        return attachment
 
     def _open(self, chip: Chip) -> None:
         if (attachment := chip.attachment) and attachment.is_document:
@@ -194,5 +205,29 @@ class Tray(QScrollArea):
             self.setVisible(bool(self.chips))
 
     def _fit(self) -> None:
-        bar = SCROLL_BAR * bool(self.horizontalScrollBar().maximum())
-        self.setFixedHeight(self._strip.sizeHint().height() + bar)
+        """In lines, of which those beyond a quarter of the window scroll."""
+        width = self.maximumViewportSize().width() - self.verticalScrollBar().sizeHint().width()
+        parts: list[QWidget] = [
+            *self.chips,
+            *([] if self.small_print.isHidden() else [self.small_print]),
+        ]
+        lines: list[list[QWidget]] = []
+        used = width
+        for part in parts:
+            if layout := part.layout():
+                layout.activate()
+            part.resize(part.sizeHint().boundedTo(QSize(width, CHIP * 4)))
+            if not lines or used + part.width() > width:
+                lines.append([])
+                used = 0
+            lines[-1].append(part)
+            used += part.width() + GAP
+        top = 0
+        for line in lines:
+            left, height = 0, max(part.height() for part in line)
+            for part in line:
+                part.move(left, top + (height - part.height()) // 2)
+                left += part.width() + GAP
+            top += height + GAP
+        self._strip.resize(width, height := max(0, top - GAP))
+        self.setFixedHeight(min(height, max(CHIP, self.window().height() // 4)))

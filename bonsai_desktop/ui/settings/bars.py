@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.widgets import plain_tip
+from bonsai_desktop.ui.widgets import set_tip
 
 # Label, amount, and the name of a theme colour.
 Part = tuple[str, float, str]
@@ -23,7 +23,7 @@ class Bar(QWidget):
     def show_parts(self, parts: Sequence[Part], total: float, description: str) -> None:
         self.parts, self._total = parts, max(total, sum(part[1] for part in parts), 1e-9)
         self.setAccessibleName(description)
-        self.setToolTip(plain_tip(description))
+        set_tip(self, description)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:

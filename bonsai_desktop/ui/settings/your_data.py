@@ -219,7 +219,7 @@ class YourDataPage(ScrollPage):
             models.setAccessibleName(label)
             models.setVisible(bool(size))
             dialog.accepted.connect(lambda: self._erase(models.isChecked()))
-            erase = Button(_("Erase everything"), dialog.accept, "accent")
+            erase = Button(_("Erase everything"), dialog.accept, "danger")
             buttons = row(None, Button(_("Cancel"), dialog.reject), erase)
             words = Label(_("Erase everything?"), "strong"), Label(what_goes, wrap=True)
             return column(*words, models, buttons, spacing=16, margins=(20,) * 4)

@@ -1,22 +1,20 @@
 """The transcript for the keyboard and for screen readers: step through messages, and find."""
 
-import itertools
-
 from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import (
     QAccessible,
-    QAccessibleAnnouncementEvent,
     QColor,
     QFocusEvent,
     QPainter,
     QPaintEvent,
     QPen,
 )
-from PySide6.QtWidgets import QAbstractButton, QApplication, QScrollBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from bonsai_desktop.chat.records import Message, State
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.access import announce
 from bonsai_desktop.ui.transcript.clipboard import shown_text
 from bonsai_desktop.ui.transcript.rows import Desk, Row, problem_of
 from bonsai_desktop.ui.transcript.scroller import Scroller
@@ -28,7 +26,12 @@ class Readable(Scroller):
         self._marked = ""
         self._by_key = False
         self.setAccessibleName(_("Messages"))
-        self.setAccessibleDescription(_("The up and down keys go from message to message."))
+        self.setAccessibleDescription(
+            _(
+                "The up and down keys go from message to message. "
+                "Enter opens a message's menu, with its links."
+            )
+        )
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         app = QApplication.instance()
         assert isinstance(app, QApplication)
@@ -75,26 +78,7 @@ class Readable(Scroller):
 
     def announce(self, reply: Message) -> None:
         if QAccessible.isActive() and reply.state is not State.STOPPED:
-            words = f"{shown_text(reply)} {problem_of(reply) or ''}".strip()
-            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))
-
-    def order_focus(self) -> None:
-        """Rows come and go, and Qt would put each new one's buttons at the end of the window."""
-        chain: list[QWidget] = [self]
-        for _index, row in sorted(self.rows.items()):
-            # A row takes the focus by arrow key only, and Tab goes on from there.
-            row.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-            chain += [
-                row,
-                *sorted(
-                    [*row.findChildren(QAbstractButton), *row.findChildren(QScrollBar)],
-                    key=_reading_order,
-                ),
-            ]
-        for before, after in itertools.pairwise(chain):
-            QWidget.setTabOrder(before, after)
-        for row in self.rows.values():
-            row.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            announce(self, " ".join([shown_text(reply), str(problem_of(reply) or "")]).strip())
 
     def arranged(self) -> None:
         if self._marked:
@@ -133,8 +117,3 @@ class Readable(Scroller):
                 + min(0, y - 8)
                 + max(0, y + new.height() + 8 - self.viewport().height())
             )
-
-
-def _reading_order(button: QWidget) -> tuple[int, int]:
-    middle = button.mapToGlobal(button.rect().center())
-    return round(middle.y() / 12), middle.x()

@@ -56,12 +56,15 @@ class Transcript(Readable):
     def show_messages(self, messages: list[Message]) -> int:
         same = super().show_messages(messages)
         if max(self._anchor, self._head).message >= same:
-            self.select(Spot(0, 0), Spot(0, 0))
+            self.deselect()
         return same
 
     def select(self, anchor: Spot, head: Spot) -> None:
         self._anchor, self._head = anchor, head
         self.arranged()
+
+    def deselect(self) -> None:
+        self.select(Spot(0, 0), Spot(0, 0))
 
     def select_all(self) -> None:
         self.select(Spot(0, 0), Spot(max(0, len(self.messages) - 1), END))
@@ -171,6 +174,12 @@ class Transcript(Readable):
             self.step(-1 if event.key() == Qt.Key.Key_Up else 1)
         elif event.matches(QKeySequence.StandardKey.SelectAll):
             self.select_all()
+        elif event.key() == Qt.Key.Key_Return and (index := self.focused_row()) is not None:
+            at = self.rows[index].pos() + QPoint(24, 24)
+            at.setY(max(0, at.y()))
+            self.contextMenuEvent(
+                QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, at, self.mapToGlobal(at))
+            )
         elif event.key() == Qt.Key.Key_Home:
             self.verticalScrollBar().setValue(0)
         elif event.key() == Qt.Key.Key_End:
