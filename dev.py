@@ -5,6 +5,7 @@ python dev.py run [ARGUMENT...]   open the app, with an engine and a model; argu
 python dev.py test [ARGUMENT...]  ruff, mypy, import-linter and pytest; arguments go to pytest
 python dev.py bench [ROW...]      measure the app beside its peers; --help lists the rows
 python dev.py torture [ROW...]    kill, freeze and starve the real app; --help lists the rows
+python dev.py fuzz [PARSER...]    fuzz the parsers, on Linux, and see how their cost grows
 python dev.py package TARGET      build an installer into dist/; --help lists the options
 python dev.py pictures [FOLDER]   take the guide's pictures; with a folder, those of every screen
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
@@ -92,6 +93,11 @@ def bench(arguments: list[str]) -> int:
 def torture(arguments: list[str]) -> int:
     prepare_tests()
     return python("-m", "tests.torture", *arguments)
+
+
+def fuzz(arguments: list[str]) -> int:
+    install("fuzz")
+    return python("-m", "tests.parsers", *arguments)
 
 
 def package(arguments: list[str]) -> int:
@@ -194,7 +200,7 @@ def say(text: str) -> None:
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    f.__name__: f for f in (run, test, bench, torture, package, pictures, lock, pins)
+    f.__name__: f for f in (run, test, bench, torture, fuzz, package, pictures, lock, pins)
 }
 
 

@@ -9,7 +9,9 @@ from bonsai_desktop.engine.events import Done, Progress, Text, Thinking
 from bonsai_desktop.engine.think_tags import ThinkTags
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import MIB
 
+LONGEST_LINE = 16 * MIB
 # llama-server's words, and those of vLLM and OpenAI.
 _CONTEXT_FULL = re.compile(r"context (?:size|length)(?: \(| is )?(\d{1,9})?", re.IGNORECASE)
 
@@ -28,16 +30,22 @@ class ReplyStream:
 
     def __init__(self) -> None:
         self.refusal: RefusedError | None = None
-        self._rest = b""
+        self._rest = bytearray()
         self._tags = ThinkTags()
         self._finish_reason = ""
         self._timings: dict[str, Any] = {}
 
     def feed(self, data: bytes) -> Iterator[Progress | Thinking | Text]:
-        *lines, self._rest = (self._rest + data).split(b"\n")
+        """Raises RefusedError at a line without end."""
+        self._rest += data
+        if len(self._rest) > LONGEST_LINE + len(data):
+            raise refusal("an event that does not end")
+        if b"\n" not in data:
+            return
+        *lines, self._rest = self._rest.split(b"\n")
         for line in lines:
             name, _colon, value = line.partition(b":")
-            if name in (b"data", b"error") and value.strip() != b"[DONE]":
+            if bytes(name) in (b"data", b"error") and value.strip() != b"[DONE]":
                 try:
                     chunk = json.loads(value.decode(errors="replace"))
                     yield from self._events(chunk if name == b"data" else {"error": chunk})
@@ -64,11 +72,16 @@ class ReplyStream:
         if "error" in chunk:
             self.refusal = refusal(chunk["error"])
         if timings := chunk.get("timings"):
-            self._timings = {k: v for k, v in timings.items() if isinstance(v, int | float)}
+            self._timings = {name: _amount(value) for name, value in timings.items()}
         if progress := chunk.get("prompt_progress"):
-            cached = progress["cache"]
-            done, total = progress["processed"] - cached, progress["total"] - cached
-            yield Progress(done, total, progress.get("time_ms", 0) / 1000)
+            cached, done, total = (
+                int(_amount(progress[n])) for n in ("cache", "processed", "total")
+            )
+            yield Progress(
+                max(0, done - cached),
+                max(0, done - cached, total - cached),
+                _amount(progress.get("time_ms")) / 1000,
+            )
         if chunk.get("stop") is True:
             # How /completion ends.
             self._finish_reason = "stop"
@@ -81,6 +94,11 @@ class ReplyStream:
             if reason := choice.get("finish_reason"):
                 self._finish_reason = reason
                 yield from self._tags.end()
+
+
+def _amount(value: object) -> float:
+    """0 for what no count or speed can be."""
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else 0
 
 
 def _storable(text: str) -> str:

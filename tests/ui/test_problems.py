@@ -1,7 +1,10 @@
 """Each problem shows where it happened, with a button that mends it."""
 
+import sys
+import threading
 from dataclasses import replace
 
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit
 
@@ -9,6 +12,7 @@ from bonsai_desktop.engine.builds import published
 from bonsai_desktop.engine.status import State
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.system import i18n
+from bonsai_desktop.ui.surprises import catch_surprises
 from tests.support.headers import write_model, write_variant
 from tests.support.mirror import publish, tarball
 from tests.support.scripted import CUDA
@@ -138,3 +142,35 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
         QKeySequence("Ctrl+K").toString(QKeySequence.SequenceFormat.NativeText),
         *(entry.title for entry in catalogue.entries()),
     }
+
+
+async def test_a_bug_is_one_calm_line_and_the_app_goes_on(
+    scripted, home, open_window, qt, monkeypatch, caplog
+):
+    scripted.install()
+    write_model(home.models / "m.gguf")
+    driver, hook = await open_window(), sys.excepthook
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    catch_surprises(qt, driver.windows.show_problem)
+    try:
+        driver.services.library.changed.listen(lambda: 1 / len(driver.transcript.messages))
+        for surprise in (
+            lambda: qt.call_soon(divmod, 1, 0),
+            lambda: QTimer.singleShot(0, lambda: 1 / 0),
+            threading.Thread(target=divmod, args=(1, 0)).start,
+            driver.services.library.changed.notify,
+        ):
+            caplog.clear()
+            surprise()
+            await driver.sees("Something went wrong inside Bonsai.")
+            await driver.click("Copy details")
+            assert (
+                "ZeroDivisionError" in QGuiApplication.clipboard().text()
+                and "ZeroDivisionError" in caplog.text
+            )
+            await driver.click("Dismiss")
+    finally:
+        sys.excepthook = hook
+        qt.set_exception_handler(None)
+    driver.editor.setFocus()
+    assert (await driver.ask("Hi")).text == "Hello there."
