@@ -3,17 +3,16 @@
 import asyncio
 import contextlib
 import os
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text, Thinking
-from bonsai_desktop.engine.faults import Cause, EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.faults import EngineFaultError, as_problem, what_happened
 from bonsai_desktop.engine.ladder import Attempt
-from bonsai_desktop.engine.launcher import Launcher, Running, Setback
+from bonsai_desktop.engine.launcher import Launcher, Running
 from bonsai_desktop.engine.lessons import Lessons
+from bonsai_desktop.engine.loader import Loader
 from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
 from bonsai_desktop.engine.queue import Priority, Queue
-from bonsai_desktop.engine.refusals import NoEngineError
 from bonsai_desktop.engine.relay import Call, Head, OnPart, Repeats
 from bonsai_desktop.engine.remote import Remote
 from bonsai_desktop.engine.resume.prefix import pictures_in
@@ -26,57 +25,53 @@ from bonsai_desktop.engine.supervisor import Supervisor
 from bonsai_desktop.engine.supply import Supply
 from bonsai_desktop.engine.survey import Survey
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.errors import BonsaiError, explained
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import Jobs
-from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
 
 Trial = Callable[[Knobs, Request | None], Awaitable[tuple[Attempt, Done]]]
 
-MOST_RESTARTS = 3
 # About three pages.
 LONG_CHAT_CHARACTERS = 8_000
-# Once may be chance; these change the launch only when they come again.
-_MAY_BE_CHANCE = (Cause.UNKNOWN, Cause.HANG)
 
 
 class Engine:
     def __init__(
         self, home: Home, settings: Settings, jobs: Jobs, secrets: Secrets, deadlines: Deadlines
     ) -> None:
-        self.status = Status(State.STOPPED, _("Not started"))
-        self.running: Running | None = None
-        self.changed: Notifier[[]] = Notifier()
-        # One line on what the engine changed by itself.
-        self.stepped_down: Notifier[[str]] = Notifier()
         self.survey = Survey(home.models)
         self.supply = Supply(home, settings, self.survey, jobs)
         self.remote = Remote(settings, secrets)
         self.squeeze = Squeeze(self.survey)
         self.lessons = Lessons(home.cache / "lessons.json")
         self._settings = settings
-        self._deadlines = deadlines
         self._supervisor = Supervisor(home, deadlines)
         self.launcher = Launcher(self._supervisor, self.supply, self.survey, self.lessons, settings)
+        self._loader = Loader(self._supervisor, self.launcher, self.supply, deadlines)
+        self.changed, self.stepped_down = self._loader.changed, self._loader.stepped_down
         self.slot = Slot(self._supervisor, self._supervisor.states, settings)
         # Of the latest reply, for its counts.
         self.last_done = Done()
         self._queue = Queue()
         self._repeats = Repeats()
         self._tasks = Tasks()
-        self._model: Model | None = None
-        self._loading: asyncio.Task[None] | None = None
         self._warming: asyncio.Task[None] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
         self._fatal_to_read: set[str] = set()
-        self._crashes: list[float] = []
-        self._just_woke = False
-        self._supervisor.died.listen(self._on_death)
+        self._loader.started.listen(self._on_start)
         self._supervisor.woke.listen(self._on_wake)
+
+    @property
+    def status(self) -> Status:
+        return self._loader.status
+
+    @property
+    def running(self) -> Running | None:
+        return self._loader.running
 
     @property
     def recent_log(self) -> str:
@@ -86,11 +81,12 @@ class Engine:
         await self.lessons.load()
 
     async def close(self) -> None:
-        self.running = None
+        await self._tasks.cancel()
+        await self._loader.close()
+        # What a load that ended just then has set off.
         await self._tasks.cancel()
         if self._idle_timer:
             self._idle_timer.cancel()
-        await self._supervisor.stop()
 
     async def reply(
         self, request: Request, on_event: OnEvent, priority: Priority = Priority.PERSON
@@ -127,13 +123,13 @@ class Engine:
                 except EngineFaultError as fault:
                     if begun:
                         raise as_problem(fault, call.model) from fault
-                await self._loaded()
+                await self._loader.loaded()
 
     async def load(self, model: Model) -> None:
         """Returns once it is ready, and gets an engine if there is none."""
         if not model.server:
             async with self._turn(Priority.API):
-                await self._ready(model)
+                await self._loader.ready(model)
 
     async def aside(self, request: Request) -> str:
         """A short answer that nobody waits for. It is empty if it would have cost anything: a
@@ -168,7 +164,7 @@ class Engine:
             if self.context_of(model) and self._needs_relaunch(projector):
                 if afresh and read:
                     self.launcher.wants_projector = bool(projector)
-                    self._load(model)
+                    self._loader.load(model)
                     return False
                 if projector:
                     return True
@@ -208,7 +204,7 @@ class Engine:
 
     def keep_awake(self, model: Model) -> None:
         """The person is typing."""
-        if self._loading or model.server:
+        if not self._loader.is_resting or model.server:
             self.arm_idle_timer()
         elif not self._warming or self._warming.done():
             self.warm(model)
@@ -219,9 +215,9 @@ class Engine:
             if fastest:
                 await self.lessons.forget(model, await self.survey.known())
                 await self.supply.probe_again()
-            self._crashes.clear()
+            self._loader.forget_crashes()
             if not model.server:
-                self._load(model)
+                self._loader.load(model)
 
     async def apply(self, model: Model, panel: dict[str, str]) -> None:
         """Keep these knobs if the model starts with them; else raise, and go back."""
@@ -251,15 +247,15 @@ class Engine:
             return running.attempt, done
 
         async with self._turn(Priority.PERSON):
-            await self._unload()
-            self._set(Status(State.STARTING, _("Trying settings on this computer…")))
+            await self._loader.unload()
+            self._loader.show(Status(State.STARTING, _("Trying settings on this computer…")))
             try:
                 yield trial
             finally:
                 kept = None
                 with contextlib.suppress(BonsaiError):
                     kept = last[1] if last and last[0] == self.launcher.knobs(model) else None
-                self._load(model, adopt=kept)
+                self._loader.load(model, adopt=kept)
 
     @contextlib.asynccontextmanager
     async def unloaded(self, why: str = "") -> AsyncIterator[None]:
@@ -267,13 +263,13 @@ class Engine:
         process can finish with its own. `why` is the status meanwhile.
         """
         async with self._turn(Priority.PERSON):
-            await self._unload()
+            await self._loader.unload()
             resting = self.status
             if why:
-                self._set(Status(State.STOPPED, why))
+                self._loader.show(Status(State.STOPPED, why))
             yield
             if why:
-                self._set(resting)
+                self._loader.show(resting)
 
     def arm_idle_timer(self) -> None:
         if self._idle_timer:
@@ -299,10 +295,10 @@ class Engine:
         async with self._turn(priority):
             if projector is not None:
                 self.launcher.wants_projector = projector
-            await self._ready(model)
+            await self._loader.ready(model)
             if self._needs_relaunch(projector):
-                self._load(model)
-                await self._loaded()
+                self._loader.load(model)
+                await self._loader.loaded()
             self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
             yield
 
@@ -326,22 +322,9 @@ class Engine:
     async def _warm(self, model: Model) -> None:
         async with self._turn(Priority.BACKGROUND):
             if model.server:
-                await self._unload()
+                await self._loader.unload()
             else:
-                self._load_unless_loaded(model)
-
-    async def _ready(self, model: Model) -> None:
-        self._load_unless_loaded(model)
-        try:
-            await self._loaded()
-        except NoEngineError:
-            self._set(Status(State.STARTING, _("Getting the engine…")))
-            try:
-                await self.supply.get_for(model.header)
-            finally:
-                # Also after a failure: it finds what is there, and puts the status right.
-                self._load(model)
-            await self._loaded()
+                self._loader.load_unless_loaded(model)
 
     async def _answer(self, request: Request, on_event: OnEvent) -> None:
         wrote = False
@@ -364,7 +347,7 @@ class Engine:
                     problem = BonsaiError(what_happened(fault.cause), advice, details=fault.details)
                     raise problem from fault
             # Nothing was lost, so ask again. This raises once the restarts are used up.
-            await self._loaded()
+            await self._loader.loaded()
 
     async def _record_speed(self, running: Running | None, done: Done) -> None:
         if running:
@@ -373,113 +356,28 @@ class Engine:
             if speed := speed_of(running.attempt, done, earlier):
                 await self.lessons.record_speed(model, hardware, speed)
 
-    async def _loaded(self) -> None:
-        """Waits without owning the load, so that Stop does not throw a half-loaded model away."""
-        # A load that ends in a restart hands over to another.
-        while self._loading and not self._loading.done():
-            await asyncio.wait([self._loading])
-        if self.status.problem:
-            raise self.status.problem
-
-    def _load_unless_loaded(self, model: Model) -> None:
-        if model != self._model or not self._loading or self.status.problem:
-            self._crashes.clear()
-            self._load(model)
-
-    def _load(
-        self, model: Model, setback: Setback | None = None, adopt: Running | None = None
-    ) -> None:
-        """`adopt` is a launch that is up already."""
-        self._model, self.running = model, None
-        self._loading = self._tasks.start(self._launch(model, setback, adopt, self._loading))
-        self._set(Status(State.STARTING, _("Loading {model}…").format(model=model.title)))
-
-    async def _launch(
-        self,
-        model: Model,
-        setback: Setback | None,
-        adopt: Running | None,
-        earlier: asyncio.Task[None] | None,
-    ) -> None:
-        await _ended(earlier)
-        try:
-            self.running = running = adopt or await self.launcher.launch(model, setback)
-        except NoEngineError as problem:
-            self._set(Status(State.STOPPED, _("No engine yet"), problem))
-        except Exception as error:
-            await self._supervisor.stop()
-            self._set(Status(State.FAILED, _("Could not start"), explained(error)))
-        else:
-            self.slot.begin(running)
-            self._set(Status(State.READY, _ready_text(running)))
-            self.arm_idle_timer()
-            self._tasks.start(self.squeeze.begin(running.attempt))
-            if running.news:
-                self.stepped_down.notify(running.stepped_down)
-            if fault := self._supervisor.fault:
-                # It died after its test, while nobody was answering for it yet.
-                self._on_death(fault)
-
-    def _on_death(self, fault: EngineFaultError) -> None:
-        if not self.running:
-            # During the self-test, which the launcher answers for.
-            return
-        attempt, now = self.running.attempt, time.monotonic()
-        self._crashes = [at for at in self._crashes if now - at < self._deadlines.crash_memory]
-        self._crashes.append(now)
-        if len(self._crashes) > MOST_RESTARTS:
-            self.running = None
-            self._set(Status(State.FAILED, _("Stopped"), as_problem(fault, attempt.model)))
-            return
-        # Sleep takes the card away from a running engine, which says nothing against the card.
-        chance = fault.cause in _MAY_BE_CHANCE and len(self._crashes) == 1
-        again = self._just_woke or chance
-        self._just_woke = False
-        self._load(attempt.model, None if again else Setback(fault, attempt))
+    def _on_start(self, running: Running) -> None:
+        self.slot.begin(running)
+        self.arm_idle_timer()
+        self._tasks.start(self.squeeze.begin(running.attempt))
 
     def _on_wake(self) -> None:
         if self.running and self.running.attempt.plan.gpu_layers:
-            self._just_woke = True
+            self._loader.just_woke = True
             self._tasks.start(self._check_after_sleep())
 
     async def _check_after_sleep(self) -> None:
         async with self._queue.turn(Priority.PERSON):
-            if self._just_woke and (running := self.running):
+            if self._loader.just_woke and (running := self.running):
                 self.slot.take("")
                 try:
                     await self_test(self._supervisor, running.attempt.model)
                 except EngineFaultError:
                     if self.running is running:
-                        self._load(running.attempt.model)
-            self._just_woke = False
+                        self._loader.load(running.attempt.model)
+            self._loader.just_woke = False
 
     async def _rest(self) -> None:
         if not self._queue.busy and self.running:
             async with self._queue.turn(Priority.BACKGROUND):
-                await self._unload()
-
-    async def _unload(self) -> None:
-        loading, self._loading = self._loading, None
-        await _ended(loading)
-        self.running = None
-        self._set(Status(State.STOPPED, _("Resting until you type")))
-        await self._supervisor.stop()
-
-    def _set(self, status: Status) -> None:
-        self.status = status
-        self.changed.notify()
-
-
-async def _ended(task: asyncio.Task[None] | None) -> None:
-    if task:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-def _ready_text(running: Running) -> str:
-    attempt = running.attempt
-    if not attempt.plan.gpu_layers:
-        return _("Ready on your processor")
-    if attempt.plan.gpu_layers <= attempt.model.header.geometry.layers:
-        return _("Ready on your graphics card and processor")
-    return _("Ready on your graphics card")
+                await self._loader.unload()

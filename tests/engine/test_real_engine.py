@@ -15,7 +15,7 @@ import pytest
 
 from bonsai_desktop.engine import supervisor
 from bonsai_desktop.engine.events import Done, Progress, Thinking
-from bonsai_desktop.engine.manager import MOST_RESTARTS
+from bonsai_desktop.engine.loader import MOST_RESTARTS
 from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.engine.status import State
 from bonsai_desktop.system.errors import Mend
