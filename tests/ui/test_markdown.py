@@ -67,6 +67,11 @@ def test_a_long_list_is_finished_in_parts_and_ends_the_same(item, between, step)
     assert found + finished + unfinished == blocks.pieces_of(blocks.parse(text))
 
 
+def test_a_line_that_begins_with_a_long_number_is_shown_while_it_grows():
+    [piece] = GrowingMarkdown().extend(line := "6" * 80 + "a", whole=False)[1]
+    assert piece.runs[0].text == line
+
+
 def test_only_the_last_item_of_a_long_list_stays_open():
     finished, [unfinished] = GrowingMarkdown().extend("1. a\n" * 99, whole=False)
     assert (len(finished), unfinished.marker) == (98, "99.")

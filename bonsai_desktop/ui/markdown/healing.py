@@ -8,7 +8,7 @@ from markdown_it.token import Token
 from bonsai_desktop.ui.markdown import maths
 
 # So far only the start of a heading, list item, rule, quote or fence.
-_ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}[.)]?)*\Z")
+_ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}+(?!\d)[.)]?)*+\Z")
 _CLOSING_FENCE = re.compile(r"(?<![^\n])[ \t>]*[`~]{0,2}\Z")
 _ROWS = re.compile(r"(?<![^\n])[ \t]*\|[^\n]*(?:\n[-|: \t]*)?\Z")
 _HALF_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\Z")
