@@ -2,6 +2,7 @@
 
 import json
 import sys
+import sysconfig
 from pathlib import Path
 
 import PyInstaller
@@ -12,7 +13,7 @@ from installer import contents
 
 work = Path(DISTPATH).parent
 job = json.loads((work / "job.json").read_bytes())
-site = work / "site"
+site = Path(sysconfig.get_path("purelib"))
 
 datas = [(str(contents.ROOT / "resources"), "bonsai_desktop/_resources")]
 # The hub's package finds its parts by name, at their first use.

@@ -2,11 +2,10 @@
 
 import importlib.metadata
 import json
-import shutil
 import sys
 import sysconfig
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -61,27 +60,36 @@ class Frozen:
             raise BuildError("That is over 90 MB. installer/contents.py says what stays out.")
 
 
+@dataclass(frozen=True)
+class _Python:
+    """The one that gets frozen. It has no libraries but those put into `site`."""
+
+    home: Path
+    site: Path
+    uv_options: list[Word]
+    run: Callable[[list[Word]], str]
+
+
 def freeze(target: Target, work: Path, job: Mapping[str, object]) -> Frozen:
-    under_wine = target.system != HOST_SYSTEM
-    site = emptied(work / "site")
+    here = target.system == HOST_SYSTEM
+    python = _python_here(work / "python") if here else _python_under_wine(target)
     put(work / "job.json", json.dumps(job))
     say("Installing the locked libraries")
-    python: list[Word] = libraries.foreign_python(target) if under_wine else []
-    python += ["--python", sys.executable]
-    licences = libraries.install_for_app(target, python, site, work)
-    libraries.install_freezer(python, site)
+    where: list[Word] = [*python.uv_options, "--python", sys.executable, "--target", python.site]
+    libraries.install_for_app(where, work)
+    licences = [*map(licence_of, importlib.metadata.distributions(path=[str(python.site)]))]
+    libraries.install_freezer(where)
     say("Freezing the app")
     places = ("--distpath", emptied(work / "frozen"), "--workpath", work / "pyinstaller")
-    command: list[Word] = ["-m", "PyInstaller", "--noconfirm", *places, HERE / "bonsai.spec"]
-    home = _freeze_under_wine(site, command) if under_wine else _freeze_here(site, command)
+    python.run(["-m", "PyInstaller", "--noconfirm", *places, HERE / "bonsai.spec"])
     if bad := sorted(name for name, _source in inside(work) if contents.FORBIDDEN.search(name)):
         raise BuildError(f"These must not be packaged: {', '.join(bad[:20])}")
     frozen = Frozen(
         work / "frozen" / ("Bonsai.app" if target.system == "macos" else "bonsai-desktop")
     )
-    [freezer] = importlib.metadata.distributions(name="pyinstaller", path=[str(site)])
+    [freezer] = importlib.metadata.distributions(name="pyinstaller", path=[str(python.site)])
     own = Licence(f"bonsai-desktop {__version__}", (ROOT / "LICENSE").read_text(encoding="utf-8"))
-    frozen.add_licences([own, _python_licence(home), licence_of(freezer), *licences])
+    frozen.add_licences([own, _python_licence(python.home), licence_of(freezer), *licences])
     return frozen
 
 
@@ -90,25 +98,28 @@ def inside(work: Path) -> list[tuple[str, str]]:
     return [(name, source) for name, source in json.loads((work / "inside.json").read_bytes())]
 
 
-def _freeze_here(site: Path, command: list[Word]) -> Path:
-    """In an empty virtual environment, which sees no library but those in `site`."""
-    empty = emptied(site.with_name("python"))
-    uv("venv", "--python", sys.executable, empty)
-    python = empty / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    run(python, *command, env={"PYTHONPATH": str(site)}, cwd=empty)
-    return Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
+def _python_here(folder: Path) -> _Python:
+    """An empty virtual environment."""
+    uv("venv", "--python", sys.executable, emptied(folder))
+    places = sysconfig.get_paths("venv", {"base": str(folder), "platbase": str(folder)})
+    program = Path(places["scripts"], "python.exe" if sys.platform == "win32" else "python")
+    home = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
+    return _Python(
+        home, Path(places["purelib"]), [], lambda words: run(program, *words, cwd=folder)
+    )
 
 
-def _freeze_under_wine(site: Path, command: list[Word]) -> Path:
+def _python_under_wine(target: Target) -> _Python:
     home = conda_environment("python=3.11")
-    # The pip and setuptools that came with it.
-    emptied(home / "Lib" / "site-packages")
-    shutil.rmtree(site / "bin", ignore_errors=True)
-    with Wine(CACHE / "wine").running() as wine:
-        wine.mend_for_qt(site)
-        paths = {"PYTHONPATH": site, "WINEPATH": home / "Library" / "bin"}
-        wine.run(home / "python.exe", *command, env={k: wine.spelled(v) for k, v in paths.items()})
-    return home
+    site = emptied(home / "Lib" / "site-packages")
+
+    def run_under_wine(words: list[Word]) -> str:
+        with Wine(CACHE / "wine").running() as wine:
+            wine.mend_for_qt(site)
+            path = {"WINEPATH": wine.spelled(home / "Library" / "bin")}
+            return wine.run(home / "python.exe", *words, env=path)
+
+    return _Python(home, site, libraries.foreign_python(target), run_under_wine)
 
 
 def _python_licence(home: Path) -> Licence:

@@ -1,11 +1,9 @@
 """A clean set of libraries at the locked versions, so that nothing of .venv gets packaged."""
 
-import importlib.metadata
 import tomllib
 from pathlib import Path
 
-from bonsai_desktop.system.licences import Licence, licence_of
-from installer.targets import OLDEST_MACOS, Target
+from installer.targets import Target
 from installer.tools import ROOT, Word, put, uv
 
 # A package brings its engine, and downloads models over plain HTTP.
@@ -13,15 +11,13 @@ LEFT_OUT = ("py-rattler", "hf-xet")
 _LOCKED = ("--constraints", ROOT / "requirements.lock", "--only-binary", ":all:")
 
 
-def install_for_app(target: Target, python: list[Word], site: Path, work: Path) -> list[Licence]:
-    """`python` holds uv's options that say which Python they are for."""
-    uv("pip", "install", *_wanted(work), *python, "--target", site, env=_oldest_system(target))
-    libraries = importlib.metadata.distributions(path=[str(site)])
-    return [licence_of(library) for library in libraries]
+def install_for_app(where: list[Word], work: Path) -> None:
+    """`where` holds uv's options that say for which Python, and into which folder."""
+    uv("pip", "install", *_wanted(work), *where)
 
 
-def install_freezer(python: list[Word], site: Path) -> None:
-    uv("pip", "install", "pyinstaller", *_LOCKED, *python, "--target", site)
+def install_freezer(where: list[Word]) -> None:
+    uv("pip", "install", "pyinstaller", *_LOCKED, *where)
 
 
 def resolve(target: Target, work: Path) -> list[str]:
@@ -29,7 +25,7 @@ def resolve(target: Target, work: Path) -> list[str]:
     wanted = [word for word in _wanted(work) if word != "--requirements"]
     options = ("--no-header", "--no-annotate", "--output-file", work / "resolved.txt")
     (work / "resolved.txt").unlink(missing_ok=True)
-    uv("pip", "compile", *wanted, *foreign_python(target), *options, env=_oldest_system(target))
+    uv("pip", "compile", *wanted, *foreign_python(target), *options)
     return (work / "resolved.txt").read_text().split()
 
 
@@ -44,7 +40,3 @@ def _wanted(work: Path) -> list[Word]:
     wanted = put(work / "wanted.txt", "\n".join(project["dependencies"]))
     unwanted = put(work / "unwanted.txt", "\n".join(LEFT_OUT))
     return ["--requirements", wanted, "--excludes", unwanted, *_LOCKED]
-
-
-def _oldest_system(target: Target) -> dict[str, str]:
-    return {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS[target.arch]}

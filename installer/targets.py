@@ -12,8 +12,6 @@ from installer.tools import DIST
 NAMES = ("windows", "windows-nvidia", "macos", "linux")
 HOST_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
 HOST_ARCH = "arm64" if platform.machine().lower() in ("arm64", "aarch64") else "x64"
-# The oldest for which every locked library has a wheel.
-OLDEST_MACOS = {"arm64": "14.0", "x64": "15.0"}
 # What "Open with" offers Bonsai for: an ending, its media type, and its type on macOS.
 PICTURES = (
     ("png", "image/png", "public.png"),

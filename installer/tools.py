@@ -12,6 +12,8 @@ HERE = ROOT / "installer"
 BUILD, DIST = ROOT / "build", ROOT / "dist"
 _DEV_CACHE = os.environ.get("BONSAI_DEV_CACHE") or Path.home() / ".cache" / "bonsai-desktop-dev"
 CACHE = Path(_DEV_CACHE).absolute() / "package"
+# The oldest for which Qt has a wheel.
+OLDEST_MACOS = "14.0"
 
 Word = str | Path
 
@@ -54,8 +56,9 @@ def run(
     return output
 
 
-def uv(*arguments: Word, env: Mapping[str, str] | None = None) -> str:
-    return run(sys.executable, "-m", "uv", "--quiet", *arguments, env=env)
+def uv(*arguments: Word) -> str:
+    oldest = {"MACOSX_DEPLOYMENT_TARGET": OLDEST_MACOS}
+    return run(sys.executable, "-m", "uv", "--quiet", *arguments, env=oldest)
 
 
 def need(programs: Mapping[str, str]) -> None:

@@ -17,6 +17,8 @@ from installer.linux.building import INSTALLED, NAME
 from installer.targets import Target
 from installer.tools import BUILD, ROOT, BuildError, Word, emptied, is_root, need, run, say
 
+assert sys.platform == "linux"
+
 PROFILE = Path("/home/山 é")
 _USER_ID = 1000
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1

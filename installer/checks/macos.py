@@ -15,14 +15,14 @@ from installer.checks.watching import expect
 from installer.freezing import Frozen
 from installer.icons import write_icon
 from installer.macos.building import info, lay_out
-from installer.targets import OLDEST_MACOS, Target
-from installer.tools import BUILD, CACHE, ROOT, emptied, put, run, say
+from installer.targets import Target
+from installer.tools import BUILD, CACHE, OLDEST_MACOS, ROOT, emptied, put, run, say
 
 
 def check(target: Target) -> None:
     work = emptied(BUILD / "check-macos")
-    for arch, oldest in OLDEST_MACOS.items():
-        say(f"macOS {oldest}, {arch}")
+    for arch in ("arm64", "x64"):
+        say(f"macOS {OLDEST_MACOS}, {arch}")
         one = replace(target, arch=arch)
         resolved = libraries.resolve(one, work)
         expect(
@@ -38,7 +38,7 @@ def check(target: Target) -> None:
 
 def check_bundle(target: Target, work: Path) -> None:
     """PyInstaller makes an .app only on a Mac, so this starts from an outline of one."""
-    frozen, written = Frozen(work / "Bonsai.app"), plistlib.dumps(info(target))
+    frozen, written = Frozen(work / "Bonsai.app"), plistlib.dumps(info())
     put(frozen.folder / "Contents/MacOS/bonsai-desktop", "", 0o755)
     frozen.resources.mkdir(parents=True)
     put(work / "engines/one/llama-server", "")

@@ -89,22 +89,22 @@ def check(target: Target) -> None:
     watching.forget_app_variables()
     say("Trying it in a fresh Wine")
     with watching.screen(), Wine(emptied(BUILD / "check-windows"), "山 é").running() as wine:
-        wine.mend_for_qt(BUILD / "windows" / "site")
         computer = Computer(wine, setup)
         picture = watching.red_picture(wine.profile / "photo é.png")
         wine.run(
             "reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", _OWN_PATH
         )
         files = computer.files()
-        _install(computer)
+        computer.wine.run(setup, "/S", "/PATH=1", "/LOGIN=1")
+        files |= wine.mend_for_qt(computer.folder / "_internal")
+        _look_around(computer)
         _chat_and_upgrade(computer, picture)
         _use_bundled_engine(computer, picture)
         _uninstall(computer, files)
     shutil.rmtree(wine.prefix)
 
 
-def _install(computer: Computer) -> None:
-    computer.wine.run(computer.setup, "/S", "/PATH=1", "/LOGIN=1")
+def _look_around(computer: Computer) -> None:
     folder = computer.folder
     expect(folder.exists(), f"it installs silently into {computer.wine.spelled(folder)}")
     kinds = [_subsystem(folder / name) for name in ("bonsai-desktop.exe", "bonsai.exe")]

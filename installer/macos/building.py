@@ -9,8 +9,8 @@ from bonsai_desktop.engine.builds.runtime import mach_o_files
 from bonsai_desktop.system.autostart import MACOS_ID
 from installer.freezing import Frozen, freeze
 from installer.icons import write_icon
-from installer.targets import OLDEST_MACOS, PICTURES, Target
-from installer.tools import Word, emptied, run, say
+from installer.targets import PICTURES, Target
+from installer.tools import OLDEST_MACOS, Word, emptied, run, say
 
 IDENTITY = "BONSAI_MACOS_IDENTITY"
 NOTARY = {
@@ -25,7 +25,7 @@ _ENTITLEMENTS = {"com.apple.security.cs.allow-unsigned-executable-memory": True}
 
 def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> None:
     write_icon(work / "bonsai.icns", 1024)
-    frozen = freeze(target, work, {"info": info(target)})
+    frozen = freeze(target, work, {"info": info()})
     frozen.require_small()
     disk = lay_out(target, frozen, engines, work / "disk")
     _sign(disk / frozen.folder.name, work)
@@ -38,7 +38,7 @@ def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> No
         _notarise(image)
 
 
-def info(target: Target) -> dict[str, object]:
+def info() -> dict[str, object]:
     """Info.plist. "Alternate" offers Bonsai for pictures without taking them from Preview."""
     kinds = (
         ("Picture", "Alternate", sorted({macos for _ending, _media, macos in PICTURES})),
@@ -52,7 +52,7 @@ def info(target: Target) -> dict[str, object]:
         "CFBundlePackageType": "APPL",
         "CFBundleShortVersionString": __version__,
         "CFBundleVersion": __version__,
-        "LSMinimumSystemVersion": OLDEST_MACOS[target.arch],
+        "LSMinimumSystemVersion": OLDEST_MACOS,
         "LSApplicationCategoryType": "public.app-category.productivity",
         "NSHighResolutionCapable": True,
         "NSLocalNetworkUsageDescription": "To reach a model server that you name in Settings.",

@@ -69,8 +69,10 @@ class Wine:
             self._quietly("wineserver", "--kill")
             self._quietly("wineserver", "--wait")
 
-    def mend_for_qt(self, site: Path) -> None:
-        """Wine 8 lacks ICU and a colour function, which Windows has. These are never shipped."""
+    def mend_for_qt(self, site: Path) -> set[Path]:
+        """Wine 8 lacks ICU and a colour function, which Windows has. Returns the files that
+        stand in for them, which are never shipped.
+        """
         system, work = self.prefix / "drive_c/windows/system32", emptied(self.prefix / "mending")
         libraries = conda_environment("icu", "--no-deps") / "Library" / "bin"
         version = max(libraries.glob("icuuc?*.dll")).stem.removeprefix("icuuc")
@@ -88,8 +90,10 @@ class Wine:
             run(
                 GCC, "-shared", "-nostdlib", "-Wl,-e,0", "-o", system / f"{source.stem}.dll", source
             )
-        for name in (f"icuuc{version}.dll", f"icudt{version}.dll"):
+        real = (f"icuuc{version}.dll", f"icudt{version}.dll")
+        for name in real:
             shutil.copyfile(libraries / name, system / name)
+        return {system / name for name in (*real, "icuuc.dll", "mscms.dll")}
 
     def _quietly(self, *command: str) -> None:
         nowhere = subprocess.DEVNULL
