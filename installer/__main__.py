@@ -24,7 +24,9 @@ def main(argv: list[str]) -> int:
             target, arguments.engine = _with_stand_in(target)
         # Away from a Mac, the checks are all there is to do for one.
         only_checks = arguments.check and target.system == "macos" and not can_build(target)
-        if not arguments.no_build and not only_checks:
+        if arguments.suite is not None:
+            importlib.import_module("installer.checks.suite").run_suite(target, arguments.suite)
+        elif not arguments.no_build and not only_checks:
             build(target, arguments.engine)
         if arguments.check:
             importlib.import_module(f"installer.checks.{target.system}").check(target)
@@ -110,6 +112,11 @@ def _parser() -> argparse.ArgumentParser:
         help="install it on THIS computer, ask that model a question, and uninstall it",
     )
     parser.add_argument("--no-build", action="store_true", help="try the package in dist/ as it is")
+    parser.add_argument(
+        "--suite",
+        nargs=argparse.REMAINDER,
+        help="build nothing: run the tests that need no engine under Wine; the rest goes to pytest",
+    )
     return parser
 
 

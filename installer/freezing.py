@@ -75,7 +75,7 @@ def freeze(target: Target, work: Path, job: Mapping[str, object]) -> Frozen:
     python = _python_here(work / "python") if here else _python_under_wine(target)
     put(work / "job.json", json.dumps(job))
     say("Installing the locked libraries")
-    where: list[Word] = [*python.uv_options, "--python", sys.executable, "--target", python.site]
+    where = libraries.into(python.site, python.uv_options)
     libraries.install_for_app(where, work)
     licences = [*map(licence_of, importlib.metadata.distributions(path=[str(python.site)]))]
     libraries.install_freezer(where)

@@ -1,5 +1,6 @@
 """A clean set of libraries at the locked versions, so that nothing of .venv gets packaged."""
 
+import sys
 import tomllib
 from pathlib import Path
 
@@ -11,13 +12,22 @@ LEFT_OUT = ("py-rattler", "hf-xet")
 _LOCKED = ("--constraints", ROOT / "requirements.lock", "--only-binary", ":all:")
 
 
+def into(site: Path, python: list[Word]) -> list[Word]:
+    """uv's options for the functions below. `python` is empty for one like this one."""
+    return [*python, "--python", sys.executable, "--target", site]
+
+
 def install_for_app(where: list[Word], work: Path) -> None:
-    """`where` holds uv's options that say for which Python, and into which folder."""
     uv("pip", "install", *_wanted(work), *where)
 
 
 def install_freezer(where: list[Word]) -> None:
     uv("pip", "install", "pyinstaller", *_LOCKED, *where)
+
+
+def install_for_tests(where: list[Word]) -> None:
+    project = (f"{ROOT}[test]", "--constraints", ROOT / "requirements.lock")
+    uv("pip", "install", "--editable", *project, *where)
 
 
 def resolve(target: Target, work: Path) -> list[str]:
