@@ -25,9 +25,11 @@ def install_freezer(where: list[Word]) -> None:
     uv("pip", "install", "pyinstaller", *_LOCKED, *where)
 
 
-def install_for_tests(where: list[Word]) -> None:
+def install_for_tests(where: list[Word], work: Path) -> None:
+    # Under Wine 8 numpy ends the process that imports it, as openpyxl does if it is there.
+    unwanted = put(work / "unwanted.txt", "numpy")
     project = (f"{ROOT}[test]", "--constraints", ROOT / "requirements.lock")
-    uv("pip", "install", "--editable", *project, *where)
+    uv("pip", "install", "--editable", *project, "--excludes", unwanted, *where)
 
 
 def resolve(target: Target, work: Path) -> list[str]:

@@ -19,6 +19,11 @@ _COLOUR_FUNCTIONS = (
     "GetColorProfileFromHandle",
     "WcsCreateIccProfile",
 )
+# For libraries written in Rust.
+_RANDOM = """
+char SystemFunction036(void *bytes, unsigned count);
+int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
+"""
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,7 @@ class Wine:
         return {
             "WINEPREFIX": str(self.prefix),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=;mscms=n",
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;mscms=n",
             "USER": self.user,
             "LC_ALL": "C.UTF-8",
         }
@@ -70,30 +75,29 @@ class Wine:
             self._quietly("wineserver", "--wait")
 
     def mend_for_qt(self, site: Path) -> set[Path]:
-        """Wine 8 lacks ICU and a colour function, which Windows has. Returns the files that
-        stand in for them, which are never shipped.
-        """
+        """Wine 8 lacks three libraries of Windows. Returns their imitations, which never ship."""
         system, work = self.prefix / "drive_c/windows/system32", emptied(self.prefix / "mending")
         libraries = conda_environment("icu", "--no-deps") / "Library" / "bin"
         version = max(libraries.glob("icuuc?*.dll")).stem.removeprefix("icuuc")
         imports = run(OBJDUMP, "-p", site / "PySide6" / "Qt6Core.dll")
         names = sorted(set(re.findall(r"\b(?:ucnv|UCNV)_\w+", imports)))
         forwards = "".join(f"{name}=icuuc{version}.{name}_{version}\n" for name in names)
-        stubs = (
-            f"__declspec(dllexport) void *{f}(void) {{ return 0; }}" for f in _COLOUR_FUNCTIONS
-        )
-        sources = (
-            put(work / "icuuc.def", f"EXPORTS\n{forwards}"),
-            put(work / "mscms.c", "".join(stubs)),
-        )
-        for source in sources:
-            run(
-                GCC, "-shared", "-nostdlib", "-Wl,-e,0", "-o", system / f"{source.stem}.dll", source
-            )
+        stubs = "".join(f"void *{name}(void) {{ return 0; }}\n" for name in _COLOUR_FUNCTIONS)
+        sources = {
+            "icuuc.def": f"EXPORTS\n{forwards}",
+            "mscms.c": stubs,
+            "bcryptprimitives.c": _RANDOM,
+        }
+        made = {
+            system / f"{Path(name).stem}.dll": put(work / name, text)
+            for name, text in sources.items()
+        }
+        for library, source in made.items():
+            run(GCC, "-shared", "-nostdlib", "-Wl,-e,0", "-o", library, source, "-ladvapi32")
         real = (f"icuuc{version}.dll", f"icudt{version}.dll")
         for name in real:
             shutil.copyfile(libraries / name, system / name)
-        return {system / name for name in (*real, "icuuc.dll", "mscms.dll")}
+        return {*made, *(system / name for name in real)}
 
     def _quietly(self, *command: str) -> None:
         nowhere = subprocess.DEVNULL
