@@ -41,7 +41,7 @@ def check_for_updates(window: QWidget, context: Context) -> None:
         else:
             newest = _("You have the newest version, {version}.").format(version=__version__)
             notice.tell(*(_offer(update) if update else (newest, [])), closable=False)
-        dialog.adjustSize()
+        dialog.resize(dialog.width(), dialog.heightForWidth(dialog.width()))
 
     dialog = open_dialog(window, _("Check for updates"), build, 520)
     notice.tell(_("Looking for a newer version…"), closable=False)

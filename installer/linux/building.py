@@ -120,7 +120,7 @@ def _write_deb(target: Target, frozen: Frozen, root: Path) -> None:
         "Package": NAME,
         "Version": __version__,
         "Architecture": "arm64" if target.arch == "arm64" else "amd64",
-        "Maintainer": "The Bonsai Desktop authors",
+        "Maintainer": "The Bonsai Desktop contributors",
         "Section": "utils",
         "Priority": "optional",
         "Installed-Size": size_of(root) // 1024,

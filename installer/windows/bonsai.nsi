@@ -12,6 +12,7 @@
 !include "${ENDINGS}"
 
 !define PROGRAM "$INSTDIR\bonsai-desktop.exe"
+!define COMMAND "$INSTDIR\bonsai.exe"
 !define UNINSTALLER "$INSTDIR\Uninstall Bonsai.exe"
 !define KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\Bonsai"
 !define CLASSES "Software\Classes"
@@ -46,6 +47,7 @@ VIAddVersionKey LegalCopyright "MIT licence"
 !define MUI_FINISHPAGE_RUN "${PROGRAM}"
 !define MUI_FINISHPAGE_RUN_TEXT "Open Bonsai"
 !insertmacro MUI_PAGE_COMPONENTS
+!define MUI_PAGE_CUSTOMFUNCTION_PRE SkipInAnUpgrade
 !insertmacro MUI_PAGE_DIRECTORY
 !insertmacro MUI_PAGE_INSTFILES
 !insertmacro MUI_PAGE_FINISH
@@ -56,23 +58,24 @@ UninstPage custom un.AskAboutData un.NoteAnswer
 Var DeleteData
 Var DataBox
 
-; Leaves the exit code in $0, and the output in $1.
+; Leaves the exit code in $0, and the output in $1. Its console stays hidden, and unlike the
+; windowed program a damaged one opens no dialog.
 !macro Setup STEP
-  nsExec::ExecToStack '"${PROGRAM}" --setup ${STEP}'
+  nsExec::ExecToStack '"${COMMAND}" --setup ${STEP}'
   Pop $0
   Pop $1
 !macroend
 
 ; Only what was installed goes: the folder may hold the person's own files too.
 !macro RemoveProgram
-  ${If} ${FileExists} "${PROGRAM}"
+  ${If} ${FileExists} "$INSTDIR\_internal\bonsai_desktop\*.*"
     DetailPrint "Closing Bonsai"
     ${Do}
       !insertmacro Setup close
       ClearErrors
-      Delete "$INSTDIR\bonsai.exe"
+      Delete "${PROGRAM}"
       ${IfNot} ${Errors}
-        Delete "${PROGRAM}"
+        Delete "${COMMAND}"
       ${EndIf}
       ${IfNot} ${Errors}
         ${Break}
@@ -190,6 +193,13 @@ Function .onInit
   !insertmacro ChooseByOption "/DESKTOP=" ${DESKTOP_SECTION}
   !insertmacro ChooseByOption "/LOGIN=" ${LOGIN_SECTION}
   !insertmacro ChooseByOption "/PATH=" ${PATH_SECTION}
+FunctionEnd
+
+; Another folder would leave the older copy behind.
+Function SkipInAnUpgrade
+  ${If} ${FileExists} "${UNINSTALLER}"
+    Abort
+  ${EndIf}
 FunctionEnd
 
 Function un.onInit
