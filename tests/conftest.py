@@ -108,8 +108,12 @@ def display():
 
 @pytest.fixture(scope="session")
 def qt(display):
+    from PySide6.QtCore import QCoreApplication, Qt
+
     from bonsai_desktop.ui.launch import create_application, create_loop
 
+    # The system's own file dialogs cannot be worked from a test.
+    QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     app = create_application()
     app.setQuitOnLastWindowClosed(False)
     shared = create_loop(app)

@@ -54,10 +54,9 @@ class Computer:
         return self.wine.prefix / f"{name}.log"
 
     def uninstall(self, *options: str) -> None:
-        """It copies itself elsewhere, and goes on from there."""
+        """It copies itself elsewhere, and goes on from there. Its own key goes last."""
         self.wine.run(self.folder / "Uninstall Bonsai.exe", "/S", *options)
-        until(lambda: not self.folder.exists(), "the uninstaller to remove its folder", 120)
-        until(lambda: "Un_" not in self.wine.run("tasklist"), "the uninstaller to end", 60)
+        until(lambda: r"Uninstall\Bonsai]" not in self.registry(), "the uninstaller", 120)
 
     def registry(self) -> str:
         exported = self.wine.prefix / "exported.reg"
@@ -177,7 +176,8 @@ def _uninstall(computer: Computer, files: set[Path]) -> None:
     expect(not _listens(port), "a silent uninstall ends that")
     expect(len(watching.replies(computer.home)) >= 2, "and keeps the chats")
     expect([*computer.home.glob("models/*.gguf")], "and the models")
-    expect(computer.files() == files, "and no other file", computer.files() ^ files)
+    changed = computer.files() ^ files
+    expect(not changed and not computer.folder.exists(), "and no other file", changed)
     expect(computer.path_variable() == _OWN_PATH, "PATH is as it was", computer.path_variable())
     left = [line for line in computer.registry().splitlines() if "bonsai" in line.lower()]
     expect(all("Bonsai Desktop " in line for line in left), "only the key is left", left)

@@ -19,6 +19,18 @@ _COLOUR_FUNCTIONS = (
     "GetColorProfileFromHandle",
     "WcsCreateIccProfile",
 )
+_KEEPER = """
+#include <windows.h>
+int main(int count, char **words) {
+    GetDesktopWindow();
+    if (count > 1) Sleep(INFINITE);
+    STARTUPINFOA start = {sizeof start};
+    PROCESS_INFORMATION stayer;
+    char line[] = "keeper stay";
+    if (!CreateProcessA(words[0], line, 0, 0, 0, 0, 0, 0, &start, &stayer)) return 1;
+    Sleep(2000);
+}
+"""
 # For libraries written in Rust.
 _RANDOM = """
 char SystemFunction036(void *bytes, unsigned count);
@@ -69,6 +81,7 @@ class Wine:
             self._quietly("wine", "wineboot")
             if new:
                 self.run("winecfg", "-v", "win10")
+            self._keep_desktop()
             yield self
         finally:
             self._quietly("wineserver", "--kill")
@@ -98,6 +111,12 @@ class Wine:
         for name in real:
             shutil.copyfile(libraries / name, system / name)
         return {*made, *(system / name for name in real)}
+
+    def _keep_desktop(self) -> None:
+        """Or the first program to want it would start it, and hand it its own output to hold."""
+        keeper = self.prefix / "keeper.exe"
+        run(GCC, "-mwindows", "-o", keeper, put(self.prefix / "keeper.c", _KEEPER))
+        self._quietly("wine", str(keeper))
 
     def _quietly(self, *command: str) -> None:
         nowhere = subprocess.DEVNULL
