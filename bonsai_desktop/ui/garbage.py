@@ -13,6 +13,8 @@ CHECK_MS = 1_000
 
 def collect_on_this_thread(owner: QObject) -> None:
     gc.disable()
+    # What imports made lives for ever, and looking through it all would be felt as a pause.
+    gc.freeze()
     timer = QTimer(owner, interval=CHECK_MS)
     timer.timeout.connect(_collect_if_due)
     timer.start()

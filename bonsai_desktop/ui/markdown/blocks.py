@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from bonsai_desktop.ui.markdown import maths
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.highlight import highlighted
+from bonsai_desktop.ui.markdown.highlight import highlighted, is_loaded, stretch_starts
 from bonsai_desktop.ui.markdown.inline import runs_of
 from bonsai_desktop.ui.markdown.pieces import (
     DONE,
@@ -28,6 +28,8 @@ _BULLETS = "•◦▪"
 _MOST_COLUMNS = 64
 # The side of a list is that of its first items, so that a long one can be finished in parts.
 _ITEMS_THAT_DECIDE = 6
+# The same for a table, its header included.
+_ROWS_THAT_DECIDE = 7
 _TASK = re.compile(r"\[([ xX])\](?:\s+|\Z)")
 
 # Link references are off: a definition at the end would change text that is long drawn.
@@ -45,13 +47,17 @@ def parse(source: str, env: dict[str, int] | None = None) -> list[Token]:
     return tokens
 
 
-def pieces_of(tokens: Sequence[Token], begun: BegunList | None = None) -> list[Piece]:
-    """`begun` if the first block is the rest of a list."""
+def pieces_of(
+    tokens: Sequence[Token], begun: BegunList | None = None, *, hurried: bool = False
+) -> list[Piece]:
+    """`begun` if the first block is the rest of a list. If `hurried`, code has no colours until
+    its lexer is loaded.
+    """
     starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.nesting >= 0]
     pieces: list[Piece] = []
     for start, end in itertools.pairwise([*starts, len(tokens)]):
         block = tokens[start:end]
-        walked = _Walker(begun).walk(block)
+        walked = _Walker(begun, hurried).walk(block)
         mirrored = begun.mirrored if begun else _is_mirrored(block)
         pieces += (piece._replace(mirrored=True) for piece in walked) if mirrored else walked
         begun = None
@@ -73,14 +79,39 @@ def finished_items(
     return pieces_of(tokens[:at], begun), after, line
 
 
+def finished_lines(tokens: Sequence[Token]) -> tuple[list[Piece], range, int] | None:
+    """Of one long code block or table: the pieces that can no longer change, the lines that must
+    stand before the rest for it to be read alike, and the line at which that rest begins.
+    """
+    if not tokens or not (span := tokens[0].map):
+        return None
+    if tokens[0].type == "fence":
+        if count := stretch_starts(tokens[0].content.split("\n")[:-1])[-1]:
+            return pieces_of(tokens)[:count], range(span[0], span[0] + 1), span[0] + 1 + count
+    elif tokens[0].type == "table_open" and span[1] - span[0] > 2 * _ROWS_THAT_DECIDE:
+        # One line more than rows, for the dashes.
+        return pieces_of(tokens)[:-1], range(span[0], span[0] + _ROWS_THAT_DECIDE + 1), span[1] - 1
+    return None
+
+
+def without_head(pieces: list[Piece]) -> list[Piece]:
+    """Of a rest that was read behind the lines which `finished_lines` named."""
+    if pieces and pieces[0].kind is Kind.CODE:
+        return [pieces[0]._replace(first=False), *pieces[1:]]
+    return pieces[_ROWS_THAT_DECIDE:]
+
+
 def _opens_item(token: Token) -> bool:
     return token.level == 1 and token.type == "list_item_open"
 
 
 def _is_mirrored(block: Sequence[Token]) -> bool:
     """A whole list, quote or table keeps to one side."""
-    items = [at for at, token in enumerate(block) if _opens_item(token)]
-    deciding = block[: items[_ITEMS_THAT_DECIDE]] if len(items) > _ITEMS_THAT_DECIDE else block
+    if block[0].type == "table_open":
+        parts, most = [at for at, t in enumerate(block) if t.type == "tr_open"], _ROWS_THAT_DECIDE
+    else:
+        parts, most = [at for at, t in enumerate(block) if _opens_item(t)], _ITEMS_THAT_DECIDE
+    deciding = block[: parts[most]] if len(parts) > most else block
     texts = [token.content for token in deciding if token.type == "inline"]
     if not any(map(has_right_to_left, texts)):
         return False
@@ -104,8 +135,9 @@ class _List:
 
 
 class _Walker:
-    def __init__(self, begun: BegunList | None) -> None:
+    def __init__(self, begun: BegunList | None, hurried: bool) -> None:
         self._begun = begun
+        self._hurried = hurried
         # None stands for a quote.
         self._containers: list[_List | None] = []
         self._marker = ""
@@ -161,6 +193,9 @@ class _Walker:
         yield from self._pending_marker()
         language = "".join(token.info.split()[:1])[:32]
         blank = self._placed(Piece(Kind.CODE, language=language))
+        # Until a line has come, the language's name may be half written.
+        if self._hurried and not (token.content and is_loaded(language)):
+            language = ""
         for number, runs in enumerate(highlighted(token.content.removesuffix("\n"), language)):
             yield blank._replace(runs=runs, first=not number)
 

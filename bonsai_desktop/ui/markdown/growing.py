@@ -1,9 +1,14 @@
 """Text that grows at its end: finished blocks are parsed once, and only the last one again."""
 
-from typing import Protocol
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
 
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
 from bonsai_desktop.ui.markdown.pieces import BegunList, Kind, Piece, Run
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 
 class Growing(Protocol):
@@ -15,35 +20,58 @@ class GrowingMarkdown:
     def __init__(self) -> None:
         self._finished = 0
         self._begun: BegunList | None = None
+        # The first lines of the open code block or table, if more of it than that is finished.
+        self._head = ""
+        # The open block's complete lines, which most calls leave as they were.
+        self._parsed: tuple[str, list[Token], dict[str, int]] = ("", [], {})
 
     def extend(self, text: str, *, whole: bool) -> tuple[list[Piece], list[Piece]]:
         # Imported here, so that a window with no reply in it never loads the parser.
-        from bonsai_desktop.ui.markdown.blocks import finished_items, parse, pieces_of
+        from bonsai_desktop.ui.markdown.blocks import (
+            finished_items,
+            finished_lines,
+            parse,
+            pieces_of,
+        )
         from bonsai_desktop.ui.markdown.healing import healed
         from bonsai_desktop.ui.markdown.maths import UNDECIDED, before_open_formula
 
         finished: list[Piece] = []
         while True:
-            rest, env = text[self._finished :], dict[str, int]()
+            rest, env = self._head + text[self._finished :], dict[str, int]()
             # A half line can still turn out to belong to the block before it, so it closes nothing.
-            tokens, lines = parse(rest[: rest.rfind("\n") + 1], env), rest.split("\n")
+            complete, lines = rest[: rest.rfind("\n") + 1], rest.split("\n")
+            if complete != self._parsed[0]:
+                self._parsed = (complete, parse(complete, env), env)
+            _complete, tokens, env = self._parsed
             # Nor does a formula that is not closed: it may yet be a list, or part of a paragraph.
             sure = lines[: env.get(UNDECIDED, -1)]
             starts = [(at, t.map[0]) for at, t in enumerate(tokens) if t.level == 0 and t.map]
             starts = [start for start in starts if start[1] < len(sure)]
+            head = ""
             if len(starts) > 1:
                 at, line = starts[-1]
                 pieces, self._begun = pieces_of(tokens[:at], self._begun), None
             elif items := finished_items(tokens, self._begun, sure):
                 pieces, self._begun, line = items
+            elif UNDECIDED not in env and (part := finished_lines(tokens)):
+                pieces, kept, line = part
+                head = "".join(f"{lines[at]}\n" for at in kept)
             else:
                 break
-            finished += pieces
-            self._finished += sum(map(len, lines[:line])) + line
+            finished += self._new_among(pieces)
+            self._finished += sum(map(len, lines[:line])) + line - len(self._head)
+            self._head = head
         if UNDECIDED in env and not whole:
             rest = "\n".join([*sure, before_open_formula(lines[len(sure)])])
             tokens = parse(rest[: rest.rfind("\n") + 1])
-        return finished, pieces_of(parse(rest if whole else healed(rest, tokens)), self._begun)
+        tokens = parse(rest if whole else healed(rest, tokens))
+        return finished, self._new_among(pieces_of(tokens, self._begun, hurried=not whole))
+
+    def _new_among(self, pieces: list[Piece]) -> list[Piece]:
+        from bonsai_desktop.ui.markdown.blocks import without_head
+
+        return without_head(pieces) if self._head else pieces
 
 
 class GrowingPlainText:

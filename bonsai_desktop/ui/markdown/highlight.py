@@ -1,8 +1,10 @@
 """Colours code with Pygments."""
 
 import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from pygments import token
 from pygments.lexer import Lexer
@@ -16,6 +18,7 @@ USUAL_STRETCH, LONGEST_STRETCH = 24, 96
 # Some lexers take quadratic time on one long line.
 MOST_CHARACTERS = 12_000
 
+_LOADER = ThreadPoolExecutor(1, "lexers")
 _COLOURS = (
     (token.Comment, "quiet"),
     (token.Keyword, "accent"),
@@ -35,13 +38,23 @@ _COLOURS = (
 
 def highlighted(code: str, language: str) -> Iterator[Runs]:
     """One item for each line."""
-    lines, start = code.split("\n"), 0
+    lines = code.split("\n")
+    for start, end in itertools.pairwise([*stretch_starts(lines), len(lines)]):
+        yield from _stretch("\n".join(lines[start:end]), language)
+
+
+def stretch_starts(lines: Sequence[str]) -> list[int]:
+    starts = [0]
     for index, line in enumerate(lines):
         at_top_level = index > 0 and not lines[index - 1].strip() and line[:1].strip()
-        if index - start >= (USUAL_STRETCH if at_top_level else LONGEST_STRETCH):
-            yield from _stretch("\n".join(lines[start:index]), language)
-            start = index
-    yield from _stretch("\n".join(lines[start:]), language)
+        if index - starts[-1] >= (USUAL_STRETCH if at_top_level else LONGEST_STRETCH):
+            starts.append(index)
+    return starts
+
+
+def is_loaded(language: str) -> bool:
+    """If not, it soon will be."""
+    return _loading(language).done()
 
 
 def file_name_for(language: str, stem: str) -> str:
@@ -86,9 +99,18 @@ def _colour(kind: token._TokenType) -> str:
     return next((colour for family, colour in _COLOURS if token.is_token_subtype(kind, family)), "")
 
 
-@functools.lru_cache(maxsize=32)
 def _lexer(language: str) -> Lexer | None:
+    return _loading(language).result() if language else None
+
+
+@functools.lru_cache(maxsize=32)
+def _loading(language: str) -> Future[Lexer | None]:
+    """A lexer compiles hundreds of patterns, which takes long enough to be felt."""
+    return _LOADER.submit(_load, language)
+
+
+def _load(language: str) -> Lexer | None:
     try:
-        return get_lexer_by_name(language) if language else None
+        return get_lexer_by_name(language)
     except ClassNotFound:
         return None

@@ -44,6 +44,8 @@ class Body(QWidget):
         self._formula_check = QTimer(self, interval=FORMULA_CHECK_MS)
         self._formula_check.timeout.connect(self._take_formulas)
         self.setMouseTracking(True)
+        # Growing does not paint again what is there.
+        self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.setCursor(Qt.CursorShape.IBeamCursor)
 
     def fit(self, width: int, *, shrink: bool = False) -> None:
@@ -52,11 +54,12 @@ class Body(QWidget):
         if shrink and (needed := self.text.ideal_width()) < width * NEARLY_ALL:
             # The document narrows too, or right-to-left text would stay at the far edge.
             self.text.fit(width := needed)
-        self.setFixedSize(width, self.text.height())
+        self.setFixedSize(width, height := self.text.height())
         self._place_bars()
         if self.text.awaits_formulas and not self._formula_check.isActive():
             self._formula_check.start()
-        self.update()
+        if (changed := self.text.take_change()) is not None:
+            self.update(0, changed, width, height - changed)
 
     def select(self, selection: Span | None) -> None:
         if selection != self._selection:

@@ -66,6 +66,8 @@ class MessageDocument:
         # Tables and displayed formulas that have changed since they were fitted to the width.
         self._unmeasured: set[int] = set()
         self._width = 0
+        # The first piece that has changed since `take_change`.
+        self._changed: int | None = None
         self._parser = self._new_parser()
         self._finished = 0
         self._text, self._whole = "", False
@@ -79,6 +81,7 @@ class MessageDocument:
         self.document.setUseDesignMetrics(self.for_paper)
         self.document.setDocumentMargin(0)
         self.document.setUndoRedoEnabled(False)
+        self._layout = self.document.documentLayout()
 
     def advance(self, text: str, *, whole: bool) -> bool:
         """Take a step towards showing this text, and return whether it is all there."""
@@ -99,6 +102,15 @@ class MessageDocument:
     def show_pieces(self, pieces: list[Piece]) -> None:
         """In place of any text."""
         self._replace_from(0, pieces)
+
+    def take_change(self) -> int | None:
+        """The height from which it may look different since the last call, if it does at all."""
+        changed, self._changed = self._changed, None
+        if not changed:
+            return changed
+        # The piece before may have been the end of a box, or a row of the same table.
+        before = self.rect_of(min(changed, len(self.placed)) - 1)
+        return self.top + int(before.top())
 
     @property
     def top(self) -> int:
@@ -124,7 +136,7 @@ class MessageDocument:
     def fit_tables(self, width: int) -> None:
         """A table that cannot fit without breaking its words keeps them, and overflows."""
         if width != self._width:
-            self._width = width
+            self._width, self._changed = width, 0
             self._unmeasured.update(self._least_widths, self._displayed)
         for index in sorted(self._unmeasured):
             piece = self.placed[index].piece
@@ -150,6 +162,7 @@ class MessageDocument:
         """Make room for those that have been typeset since, and return whether there were any."""
         if not self._formulas or not (arrived := self._formulas.collect()):
             return False
+        self._changed = 0
         for index in sorted({index for key in arrived for index in self._holders.pop(key, ())}):
             if index >= len(self.placed):
                 continue
@@ -173,7 +186,9 @@ class MessageDocument:
 
     def indices_between(self, top: float, bottom: float) -> range:
         """The pieces between those heights, and one more at each end for its margins."""
-        first, last = (self.index_at(self.position_at(QPointF(0, y))) for y in (top, bottom))
+        first = self.index_at(self._nearest(QPointF(0, top))) if top > 0 else 0
+        below = self.placed and bottom >= self.rect_of(len(self.placed) - 1).top()
+        last = len(self.placed) if below else self.index_at(self._nearest(QPointF(0, bottom)))
         return range(max(0, first - 1), min(len(self.placed), last + 2))
 
     def code_blocks(self, indices: range) -> list[range]:
@@ -187,17 +202,16 @@ class MessageDocument:
         return self.document.characterCount() - 1
 
     def rect_of(self, index: int) -> QRectF:
-        placed, layout = self.placed[index], self.document.documentLayout()
+        placed, layout = self.placed[index], self._layout
         if placed.table:
             margin = placed.table.format().bottomMargin()
             return layout.frameBoundingRect(placed.table).adjusted(0, 0, 0, -margin)
         block = self.document.findBlock(placed.position)
-        rect = layout.blockBoundingRect(block)
+        rect, lines = layout.blockBoundingRect(block), block.layout()
         # Lines have a fixed height, which the block's own rectangle leaves out.
-        top = block.layout().position().y()
-        height = block.layout().lineCount() * block.blockFormat().lineHeight()
-        if formats.has_maths(placed.piece.runs) and height:
-            last = block.layout().lineAt(block.layout().lineCount() - 1)
+        top, height = lines.position().y(), lines.lineCount() * block.blockFormat().lineHeight()
+        if self._formulas and formats.has_maths(placed.piece.runs) and height:
+            last = lines.lineAt(lines.lineCount() - 1)
             height = last.y() + last.height()
         return QRectF(rect.left(), top, rect.width(), height)
 
@@ -206,13 +220,13 @@ class MessageDocument:
             return 0
         if point.y() > self.height() - self.top:
             return self.end()
-        return max(0, self.document.documentLayout().hitTest(point, Qt.HitTestAccuracy.FuzzyHit))
+        return self._nearest(point)
 
     def rect_at(self, position: int) -> QRectF:
         """Of the caret at that position, in the body's coordinates."""
         position = max(0, min(position, self.end()))
         block = self.document.findBlock(position)
-        corner = self.document.documentLayout().blockBoundingRect(block).topLeft()
+        corner = self._layout.blockBoundingRect(block).topLeft()
         line = block.layout().lineForTextPosition(position - block.position())
         if not line.isValid():
             return QRectF(corner.x(), corner.y() + self.top, 1, 0)
@@ -252,6 +266,9 @@ class MessageDocument:
         cursor.setPosition(min(end, self.end()), QTextCursor.MoveMode.KeepAnchor)
         return cursor
 
+    def _nearest(self, point: QPointF) -> int:
+        return max(0, self._layout.hitTest(point, Qt.HitTestAccuracy.FuzzyHit))
+
     def _new_parser(self) -> Growing:
         return GrowingMarkdown() if self._markdown else GrowingPlainText()
 
@@ -261,6 +278,9 @@ class MessageDocument:
             if placed.piece != piece:
                 break
             same += 1
+        if same == len(pieces) == len(self.placed) - index:
+            return
+        self._changed = min(index + same, index + same if self._changed is None else self._changed)
         cursor = QTextCursor(self.document)
         cursor.beginEditBlock()
         self._cut(index + same, cursor)
@@ -347,7 +367,7 @@ class MessageDocument:
     def _request(self, run: Run) -> None:
         if not self._formulas:
             self._formulas = Formulas(self.document)
-            self.document.documentLayout().registerHandler(OBJECT_TYPE, self._formulas)
+            self._layout.registerHandler(OBJECT_TYPE, self._formulas)
         if not self._formulas.request(run):
             self._holders[key_of(run)].add(len(self.placed) - 1)
 

@@ -88,6 +88,7 @@ class Readable(Scroller):
             self.viewport().update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
         if ringed := self._ringed():
             area = QRectF(self.viewport().rect()).adjusted(2, 2, -2, -2)
             if ringed is not self:

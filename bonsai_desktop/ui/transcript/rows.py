@@ -12,10 +12,11 @@ from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.document_chip import DocumentChip
+from bonsai_desktop.ui.markdown.as_text import as_text
 from bonsai_desktop.ui.notice import Notice, Offer
 from bonsai_desktop.ui.pictures import PictureLoader, Thumbnail
 from bonsai_desktop.ui.transcript.body import Body
-from bonsai_desktop.ui.transcript.clipboard import message_data, shown_text
+from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.widgets import (
     Button,
@@ -91,8 +92,9 @@ class Row(QFrame):
         self._desk = desk
         self._column = column(spacing=6)
         self._summary: Aside | None = None
-        self._spoken = ""
+        self._spoken: tuple[str, int] | None = None
         self.setLayout(self._column)
+        self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.body.resized.connect(self.resized)
 
     def fit(self, width: int) -> int:
@@ -113,7 +115,10 @@ class Row(QFrame):
     def spoken(self) -> str:
         names = [attachment.name for attachment in self.message.attachments]
         who = _("You said:") if self.message.role is Role.USER else _("Bonsai said:")
-        return " ".join([who, *names, shown_text(self.message)])
+        return " ".join([who, *names, self._words()])
+
+    def _words(self) -> str:
+        return self.message.text
 
     def _update(self, width: int) -> None:
         raise NotImplementedError
@@ -122,9 +127,9 @@ class Row(QFrame):
         # Not while it grows: each change would be read out from the start.
         if self.message.state is State.WRITING:
             self.setAccessibleName(_("Bonsai is answering"))
-            self._spoken = ""
-        elif self._spoken != self.message.text or not self._spoken:
-            self._spoken = self.message.text
+            self._spoken = None
+        elif self._spoken != (now := (self.message.text, self.body.text.end())):
+            self._spoken = now
             self.setAccessibleName(self.spoken())
 
     def _show_summary(self) -> None:
@@ -217,6 +222,8 @@ class ReplyRow(Row):
         self.thought.flipped.connect(self.resized)
         self._footer = row(spacing=2)
         self._shown: object = None
+        # While only the text grows: what the rest was laid out for, and the height that it takes.
+        self._rest: tuple[object, int] = (None, 0)
         fill(
             self._column,
             self.thought,
@@ -226,8 +233,22 @@ class ReplyRow(Row):
             self._footer,
         )
 
+    def fit(self, width: int) -> int:
+        """While only its text grows, resizing it is left to the caller."""
+        reply = self.message
+        growing = reply.state is State.WRITING and reply.text and not reply.reading
+        rest = (width, reply.thinking, self.thought.text.isHidden()) if growing else None
+        if rest and rest == self._rest[0] and not reply.summary:
+            self.body.fit(width)
+        else:
+            self._rest = (rest, super().fit(width) - self.body.height())
+        return self._rest[1] + self.body.height()
+
     def spoken(self) -> str:
         return f"{super().spoken()} {problem_of(self.message) or ''}".strip()
+
+    def _words(self) -> str:
+        return as_text([placed.piece for placed in self.body.text.placed])
 
     def _update(self, width: int) -> None:
         reply = self.message

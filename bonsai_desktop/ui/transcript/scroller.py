@@ -2,10 +2,11 @@
 
 import bisect
 import itertools
+import time
 from collections import OrderedDict
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from bonsai_desktop.chat.records import Message, Role, State
@@ -16,7 +17,9 @@ from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.rows import Desk, Row, make_row
 from bonsai_desktop.ui.widgets import icon_button
 
-FRAME_MS = 33
+FRAME_MS = 50
+# A frame that takes long, as one in a very long table does, is followed by a longer rest.
+REST_PER_WORK, LONGEST_REST_MS = 12, 400
 GAP = 10
 SIDE = 20
 KEPT_DOCUMENTS = 24
@@ -42,8 +45,10 @@ class Scroller(QAbstractScrollArea):
         # A message, and the height in it, that the next arrangement starts from.
         self._wanted: tuple[int, int] | None = None
         self._arranging = False
+        self._placed = range(0)
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.arrange)
+        self._timer.timeout.connect(self._draw_frame)
+        self._next_frame = 0.0
         self._to_end = icon_button("arrow-down", _("Go to the end"), self.follow, "floating")
         self._to_end.setParent(self)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -51,6 +56,8 @@ class Scroller(QAbstractScrollArea):
         # Always there, so that its coming does not rewrap the text.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAutoFillBackground(False)
+        # Qt scrolls by copying pixels only where nothing shows through.
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.verticalScrollBar().setSingleStep(24)
 
     def show_messages(self, messages: list[Message]) -> int:
@@ -63,8 +70,8 @@ class Scroller(QAbstractScrollArea):
             self._documents.clear()
             self._following = True
         self.messages = messages
-        self._heights[same:] = [self._guess(message) for message in messages[same:]]
-        self._sum_heights()
+        self._heights[same:] = _guessed_heights(messages[same:])
+        self._sum_heights(same)
         self._stale.update(self.rows)
         self.arrange()
         return same
@@ -73,7 +80,7 @@ class Scroller(QAbstractScrollArea):
         """Redraw that message, or all in view, with the next frame."""
         self._stale.update(i for i, row in self.rows.items() if message in (None, row.message))
         if not self._timer.isActive():
-            self._timer.start(FRAME_MS)
+            self._timer.start(max(0, round(1000 * (self._next_frame - time.monotonic()))))
 
     def follow(self) -> None:
         self._following = True
@@ -87,7 +94,7 @@ class Scroller(QAbstractScrollArea):
             pass
         self._following, self._wanted = False, (index, offset)
         self._heights[index] = self._measure(index)
-        self._sum_heights()
+        self._sum_heights(index)
         row = self.rows[index]
         self.arrange()
         bar = self.verticalScrollBar()
@@ -125,6 +132,10 @@ class Scroller(QAbstractScrollArea):
             self._following = bar.value() >= bar.maximum()
             self.arrange()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), QColor(theme.colours().page))
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._stale.update(self.rows)
         self.arrange()
@@ -138,17 +149,20 @@ class Scroller(QAbstractScrollArea):
             self.refresh()
         super().changeEvent(event)
 
+    def _draw_frame(self) -> None:
+        began = time.thread_time()
+        self.arrange()
+        rest = min(LONGEST_REST_MS / 1000, REST_PER_WORK * (time.thread_time() - began))
+        self._next_frame = time.monotonic() + max(FRAME_MS / 1000, rest)
+
     def _column(self) -> tuple[int, int]:
         """Left edge and width, lined up with the composer below, which has no scroll bar."""
         width = max(100, min(theme.px(theme.COLUMN), self.width() - 2 * SIDE))
         return (self.width() - width) // 2, width
 
-    def _guess(self, message: Message) -> int:
-        lines = message.text.count("\n") + len(message.text) // 85 + 1
-        return theme.px(24) * lines + 44 + 160 * bool(message.attachments)
-
-    def _sum_heights(self) -> None:
-        self._tops = list(itertools.accumulate((h + GAP for h in self._heights), initial=GAP))
+    def _sum_heights(self, start: int) -> None:
+        steps = [height + GAP for height in self._heights[start:]]
+        self._tops[start:] = itertools.accumulate(steps, initial=self._tops[start])
 
     def _index_at_height(self, y: int) -> int:
         return max(0, min(len(self.messages), bisect.bisect_right(self._tops, y)) - 1)
@@ -178,7 +192,7 @@ class Scroller(QAbstractScrollArea):
             measured.add(index)
             if (height := self._measure(index)) != self._heights[index]:
                 self._heights[index] = height
-                self._sum_heights()
+                self._sum_heights(index)
 
     def _measure(self, index: int) -> int:
         message = self.messages[index]
@@ -211,15 +225,21 @@ class Scroller(QAbstractScrollArea):
         bar.setEnabled(bar.maximum() > 0)
         for index in [i for i in self.rows if i not in in_view and i != self.held]:
             self._drop(index)
+        left, width = self._column()
+        moves = (self._tops[i] - top - self.rows[i].y() for i in self._placed if i in self.rows)
+        # First of all: Qt will not copy pixels once a resize has spoilt some of them.
+        self.viewport().scroll(0, next(moves, 0))
+        self._placed = in_view
         for index, row in self.rows.items():
-            row.move(self._column()[0], self._tops[index] - top)
+            row.setGeometry(left, self._tops[index] - top, width, self._heights[index])
             body_top = row.body.mapTo(self.viewport(), QPoint()).y()
             row.body.place_code_tools(-body_top, height - body_top)
-        self._to_end.adjustSize()
-        self._to_end.move(
-            (self.width() - self._to_end.width()) // 2, height - self._to_end.height() - 8
-        )
-        self._to_end.setVisible(bar.maximum() - top > height // 4)
+        if far_from_end := bar.maximum() - top > height // 4:
+            self._to_end.adjustSize()
+            self._to_end.move(
+                (self.width() - self._to_end.width()) // 2, height - self._to_end.height() - 8
+            )
+        self._to_end.setVisible(far_from_end)
 
     def _drop(self, index: int) -> None:
         row = self.rows.pop(index)
@@ -228,3 +248,8 @@ class Scroller(QAbstractScrollArea):
             self.setFocus()
         row.hide()
         row.deleteLater()
+
+
+def _guessed_heights(messages: list[Message]) -> list[int]:
+    line = theme.px(24)
+    return [line * (len(m.text) // 70 + 1) + (204 if m.attachments else 44) for m in messages]

@@ -1,0 +1,87 @@
+"""What drawing costs, in counts."""
+
+import asyncio
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PySide6.QtGui import QImage
+
+from benchmarks.texts import long_reply
+from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.ui.markdown import blocks
+from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.transcript.body import Body
+from tests.support.waiting import until
+
+CODE = "```python\n" + "def f():\n    return 1\n\n" * 12 + "x = 1\n" * 110
+TABLE = "| a | b |\n|---|--:|\n" + "| c | **d** |\n" * 20
+AFTER = (
+    "\n",
+    "```\n",
+    "| שלום עולם | שלום |\n" * 30,
+    "| e |",
+    "text",
+    "- f\n",
+    "$$\n",
+    '"""',
+    "  ",
+)
+
+
+def streamed(text, step):
+    growing, pieces = GrowingMarkdown(), []
+    for end in range(step, len(text), step):
+        pieces += growing.extend(text[:end], whole=False)[0]
+    return [*pieces, *(piece for part in growing.extend(text, whole=True) for piece in part)]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.sampled_from((CODE, TABLE, *AFTER)), max_size=5), st.integers(23, 400))
+def test_long_code_and_tables_finished_in_parts_equal_the_whole(parts, step):
+    for start in (CODE, TABLE):
+        text = start + "".join(parts)
+        assert streamed(text, step) == blocks.pieces_of(blocks.parse(text))
+
+
+@pytest.mark.parametrize("text", [CODE + "y = 2\n" * 2_000, TABLE + "| g | h |\n" * 1_000])
+def test_a_long_block_is_not_parsed_again_from_its_start(text, monkeypatch):
+    sizes, parse = [], blocks.parse
+    monkeypatch.setattr(blocks, "parse", lambda s, *env: sizes.append(len(s)) or parse(s, *env))
+    streamed(text, 100)
+    assert max(sizes) < 1_000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the virtual screen")
+async def test_a_growing_reply_paints_its_end_and_looks_as_if_painted_whole(
+    open_window, monkeypatch
+):
+    heights, paint = [], Body.paintEvent
+    monkeypatch.setattr(
+        Body, "paintEvent", lambda body, e: (heights.append(e.rect().height()), paint(body, e))[1]
+    )
+    driver = await open_window()
+    await driver.ask("Hi")
+    view, text = driver.transcript, long_reply()[:3_000] + f"\n```\n\n> a\n>\n> b\n\n{TABLE}"
+    view.show_messages([reply := Message(100, None, Role.ASSISTANT, state=State.WRITING)])
+    heights.clear()
+
+    def looks_right():
+        area = view.viewport().rect().translated(view.mapTo(driver.window, view.rect().topLeft()))
+        on_screen = view.screen().grabWindow(driver.window.winId(), *area.getRect())
+        painted, whole = len(heights), driver.window.grab(area)
+        del heights[painted:]
+        return pixels(on_screen) == pixels(whole)
+
+    for end in range(0, len(text), 37):
+        reply.text = text[:end]
+        view.refresh(reply)
+        view.arrange()
+        await asyncio.sleep(0.005)
+        await until(looks_right, 3)
+    assert sorted(heights)[len(heights) // 2] < view.height() / 3
+
+
+def pixels(picture):
+    return picture.toImage().convertToFormat(QImage.Format.Format_RGB32)
