@@ -5,6 +5,7 @@ of `time.monotonic`, which all processes share. What the probe costs counts agai
 """
 
 import asyncio
+import functools
 import json
 import os
 import sys
@@ -32,6 +33,23 @@ async def until(condition, every=0.002):
 def press(widget, text="", key=Qt.Key.Key_unknown):
     for kind in (QEvent.Type.KeyPress, QEvent.Type.KeyRelease):
         QApplication.sendEvent(widget, QKeyEvent(kind, key, Qt.KeyboardModifier.NoModifier, text))
+
+
+@functools.cache
+def body_listeners():
+    """They are called when a message has been painted."""
+    from bonsai_desktop.ui.transcript.body import Body
+
+    paint, listeners = Body.paintEvent, []
+
+    def paint_and_tell(body, event):
+        paint(body, event)
+        for listener in listeners:
+            listener(body)
+
+    # For good: PySide goes on calling a method that it has once found, even if that is freed.
+    Body.paintEvent = paint_and_tell
+    return listeners
 
 
 class Probe:
@@ -116,17 +134,14 @@ class Probe:
 
     async def timed_reply(self):
         """Sends what is typed. The times are those at which new text had been painted."""
-        from bonsai_desktop.ui.transcript.body import Body
-
-        paint, painted, ended = Body.paintEvent, {}, asyncio.Event()
+        painted, ended = {}, asyncio.Event()
         earlier = len(self._transcript.messages)
 
-        def note(body, event):
-            paint(body, event)
+        def note(body):
             if (row := self._transcript.rows.get(earlier + 1)) and row.body is body:
                 painted.setdefault(body.text.end(), time.monotonic())
 
-        Body.paintEvent = note
+        body_listeners()[:] = [note]
         self._services.chats.reply_ended.listen(lambda conversation, reply: ended.set())
         began = time.monotonic()
         await self.send()
@@ -134,7 +149,6 @@ class Probe:
         reply, done = self._transcript.messages[-1], self._services.engine.last_done
         assert reply.state is not State.FAILED, reply.problem
         await asyncio.sleep(0.3)
-        Body.paintEvent = paint
         first, last = min(painted.values()), max(painted.values())
         return {
             "first_token": first - began,

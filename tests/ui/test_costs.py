@@ -12,7 +12,7 @@ from benchmarks.texts import long_reply
 from bonsai_desktop.chat.records import Message, Role, State
 from bonsai_desktop.ui.markdown import blocks
 from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
-from bonsai_desktop.ui.transcript.body import Body
+from bonsai_desktop.ui.transcript import body
 from tests.support.waiting import until
 
 CODE = "```python\n" + "def f():\n    return 1\n\n" * 12 + "x = 1\n" * 110
@@ -57,10 +57,8 @@ def test_a_long_block_is_not_parsed_again_from_its_start(text, monkeypatch):
 async def test_a_growing_reply_paints_its_end_and_looks_as_if_painted_whole(
     open_window, monkeypatch
 ):
-    heights, paint = [], Body.paintEvent
-    monkeypatch.setattr(
-        Body, "paintEvent", lambda body, e: (heights.append(e.rect().height()), paint(body, e))[1]
-    )
+    heights, paint = [], body.paint
+    monkeypatch.setattr(body, "paint", lambda *a: (heights.append(a[2].height()), paint(*a)))
     driver = await open_window()
     await driver.ask("Hi")
     view, text = driver.transcript, long_reply()[:3_000] + f"\n```\n\n> a\n>\n> b\n\n{TABLE}"
