@@ -21,7 +21,7 @@ QUESTION = "Please read this and tell me in a few words what it says about the o
 # 40 words a minute, at five characters a word.
 TYPING_SECONDS = len(QUESTION) * 60 / (40 * 5)
 STORY = "Write a very long story about a dragon, in twenty chapters."
-STORY_TOKENS = 256
+STORY_TOKENS = 400
 # What the template puts round a message.
 FRAME = 5
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QS
 
 from bonsai_desktop.chat.ahead import Focus
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Role
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Role, State
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.chat.store.words import places
@@ -51,6 +51,7 @@ class ChatPage(QFrame):
         self._context = context
         self._services = services = context.services
         self._warmed: Model | None = None
+        self._activity: tuple[Message, State] | None = None
         pictures = PictureLoader(services.chats.attachments, context.tasks)
         self.top_bar = TopBar(context)
         self.composer = Composer(Tray(context, pictures))
@@ -129,7 +130,7 @@ class ChatPage(QFrame):
         services.chats.reshaped.listen(self._on_reshaped)
         services.chats.reply_changed.listen(self._on_reply_changed)
         services.chats.reply_ended.listen(self._on_reply_ended)
-        services.engine.changed.listen(self.transcript.refresh)
+        services.engine.changed.listen(self._on_engine)
         services.library.changed.listen(self._on_models)
 
     def _show_branch(self) -> None:
@@ -202,7 +203,14 @@ class ChatPage(QFrame):
     def _on_reply_changed(self, conversation: Conversation, reply: Message) -> None:
         if conversation is self.session.conversation:
             self.transcript.refresh(reply)
-            self._show_activity()
+            if (activity := (reply, reply.state)) != self._activity:
+                self._activity = activity
+                self._show_activity()
+
+    def _on_engine(self) -> None:
+        running = self._services.engine.running
+        self.transcript.sparing = bool(running and not running.attempt.plan.gpu_layers)
+        self.transcript.refresh()
 
     def _on_reply_ended(self, conversation: Conversation, reply: Message) -> None:
         if conversation is self.session.conversation:

@@ -108,9 +108,10 @@ class MessageDocument:
         changed, self._changed = self._changed, None
         if not changed:
             return changed
-        # The piece before may have been the end of a box, or a row of the same table.
-        before = self.rect_of(min(changed, len(self.placed)) - 1)
-        return self.top + int(before.top())
+        before = min(changed, len(self.placed)) - 1
+        rect, kind = self.rect_of(before), self.placed[before].piece.kind
+        # It may have been the end of a box, or a row of the same table.
+        return self.top + int(rect.top() if kind in (Kind.CODE, Kind.ROW) else rect.bottom())
 
     @property
     def top(self) -> int:

@@ -18,6 +18,8 @@ from bonsai_desktop.ui.transcript.rows import Desk, Row, make_row
 from bonsai_desktop.ui.widgets import icon_button
 
 FRAME_MS = 50
+# While the model runs on the processor, whose threads all wait for one that is interrupted.
+SPARING_FRAME_MS = 100
 # A frame that takes long, as one in a very long table does, is followed by a longer rest.
 REST_PER_WORK, LONGEST_REST_MS = 12, 400
 GAP = 10
@@ -36,6 +38,7 @@ class Scroller(QAbstractScrollArea):
         self.rows: dict[int, Row] = {}
         # The row that took a mouse press gets the whole drag, so it must outlive its time in view.
         self.held: int | None = None
+        self.sparing = False
         self._desk = desk
         self._heights: list[int] = []
         self._tops = [GAP]
@@ -79,7 +82,9 @@ class Scroller(QAbstractScrollArea):
     def refresh(self, message: Message | None = None) -> None:
         """Redraw that message, or all in view, with the next frame."""
         self._stale.update(i for i, row in self.rows.items() if message in (None, row.message))
-        if not self._timer.isActive():
+        if message and message.state is not State.WRITING:
+            self._timer.start(0)
+        elif not self._timer.isActive():
             self._timer.start(max(0, round(1000 * (self._next_frame - time.monotonic()))))
 
     def follow(self) -> None:
@@ -153,7 +158,8 @@ class Scroller(QAbstractScrollArea):
         began = time.thread_time()
         self.arrange()
         rest = min(LONGEST_REST_MS / 1000, REST_PER_WORK * (time.thread_time() - began))
-        self._next_frame = time.monotonic() + max(FRAME_MS / 1000, rest)
+        least = SPARING_FRAME_MS if self.sparing else FRAME_MS
+        self._next_frame = time.monotonic() + max(least / 1000, rest)
 
     def _column(self) -> tuple[int, int]:
         """Left edge and width, lined up with the composer below, which has no scroll bar."""
