@@ -41,8 +41,8 @@ async def reply(folder, runs=3):
     yield Row(
         "Processor time a token, in its last fifth",
         "ms",
-        ours["end"],
-        {"in its first fifth": ours["start"]},
+        ours["last"],
+        {"first fifth": ours["first"], "second fifth": ours["second"]},
         at_most(1.1, "the same (at most 1.1)"),
     )
     yield Row("Longest pause during it", "ms", ours["pause"], {PAGE: theirs["pause"]}, share(8))
@@ -60,8 +60,9 @@ async def _drawn(interface, replay):
     pause = await interface.longest_pause_until(texts.LAST_WORDS)
     seconds, part = used() - before, len(replay.tokens) // PARTS
     each = [1000 * (end - start) / part for start, end in itertools.pairwise(marks)]
+    fifths = {"first": each[0], "second": each[1], "last": each[PARTS - 1]}
     memory = interface.tree.megabytes()
-    return {"time": seconds, "start": each[0], "end": each[-1], "pause": pause, "memory": memory}
+    return {"time": seconds, "pause": pause, "memory": memory} | fifths
 
 
 async def launch(folder, runs=5):

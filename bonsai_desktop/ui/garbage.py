@@ -9,6 +9,8 @@ import gc
 from PySide6.QtCore import QObject, QTimer
 
 CHECK_MS = 1_000
+# In checks.
+LONGEST_WAIT = 300
 
 
 def collect_on_this_thread(owner: QObject) -> None:
@@ -21,6 +23,10 @@ def collect_on_this_thread(owner: QObject) -> None:
 
 
 def _collect_if_due() -> None:
-    due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
-    if due[0]:
-        gc.collect(2 if due[2] else 1 if due[1] else 0)
+    """Looking through everything can be felt, so it waits for a quiet moment, if one comes."""
+    (new, _middle, passes), (most_new, _most, most_passes) = gc.get_count(), gc.get_threshold()
+    busy = new > most_new
+    if passes > (LONGEST_WAIT if busy else most_passes):
+        gc.collect()
+    elif busy:
+        gc.collect(1)

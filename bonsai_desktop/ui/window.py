@@ -1,9 +1,12 @@
 """One window: the sidebar beside a chat or another page, or the settings."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QResizeEvent
@@ -19,19 +22,22 @@ from bonsai_desktop.system.jobs import CancelledByPersonError
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui import theme
 from bonsai_desktop.ui.access import order_focus
-from bonsai_desktop.ui.bin_page import BinPage
 from bonsai_desktop.ui.chat.commands import ChatCommands
 from bonsai_desktop.ui.chat.page import ChatPage
 from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.drops import Drops
-from bonsai_desktop.ui.first_run import FirstRun
 from bonsai_desktop.ui.menus import Menus
-from bonsai_desktop.ui.models.page import ModelsPage
 from bonsai_desktop.ui.notice import Offer
-from bonsai_desktop.ui.settings.screen import SettingsScreen
 from bonsai_desktop.ui.sidebar.sidebar import Sidebar
-from bonsai_desktop.ui.widgets import Action, frame, popup_menu, row
+from bonsai_desktop.ui.widgets import Action, fill, frame, popup_menu, row
+
+if TYPE_CHECKING:
+    # Each is imported when it is first shown, so that the window opens sooner.
+    from bonsai_desktop.ui.bin_page import BinPage
+    from bonsai_desktop.ui.first_run import FirstRun
+    from bonsai_desktop.ui.models.page import ModelsPage
+    from bonsai_desktop.ui.settings.screen import SettingsScreen
 
 SIDEBAR, NARROW_SIDEBAR = 256, 188
 # In a narrower window the sidebar and the page take turns.
@@ -62,9 +68,11 @@ class Window(QMainWindow):
         self._services = services
         self._begun = self._folded = self._peeking = False
         self._screens, self._pages = QStackedWidget(), QStackedWidget()
-        self._pages.addWidget(self.chat)
-        self._screens.addWidget(frame("page", row(self.sidebar, self._pages, spacing=0)))
+        # From the outside in: each new parent has Qt style all that is inside it again.
         self.setCentralWidget(self._screens)
+        self._screens.addWidget(frame("page", side_by_side := row(spacing=0)))
+        fill(side_by_side, self.sidebar, self._pages)
+        self._pages.addWidget(self.chat)
         self._drops = Drops(self, self._attach, self._insert)
         self.menus = Menus(self)
         self.setWindowTitle(_("Bonsai"))
@@ -89,7 +97,7 @@ class Window(QMainWindow):
             await self.chat.session.finish()
         await self.context.tasks.cancel()
 
-    def come_forward(self) -> "Window":
+    def come_forward(self) -> Window:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -147,6 +155,8 @@ class Window(QMainWindow):
             self.show_all_models()
             return
         if not self.first_run:
+            from bonsai_desktop.ui.first_run import FirstRun
+
             self.first_run = FirstRun(
                 self.context, self.show_all_models, lambda: self.show_all_models().choose_file()
             )
@@ -154,16 +164,22 @@ class Window(QMainWindow):
         self._screens.setCurrentWidget(self.first_run)
 
     def show_all_models(self) -> ModelsPage:
+        from bonsai_desktop.ui.models.page import ModelsPage
+
         self.models = self.models or ModelsPage(self.context)
         self._show_page(self.models)
         return self.models
 
     def show_bin(self) -> None:
+        from bonsai_desktop.ui.bin_page import BinPage
+
         self.bin = self.bin or BinPage(self.context)
         self._show_page(self.bin)
 
     def show_settings(self, page: str = "") -> None:
         if not self.settings:
+            from bonsai_desktop.ui.settings.screen import SettingsScreen
+
             self.settings = SettingsScreen(self.context, self._leave_settings)
             self._screens.addWidget(self.settings)
             self._fit_sidebars()

@@ -1,12 +1,15 @@
 """What drawing costs, in counts."""
 
 import asyncio
+import subprocess
 import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PySide6.QtCore import QEvent
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QWidget
 
 from benchmarks.texts import long_reply
 from bonsai_desktop.chat.records import Message, Role, State
@@ -83,3 +86,23 @@ async def test_a_growing_reply_paints_its_end_and_looks_as_if_painted_whole(
 
 def pixels(picture):
     return picture.toImage().convertToFormat(QImage.Format.Format_RGB32)
+
+
+def test_the_window_opens_without_what_it_may_never_need():
+    listing = "import sys, bonsai_desktop.ui.launch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    libraries = {"aiohttp", "httpx", "keyring", "markdown_it", "PIL", "pygments", "ziamath"}
+    pages = {f"bonsai_desktop.ui.{name}" for name in ("settings.screen", "models.page")}
+    assert not (libraries | pages | {"bonsai_desktop.chat.transfer.importer"}).intersection(loaded)
+
+
+async def test_a_chat_of_ten_thousand_messages_has_as_many_widgets_as_one_of_forty(open_window):
+    driver = await open_window()
+    await driver.ask("Hi")
+    alive = []
+    for count in (40, 10_000):
+        view = driver.transcript
+        view.show_messages([Message(100 + n, None, Role.ASSISTANT, "Yes.") for n in range(count)])
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        alive.append(len(view.findChildren(QWidget)))
+    assert alive[0] == alive[1]
