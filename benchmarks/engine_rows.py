@@ -105,20 +105,21 @@ async def hybrid(folder, runs=3):
 
 async def document(folder, runs=3):
     """A 3,000-token document, attached before the question is typed."""
-    path, ours, peers = folder / "notes.txt", [], Samples()
+    path, ours, peers = folder / "notes.txt", Samples(), Samples()
     path.write_text(text := "\n".join(await _paragraphs(3_000, 1)))
     for run in range(runs):
         async with opened_window(make_home(folder / f"home-{run}")) as window:
             await window.do("model_loaded")
             await window.do("attach", str(path))
             await window.do("type", QUESTION, TYPING_SECONDS)
-            ours.append((await window.do("timed_reply"))["first_token"])
+            ours.add(**await window.do("timed_reply"))
         peers.add(**await _first_tokens_of_peers(folder, [f"{text}\n\n{QUESTION}"]))
     measure = (
         "First token after Send, a 3,000-token document attached "
         f"{TYPING_SECONDS:.0f} s of typing earlier"
     )
-    yield Row(measure, "s", ours, peers, share(10))
+    yield Row(measure, "s", ours["first_token"], peers, share(10))
+    yield Row("Tokens read after Send", "", ours["tokens_read"], {}, None)
 
 
 async def speed(folder, runs=5):

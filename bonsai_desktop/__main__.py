@@ -24,6 +24,9 @@ def main() -> int:
     if sys.argv[1:2] == [workers.FLAG]:
         return workers.serve(sys.argv[2], sys.argv[3:])
 
+    # httpx brings its own command line, with rich and click if they are there: 6 MB for nothing.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+
     from bonsai_desktop.ui.launch import launch
 
     return launch(sys.argv[1:], open_api)

@@ -74,6 +74,8 @@ def create_application() -> QApplication:
     app.setWindowIcon(icon("app"))
     theme.install(app)
     collect_on_this_thread(app)
+    # A frame gives up Python's lock many times, and waits this long for it if a thread is busy.
+    sys.setswitchinterval(0.001)
     return app
 
 

@@ -62,7 +62,6 @@ class Windows:
         self.first.open_with(files, prompt)
         if self._open_with:
             self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
-        await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
         await check_weekly(self.first, self.first.context)
 
     def start(self, files: list[Path], prompt: str) -> None:
@@ -112,6 +111,7 @@ class Windows:
         window.apart_wanted.connect(lambda chat_id: window.context.start(self.open_apart(chat_id)))
         window.closed.connect(lambda: self._on_close(window))
         window.chat.session.switched.connect(self._show_lively)
+        window.chat.session.sent.connect(lambda: window.context.start(_import_markdown()))
         self.all.append(window)
         return window
 
@@ -171,3 +171,8 @@ class Windows:
             QApplication.alert(self.front)
             if QSystemTrayIcon.isSystemTrayAvailable():
                 self._tray().notify(text, go_there)
+
+
+async def _import_markdown() -> None:
+    """While the model reads, so that its first word does not wait for that."""
+    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
