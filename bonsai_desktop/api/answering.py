@@ -8,6 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.response_events import Numbering
 from bonsai_desktop.owner.door import Ask, Message
 from bonsai_desktop.system.errors import explained
 
@@ -38,14 +39,19 @@ async def answer(
             whole = _bytes(arrived.get_nowait()).replace(theirs, ours)
             blamed = head["code"] == 500 and any(sign in whole for sign in _CLIENTS_FAULT)
             status = 400 if blamed else head["code"]
+            if blamed:
+                whole = whole.replace(b'"code":500', b'"code":400').replace(
+                    b'"server_error"', b'"invalid_request_error"'
+                )
             return web.Response(body=whole, status=status, content_type="application/json")
         response = web.StreamResponse(status=head["code"], headers=_STREAM_HEADERS)
         await response.prepare(request)
-        rest = b""
+        rest, numbering = b"", Numbering() if relay["route"] == "responses" else None
         while piece := await arrived.get():
             # Whole lines only, so that an error can follow wherever the stream breaks.
             lines, feed, rest = (rest + _bytes(piece)).rpartition(b"\n")
-            await response.write(lines.replace(theirs, ours) + feed)
+            lines = lines.replace(theirs, ours)
+            await response.write((numbering.complete(lines) if numbering else lines) + feed)
         if error := work.exception():
             body = json.dumps(ApiError(503, "engine_failed", str(explained(error))).body)
             name = "" if relay["route"].endswith("completions") else "event: error\n"

@@ -62,11 +62,24 @@ def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
     if model["host"]:
         return body
     given = {name: value for name, value in body.items() if value is not None}
+    given |= _json_format(given)
     thinks = _asks_for_thinking(given)
     if isinstance(arguments := given.get("chat_template_kwargs", {}), dict):
         given["chat_template_kwargs"] = arguments = {"enable_thinking": thinks} | arguments
         thinks = arguments["enable_thinking"]
     return dict(model["thinking_sampling" if thinks else "sampling"]) | given
+
+
+def _json_format(body: Body) -> Body:
+    """The engine ignores Responses' `text.format`, and a `json_object` that has no schema."""
+    text = body.get("text")
+    asked = text.get("format") if isinstance(text, dict) else body.get("response_format")
+    if not isinstance(asked, dict) or "json_schema" in asked:
+        return {}
+    if asked.get("type") not in ("json_object", "json_schema"):
+        return {}
+    schema = asked.get("schema") or {"type": "object"}
+    return {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
 
 
 def _asks_for_thinking(body: Body) -> bool:

@@ -6,7 +6,9 @@ import re
 import socket
 
 from bonsai_desktop.cli.arguments import port
+from bonsai_desktop.owner import door
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 
 SERVE_PORT = 8081
@@ -26,11 +28,14 @@ def drop_host_if_ours(arguments: argparse.Namespace) -> None:
     here = _HERE.fullmatch(os.environ.get("BONSAI_HOST", "").strip())
     number = int(here[1]) if here else 0
     own = arguments.command == "serve" or (arguments.command == "api" and number == arguments.port)
-    if own or (here and number == serve_port() and not _is_answered(number)):
+    if own or (here and number == serve_port() and not _is_anothers(number)):
         os.environ.pop("BONSAI_HOST", None)
 
 
-def _is_answered(number: int) -> bool:
+def _is_anothers(number: int) -> bool:
+    status = door.visit_if_there(Home.from_environment(), {"ask": "status"}) or {}
+    if number in status.get("ports", ()):
+        return False
     with socket.socket() as probe:
         probe.settimeout(0.5)
         return probe.connect_ex(("127.0.0.1", number)) == 0

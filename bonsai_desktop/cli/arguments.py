@@ -76,7 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_address(add("api", _("answer OpenAI's requests")), API_PORT, _("default: 8080"))
     add("ps", _("show what runs"), lists=True)
     add("status", _("show whether the engine is well"), lists=True)
-    add("stop", _("stop the engine"))
+    # Ollama's takes a model's name. Here only one is ever loaded.
+    add("stop", _("stop the engine")).add_argument("model", nargs="?", help=argparse.SUPPRESS)
     _add_plan(add("plan", _("show how a model would be run, and start nothing"), lists=True))
     add("doctor", _("describe this computer and its engines"), lists=True)
     _add_chats(add("chats", _("list, export or import the window's chats")))

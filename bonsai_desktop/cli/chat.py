@@ -58,7 +58,7 @@ def chat(talk: Talk, read: ReadLine) -> int:
             except KeyboardInterrupt:
                 terminal.note(_("Use /bye or Ctrl+D to leave."))
                 continue
-            if line in ("/bye", "/exit"):
+            if line.split()[:1] in (["/bye"], ["/exit"], ["/quit"]):
                 raise EOFError
             # A path such as /etc/hosts is something to ask about.
             if line.startswith("/") and "/" not in line.split()[0][1:]:
@@ -90,12 +90,12 @@ def _obey(talk: Talk, command: str, rest: str = "") -> None:
     elif command == "/clear":
         talk.clear()
         terminal.note(_("The chat is cleared."))
-    elif command == "/model" and rest:
+    elif command in ("/model", "/load") and rest:
         _greet(talk.use(rest))
     elif command == "/model":
         raise BonsaiError(_("Name a model, as in: /model bonsai-4b"))
     elif command == "/set":
-        _set(talk, rest.split())
+        _set(talk, rest.removeprefix("parameter ").split())
     else:
         raise BonsaiError(_("There is no {command}.").format(command=command), _("Try /help."))
 

@@ -74,10 +74,19 @@ def _target(services: Services, model: Model, destination: str) -> Path:
     if path.name == destination and path.suffix.lower() != ".gguf" and destination.strip(". "):
         if match(destination, services.library.models, exact=True):
             raise _taken(destination)
-        return services.library.folder / file_name(f"{destination}.gguf")
+        if (name := file_name(f"{destination}.gguf")) != f"{destination}.gguf":
+            raise _no_name(destination)
+        return services.library.folder / name
     if path.is_dir() or destination.endswith(("/", os.sep)):
         path /= f"{Path(model.name).name}.gguf"
+    elif path.suffix.lower() != ".gguf" and not path.parent.is_dir():
+        raise _no_name(destination)
     return path.absolute()
+
+
+def _no_name(destination: str) -> BonsaiError:
+    what = _("“{name}” cannot be a model's name.").format(name=destination)
+    return BonsaiError(what, _("Use letters, digits and dashes, or a path that ends in .gguf."))
 
 
 def _pairs(model: Model, target: Path) -> list[tuple[Path, Path]]:

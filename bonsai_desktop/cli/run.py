@@ -28,7 +28,13 @@ def run(home: Home, arguments: argparse.Namespace) -> int:
     scripted = not prompt and any(map(_CHAT_COMMAND.fullmatch, lines[:1] + lines[-1:]))
     text = "\n\n".join(part for part in (piped.strip("\r\n"), prompt) if part.strip())
     if not (text or typed or files):
-        raise BonsaiError(_("There is nothing to ask."), _("Give a prompt, or pipe one in."))
+        advice = _("Give a prompt, or pipe one in.")
+        if model:
+            advice += " " + _("“{word}” was taken for a model's name.").format(word=model)
+        raise BonsaiError(_("There is nothing to ask."), advice)
+    if missing := next((file for file in files if not os.path.exists(file)), None):  # noqa: PTH110
+        what = _("{name} was not found.").format(name=os.path.basename(missing))  # noqa: PTH119
+        raise BonsaiError(what, _("It may have been moved or deleted."))
     with asking(home) as ask:
         talk = Talk(ask, model, files, arguments.think)
         if scripted or (typed and not text):

@@ -13,14 +13,13 @@ from bonsai_desktop.owner.tenure import OpenApi
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.logs import start_app_log
+from bonsai_desktop.system.network import host_of
 
 
 async def serve(services: Services, arguments: argparse.Namespace, open_api: OpenApi) -> None:
     link, stop_log = Link(services), start_app_log(services.home.app_log)
     work = asyncio.ensure_future(_answer(services, link, arguments, open_api))
     on_terminate(work.cancel)
-    if arguments.command == "serve":
-        link.stopped.listen(work.cancel)
     try:
         await asyncio.wait([work])
         if not work.cancelled():
@@ -39,9 +38,10 @@ async def _answer(
     loads = arguments.command == "serve"
     named, port = naming(arguments.model if loads else ""), arguments.port or addresses.serve_port()
     await services.ask_server()
-    if loads or named["model"]:
-        # Before another owner is asked to make way for nothing.
-        await model_called(services.library, named["model"])
+    # Before another owner is asked to make way for nothing.
+    model = (
+        await model_called(services.library, named["model"]) if loads or named["model"] else None
+    )
     services.sharing.offer(functools.partial(open_api, link.ask))
     place = await services.sharing.start(arguments.host, port, named["model"])
     await link.open()
@@ -51,5 +51,9 @@ async def _answer(
     if place.key:
         terminal.say(_("Key: {key}").format(key=place.key))
         terminal.note(_("What is sent to this address is not encrypted."))
+    if model and model.server:
+        terminal.note(_("What you send here goes to {host}.").format(host=host_of(model.server)))
     terminal.note(_("Ctrl+C ends it."))
-    await asyncio.Event().wait()
+    await link.attend(place)
+    while not loads:
+        await link.attend(place)

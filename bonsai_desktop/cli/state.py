@@ -27,7 +27,7 @@ async def ps(services: Services, arguments: argparse.Namespace) -> str:
     if arguments.json:
         return json.dumps(running, indent=2)
     if not running:
-        return facts["text"] if facts.get("state") == "starting" else _("No server is running.")
+        return facts["text"] if facts.get("state") == "starting" else _idle(facts)
     uptime = datetime.timedelta(seconds=max(0, int(time.time() - facts["since"])))
     row = (facts["pid"], facts["model"], facts["port"] or "-", uptime, _owner(facts["owner"]))
     return table([(_("PID"), _("MODEL"), _("PORT"), _("UPTIME"), _("OWNER")), row])
@@ -44,7 +44,7 @@ async def status(services: Services, arguments: argparse.Namespace) -> str:
     state = facts.get("state", "stopped").replace("ready", "running")
     if server and "model" not in facts:
         await services.engine.remote.models(server)
-        state, facts = "running", {"api": server}
+        state, facts = "running", {"api": ", ".join(filter(None, [server, facts.get("api")]))}
     shown = {
         "status": state,
         "model": facts.get("model", model),
@@ -78,7 +78,13 @@ async def stop(services: Services, arguments: argparse.Namespace) -> str:
         raise door.no_answer()
     else:
         stopped = False
-    return _("Server stopped.") if stopped else _("No server is running.")
+    return _("Server stopped.") if stopped else _idle(_facts(home))
+
+
+def _idle(facts: Message) -> str:
+    if api := facts.get("api"):
+        return _("No model is loaded. The API at {url} loads one when it is asked.").format(url=api)
+    return _("No server is running.")
 
 
 def _facts(home: Home) -> Message:

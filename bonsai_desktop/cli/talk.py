@@ -46,7 +46,8 @@ def naming(name: str) -> Message:
     name = name or os.environ.get("BONSAI_MODEL", "").strip()
     if name.lower().endswith(".gguf") and os.path.isfile(name):  # noqa: PTH113
         name = os.path.abspath(name)  # noqa: PTH100
-    return {"model": name, "folder": str(path_variable("BONSAI_MODELS_DIR") or "")}
+    folder, host = path_variable("BONSAI_MODELS_DIR"), os.environ.get("BONSAI_HOST", "").strip()
+    return {"model": name, "folder": str(folder or ""), "local": not host}
 
 
 def show_wait(message: Message) -> None:

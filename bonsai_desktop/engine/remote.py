@@ -9,7 +9,7 @@ from dataclasses import replace
 from bonsai_desktop.engine.client import BrokenOffError, Client
 from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.relay import Call, OnPart
-from bonsai_desktop.engine.stream import key_refused
+from bonsai_desktop.engine.stream import RefusedError, key_refused
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system import network
 from bonsai_desktop.system.errors import BonsaiError, Mend
@@ -64,7 +64,16 @@ class Remote:
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         options = {**request.options, "model": await self._name_of(request.model)}
         async with self._client(request.model.server) as client:
-            return await client.chat(replace(request, options=options), on_event)
+            try:
+                return await client.chat(replace(request, options=options), on_event)
+            except RefusedError as refused:
+                if refused.mend is not Mend.RETRY or not refused.details:
+                    raise
+                what = _("The server at {host} refused: {reason}").format(
+                    host=_place(request.model.server),
+                    reason=" ".join(refused.details[:300].split()),
+                )
+                raise RefusedError(what, details=refused.details) from refused
 
     async def relay(self, call: Call, on_part: OnPart) -> None:
         body = {**call.body, "model": await self._name_of(call.model)}
@@ -105,7 +114,8 @@ def _models(url: str, key: str) -> list[str]:
         if response.status_code in (401, 403):
             raise key_refused()
         if models := [str(model["id"]) for model in response.json()["data"]]:
-            return models
+            # The first is the usual one, and an embedding model cannot chat.
+            return sorted(models, key=lambda name: "embed" in name.lower())
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise _no_answer(url, repr(error)) from error
     except (ValueError, KeyError, TypeError):
@@ -114,9 +124,14 @@ def _models(url: str, key: str) -> list[str]:
     raise BonsaiError(what, _("Check the address, and that the server has a model."))
 
 
+def _place(url: str) -> str:
+    """Its host and port."""
+    return url.partition("://")[2].partition("/")[0].rpartition("@")[2]
+
+
 def _no_answer(url: str, details: str) -> BonsaiError:
     return BonsaiError(
-        _("The server at {host} does not answer.").format(host=network.host_of(url)),
+        _("The server at {host} does not answer.").format(host=_place(url)),
         _("Check that it is running, and its address and port."),
         details=details,
         mend=Mend.SERVER_SETTINGS,

@@ -109,7 +109,7 @@ def _storable(text: str) -> str:
 def key_refused() -> RefusedError:
     what, advice = (
         _("The server does not accept this key."),
-        _("Check it under Settings, Servers and sharing."),
+        _("Check it under Settings, Servers and sharing, or in BONSAI_HOST_KEY."),
     )
     return RefusedError(what, advice, mend=Mend.SERVER_SETTINGS)
 

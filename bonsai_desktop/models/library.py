@@ -162,9 +162,14 @@ class Library:
 
 def match(name: str, models: Sequence[Model], *, exact: bool = False) -> Model | None:
     wanted = _plain(name)
+    pulled = [
+        m for m in models if "/" in wanted and "/".join(m.path.parts[-3:-1]).casefold() == wanted
+    ]
     for matches in (
         [model for model in models if _plain(model.name) == wanted],
         [model for model in models if wanted in _names(model)],
+        # The owner/repo that it was pulled from, if that leaves no doubt.
+        pulled if len(pulled) == 1 else [],
         [model for model in models if not exact and _own_name(model).startswith(wanted)],
     ):
         if matches:
@@ -217,5 +222,6 @@ def _preference(model: Model) -> tuple[bool, bool, str]:
     return (
         model.problem is not None,
         "bonsai" not in f"{model.name} {model.title}".lower(),
-        model.name,
+        # A server's models stay in its own order.
+        "" if model.server else model.name,
     )

@@ -16,13 +16,14 @@ from bonsai_desktop.owner.naming import model_called
 from bonsai_desktop.owner.terminal_turn import take_turn
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.jobs import Job, JobState
 from bonsai_desktop.system.network import host_of
 
 
 class Desk:
     """A request names what it wants in "ask". One that needs a model has "model", and may have
-    "exact" and "folder" (the visitor's BONSAI_MODELS_DIR).
+    "exact", "folder" (the visitor's BONSAI_MODELS_DIR) and "local" (it has no BONSAI_HOST).
     """
 
     def __init__(self, services: Services) -> None:
@@ -31,6 +32,7 @@ class Desk:
         # Visitors who are told what keeps them waiting.
         self._waiting: list[OnMessage] = []
         self._ready_since = 0.0
+        self._apis: list[tuple[str, int]] = []
         services.engine.changed.listen(self._on_status)
         services.engine.stepped_down.listen(lambda sentence: self._tell({"note": sentence}))
         services.jobs.progressed.listen(self._on_download)
@@ -52,12 +54,22 @@ class Desk:
             case "remove":
                 await self._services.keeper.delete((await self._model(request))[1])
                 return {}
+            case "attend":
+                return await self._attend(request)
             case "relay":
                 return await self._relay(request, send)
         self._waiting.append(send)
         try:
             model = (await self._model(request))[1]
             if request["ask"] == "turn":
+                if model.server and request.get("local") and not request["goes_on"]:
+                    send(
+                        {
+                            "note": _("What you send here goes to {host}.").format(
+                                host=host_of(model.server)
+                            )
+                        }
+                    )
                 return await take_turn(self._services, model, request, send)
             await self._engine.load(model)
             return {}
@@ -66,7 +78,10 @@ class Desk:
 
     async def _library(self, request: Message, *, fresh: bool) -> Library:
         library, folder = self._services.library, request.get("folder")
-        if folder and Path(folder) != library.folder and not library.server:
+        if library.server and request.get("local"):
+            # This process's BONSAI_HOST is not the visitor's.
+            library, fresh = library.in_folder(Path(folder or library.folder)), True
+        elif folder and Path(folder) != library.folder and not library.server:
             library, fresh = library.in_folder(Path(folder)), True
         if fresh:
             await library.refresh()
@@ -101,15 +116,25 @@ class Desk:
         await self._engine.relay(Call(model, request["route"], request["body"]), on_part)
         return {}
 
+    async def _attend(self, request: Message) -> Message:
+        """`serve` and `api` keep this request open, so that they are listed and hear a `stop`."""
+        self._apis.append(api := (request["url"], request["port"]))
+        try:
+            return await asyncio.Future[Message]()
+        finally:
+            self._apis.remove(api)
+
     async def _status(self) -> Message:
         services, running = self._services, self._engine.running
         status, place = self._engine.status, services.sharing.place
+        apis = dict([*([(place.url, place.port)] if place else []), *self._apis])
         facts: Message = {
             "owner_pid": os.getpid(),
             "state": status.state.name.lower(),
             "text": str(status.problem or status.text),
-            "api": place.url if place else "",
-            "port": place.port if place else None,
+            "api": ", ".join(apis),
+            "port": next(iter(apis.values()), None),
+            "ports": list(apis.values()),
             "downloading": [j.key for j in services.jobs.all if j.state in _UNDER_WAY],
         }
         if running:

@@ -7,23 +7,20 @@ import time
 from bonsai_desktop.owner import door, doorway
 from bonsai_desktop.owner.desk import Desk
 from bonsai_desktop.owner.door import Kind, Message, NobodyThereError, OnMessage
-from bonsai_desktop.owner.tenure import Tenure
+from bonsai_desktop.owner.tenure import STOPPED, Tenure
 from bonsai_desktop.services import Services
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import path_variable
-from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.ownership import take_ownership
-from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.system.sharing import Place
 
 
 class Link:
     def __init__(self, services: Services) -> None:
-        # `bonsai stop` was run while this process was the owner.
-        self.stopped: Notifier[[]] = Notifier()
         self._services = services
         self._desk = Desk(services)
         self._tenure: Tenure | None = None
         self._claiming = asyncio.Lock()
-        self._tasks = Tasks()
 
     async def open(self) -> None:
         if not self._services.library.server:
@@ -33,7 +30,7 @@ class Link:
     async def ask(self, request: Message, on_message: OnMessage = door.ignore) -> Message:
         if self._services.library.server:
             return await self._desk.ask(request, on_message)
-        request = request | {"folder": str(path_variable("BONSAI_MODELS_DIR") or "")}
+        request = request | {"folder": str(path_variable("BONSAI_MODELS_DIR") or ""), "local": True}
         deadline, tried = time.monotonic() + door.PATIENCE_SECONDS, None
         while time.monotonic() < deadline:
             owner: object = None
@@ -50,8 +47,17 @@ class Link:
             await asyncio.sleep(0.05)
         raise door.no_answer()
 
+    async def attend(self, place: Place) -> None:
+        """Has whoever owns the engine list this API, and returns at a `bonsai stop`."""
+        while True:
+            try:
+                await self.ask({"ask": "attend", "url": place.url, "port": place.port})
+            except BonsaiError as problem:
+                if problem.details == STOPPED:
+                    return
+                await asyncio.sleep(1)
+
     async def close(self) -> None:
-        await self._tasks.cancel()
         await (self._tenure or self._services).close()
 
     async def _claim(self) -> Tenure | None:
@@ -66,9 +72,4 @@ class Link:
                 # The window may have changed the settings meanwhile.
                 await self._services.look()
             await asyncio.shield(opened)
-            self._tasks.start(self._pass_on_stop(tenure))
             return tenure
-
-    async def _pass_on_stop(self, tenure: Tenure) -> None:
-        await tenure.stopped.wait()
-        self.stopped.notify()

@@ -15,6 +15,9 @@ from bonsai_desktop.system.ownership import Release, take_lock
 from bonsai_desktop.system.sharing import Close, Place
 from bonsai_desktop.system.tasks import Tasks
 
+# The details of the error with which `bonsai stop` ends every request.
+STOPPED = "stopped"
+
 OpenApi = Callable[[Ask, Place], Awaitable[Close]]
 
 
@@ -30,8 +33,6 @@ class Tenure:
         self.leaving = False
         # It has made way, and its engine has ended.
         self.left = asyncio.Event()
-        # `bonsai stop` was run.
-        self.stopped = asyncio.Event()
         self.doorway = Doorway(services.home, kind, self.ask)
         self._services = services
         self._kind = kind
@@ -137,11 +138,12 @@ class Tenure:
     async def _stop(self) -> Message:
         engine = self._services.engine
         was_running = engine.status.state in (State.STARTING, State.READY)
-        self._cut(BonsaiError(_("The engine was stopped."), _("Ask again to start it.")))
+        self._cut(
+            BonsaiError(_("The engine was stopped."), _("Ask again to start it."), details=STOPPED)
+        )
         async with engine.unloaded():
             if self._kind is Kind.BACKGROUND:
                 await self._make_way()
-        self.stopped.set()
         return {"was_running": was_running}
 
     def _cut(self, why: BonsaiError | None) -> list[asyncio.Task[Message]]:

@@ -3,10 +3,12 @@
 import asyncio
 import base64
 import json
+from typing import Literal
 
 import httpx
 import openai
 import psutil
+import pydantic
 import pytest
 
 from tests.support.asking import ENDLESS, FRANCE
@@ -86,6 +88,24 @@ def test_responses_completions_and_messages(client, raw):
     assert "Paris" in raw.post("messages", json=body).json()["content"][0]["text"]
     assert "event: message_stop" in raw.post("messages", json=body | {"stream": True}).text
     assert raw.post("messages/count_tokens", json=body).json()["input_tokens"] > 5
+
+
+def test_json_on_either_route_and_the_packages_own_response_stream(client):
+    asking = {"model": CHAT, "temperature": 0}
+    whole = client.chat.completions.create(
+        **asking, messages=ASKED, max_tokens=60, response_format={"type": "json_object"}
+    )
+    assert isinstance(json.loads(whole.choices[0].message.content), dict)
+
+    class Answer(pydantic.BaseModel):
+        city: Literal["Paris", "Rome"]
+
+    with client.responses.stream(
+        **asking, input=FRANCE, text_format=Answer, max_output_tokens=30
+    ) as stream:
+        numbers = [event.sequence_number for event in stream]
+        assert stream.get_final_response().output_parsed.city in ("Paris", "Rome")
+    assert numbers == sorted(set(numbers))
 
 
 def test_the_engines_refusals_come_through(client, raw):

@@ -68,6 +68,8 @@ def test_a_copy_overwrites_nothing_and_keeps_its_sight(command, home, tmp_path):
     (precious := tmp_path / "precious.gguf").write_text("mine")
     assert "there already" in command("cp", "seer", precious, fails=True)
     assert precious.read_text() == "mine"
+    for name in ("me/mine", "mine:v1"):
+        assert "cannot be a model's name" in command("cp", "seer", name, fails=True)
     command("cp", "seer", tmp_path / "new" / "out.gguf")
     assert (tmp_path / "new" / "out.gguf").exists()
 
@@ -105,6 +107,7 @@ def test_pull_from_a_repository(command, engine, hub, home, tmp_path, asked, got
         hub.add("me/tiny", f"tiny-{packing}.gguf", path.read_bytes())
     command("pull", asked)
     assert [path.name for path in (home.models / "me/tiny").iterdir()] == [f"tiny-{got}.gguf"]
+    assert "is here already" in command("pull", "Me/Tiny")
     assert "It has tiny-" in command("pull", "me/tiny:q5", fails=True)
 
 

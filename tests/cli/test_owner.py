@@ -97,6 +97,20 @@ async def test_serve_takes_over_and_api_outlives_it(engine, home):
     assert not is_alive(last)
 
 
+async def test_serve_behind_another_owner_is_listed_and_ends_at_stop(engine, home):
+    with running("api", "--port", free_port()) as api:
+        address_of(api)
+        with running("serve", "second", BONSAI_PORT=(port := free_port())) as serve:
+            url = address_of(serve)
+            await until(lambda: port in status_of(home)["ports"])
+            # The Go command's usual setting.
+            ours = {"BONSAI_HOST": url, "BONSAI_PORT": port}
+            assert json.loads(bonsai("status", "--json", **ours).stdout)["loaded"]
+            bonsai("stop")
+            assert serve.wait(30) == 0
+        await until(lambda: "No model is loaded. The API at" in bonsai("ps").stdout)
+
+
 async def test_a_window_takes_over_without_cutting_a_reply(engine, home, display, tmp_path):
     words = [f"{number}\n" for number in range(25)]
     engine.change(rules=[{"at": "reply", "times": 1, "write": words, "pause": 0.15}])

@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from tests.support.asking import FRANCE
-from tests.support.command import address_of, as_events, bonsai, free_port, running
+from tests.support.command import address_of, as_events, bonsai, free_port, running, status_of
 from tests.support.hub import as_json
-from tests.support.process import always_the_same_answers, started
+from tests.support.process import APP, always_the_same_answers, started
 from tests.support.waiting import until
 from tests.tools import cache
 
@@ -96,10 +96,32 @@ def test_the_api_passes_on_to_the_server(web, home):
     assert not home.owner_card.exists()
 
 
+async def test_a_windows_host_is_not_a_terminals(web, engine, home, display):
+    web.routes["/v1/models"] = as_json({"data": [{"id": "big"}]})
+    with started(*APP, env=os.environ | {"BONSAI_HOST": web.url}):
+        await until(lambda: status_of(home).get("owner") == "window")
+        assert bonsai("run", "Secret words").stdout == "Hello there.\n"
+    assert {path for path, _headers in web.requests} <= {"/v1/models"}
+
+
+def test_the_first_model_that_can_chat_is_used_and_a_refusal_is_quoted(web):
+    web.routes["/v1/models"] = as_json({"data": [{"id": n} for n in ("an-embedder", "z", "b")]})
+    web.routes["/v1/chat/completions"] = lambda request: (
+        500,
+        {},
+        b'{"error": "Needs more memory"}',
+    )
+    assert json.loads(bonsai("status", "--json", BONSAI_HOST=web.url).stdout)["model"] == "z"
+    assert (
+        "refused: Needs more memory"
+        in bonsai("run", "Hi you", BONSAI_HOST=web.url, fails=True).stderr
+    )
+
+
 def test_a_dead_host_is_named_unless_it_is_our_own(engine):
     dead = f"127.0.0.1:{(port := free_port())}"
     refusal = bonsai("run", "Hello you", BONSAI_HOST=dead, fails=True).stderr
-    assert refusal.startswith("The server at 127.0.0.1 does not answer.")
+    assert refusal.startswith(f"The server at {dead} does not answer.")
     assert bonsai("run", "Hello you", BONSAI_HOST=dead, BONSAI_PORT=port).stdout == "Hello there.\n"
 
 
