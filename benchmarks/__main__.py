@@ -31,8 +31,10 @@ GROUPS = {
         size_rows.long_chat,
         size_rows.store,
         interface_rows.idle,
+        engine_rows.threads,
     )
 }
+USUAL = [name for name in GROUPS if name != "threads"]
 # Program: its Debian package, and the groups that need it.
 PROGRAMS = {"Xvfb": ("xvfb", set(GROUPS)), "chromium": ("chromium", {"reply", "launch"})}
 
@@ -52,7 +54,7 @@ def parse_arguments():
         parser.error(f"there is no row {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.runs is not None and arguments.runs < 1:
         parser.error("--runs must be 1 or more")
-    return arguments.rows or list(GROUPS), {"runs": arguments.runs} if arguments.runs else {}
+    return arguments.rows or USUAL, {"runs": arguments.runs} if arguments.runs else {}
 
 
 def describe_machine():

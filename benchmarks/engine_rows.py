@@ -4,6 +4,8 @@ All get the same file, context, instructions and text, at temperature 0. Our tim
 text is painted, and the peers' when it reaches a socket.
 """
 
+import itertools
+import os
 import random
 
 import psutil
@@ -24,6 +26,8 @@ STORY = "Write a very long story about a dragon, in twenty chapters."
 STORY_TOKENS = 400
 # What the template puts round a message.
 FRAME = 5
+NICENESS = 10
+_COMPARED = (("first_token", "First token", "s"), ("tokens_per_second", "Tokens a second", ""))
 
 
 async def _paragraphs(tokens, each=0):
@@ -134,6 +138,39 @@ async def speed(folder, runs=5):
                 await window.do("settled")
                 bare.append((await server.ask([STORY], STORY_TOKENS)).tokens_per_second)
     yield Row("Tokens a second as drawn in the window", "", ours, {BARE: bare}, at_least(0.95))
+
+
+async def threads(folder, runs=2):
+    """Only when named: other launches beside the planner's, on a 1,000-token prompt."""
+    cores = len(os.sched_getaffinity(0))
+    # The knobs, and whose niceness is raised.
+    ways = {
+        "as planned": ({}, ""),
+        f"-t {cores}": ({"threads": str(cores)}, ""),
+        f"-t {max(1, cores - 1)}": ({"threads": str(max(1, cores - 1))}, ""),
+        "--poll 0": ({"extra": "--poll 0"}, ""),
+        "a nice engine": ({}, "engine"),
+        "a nice window": ({}, "window"),
+        "f16 K/V": ({"kv_type": "f16"}, ""),
+        "q8_0 K/V": ({"kv_type": "q8_0"}, ""),
+    }
+    prompt = "\n".join([*await _paragraphs(1_000, 1), STORY])
+    samples = {name: Samples() for name in ways}
+    for number, (_run, name) in enumerate(itertools.product(range(runs), ways)):
+        knobs, nice = ways[name]
+        home = make_home(folder / f"home-{number}", longest=STORY_TOKENS // 2, knobs=knobs)
+        async with opened_window(home) as window:
+            await window.do("model_loaded")
+            if nice:
+                pid = window.pid if nice == "window" else int(home.server_pid.read_text())
+                # On Linux each thread has a niceness of its own.
+                for thread in psutil.Process(pid).threads():
+                    os.setpriority(os.PRIO_PROCESS, thread.id, NICENESS)
+            await window.do("paste", prompt)
+            samples[name].add(**await window.do("timed_reply"))
+    planned = samples.pop("as planned")
+    for (key, measure, unit), name in itertools.product(_COMPARED, samples):
+        yield Row(f"{measure}, {name}", unit, samples[name][key], {"planned": planned[key]}, None)
 
 
 def launch_of(home):

@@ -15,13 +15,13 @@ from tests.tools import cache
 HOUR = 3_600
 
 
-def make_home(root, *, model=cache.CHAT, longest=8, chats=()):
+def make_home(root, *, model=cache.CHAT, longest=8, chats=(), knobs=None):
     """`chats` are (id, texts), the oldest first. The window opens on the last."""
     home, chats = Home.at(root), list(chats)
     home.create()
     (home.models / model).symlink_to(cache.models() / model)
     answers = {"temperature": "0", "instructions": INSTRUCTIONS, "max_tokens": str(longest)}
-    knobs = {model.removesuffix(".gguf"): {"context": str(CONTEXT)}}
+    knobs = {model.removesuffix(".gguf"): {"context": str(CONTEXT)} | (knobs or {})}
     home.settings.write_text(json.dumps({"answers": answers | {"think": "off"}, "knobs": knobs}))
     with contextlib.closing(sqlite3.connect(home.store)) as db, db:
         migrate(db, home.store)

@@ -128,8 +128,10 @@ class Probe:
             press(self._editor, letter)
             await asyncio.sleep(began + seconds * count / len(text) - time.monotonic())
 
-    async def send(self, text=""):
+    async def paste(self, text):
         self._editor.insertPlainText(text)
+
+    async def send(self):
         press(self._editor, "\r", Qt.Key.Key_Return)
 
     async def timed_reply(self):

@@ -15,7 +15,7 @@ BEAT_MS = 5
 
 class Window:
     def __init__(self, process):
-        self.tree = Tree(process.pid)
+        self.pid, self.tree = process.pid, Tree(process.pid)
         self.launched = self.launch_seconds = 0.0
         self._process = process
 
@@ -28,7 +28,8 @@ class Window:
 
     async def send(self, text):
         await self.do("watch_pauses", BEAT_MS)
-        await self.do("send", text)
+        await self.do("paste", text)
+        await self.do("send")
 
     async def longest_pause_until(self, words):
         return await self.do("longest_pause_until", words)
