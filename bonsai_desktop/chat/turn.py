@@ -14,8 +14,9 @@ from bonsai_desktop.system.errors import BonsaiError, explained
 
 SAVE_SECONDS = 0.25
 RETRY_SECONDS = 2.0
-# Each save writes the whole reply, so a long one is saved less often.
-SAVED_CHARACTERS_PER_SECOND, LONGEST_UNSAVED_SECONDS = 8_000, 2.0
+# Each save writes the whole reply, so a long one is saved less often. A kill must cost under a
+# second of it, the time of the save included.
+SAVED_CHARACTERS_PER_SECOND, LONGEST_UNSAVED_SECONDS = 8_000, 0.7
 # Counted for a thought's first token. Only an imported thought has no duration at all.
 _FIRST_TOKEN = 0.01
 
@@ -36,6 +37,9 @@ class Turn:
         self._on_unsaved = on_unsaved
         self._changed = asyncio.Event()
         self._warned = False
+        # How the model ended the reply. It shows only once the whole reply is in the store.
+        self._outcome: tuple[State, BonsaiError | None] | None = None
+        self._saved_whole = False
         self._thinking_since: float | None = None
         self._writing_since: float | None = None
 
@@ -47,14 +51,16 @@ class Turn:
             self._apply(Failed(explained(error)))
         finally:
             saver.cancel()
+        self._saved_whole = bool(self._outcome) and await self._save()
 
     async def finish(self) -> bool:
         """However `run` ended, and even if it never began. Returns whether the reply is saved."""
         if self.reply.state is State.WRITING:
-            self.reply.state = self.ending
+            self.reply.state, self.reply.problem = self._outcome or (self.ending, None)
         self.reply.reading = None
+        self._outcome = None
         self._on_change()
-        return await self._save()
+        return self._saved_whole or await self._save()
 
     async def keep_trying_to_save(self) -> None:
         """Until the disk has room again, and once more when cancelled."""
@@ -79,11 +85,11 @@ class Turn:
                 reply.thinking_seconds += now - (self._thinking_since or now - _FIRST_TOKEN)
                 reply.thinking, self._thinking_since = reply.thinking + text, now
             case Done():
-                reply.state = State.HIT_LIMIT if event.hit_limit else State.DONE
+                self._outcome = State.HIT_LIMIT if event.hit_limit else State.DONE, None
                 reply.tokens_per_second = event.tokens_per_second
                 reply.tokens = event.tokens_in_context if event.tokens_read else 0
             case Failed(problem):
-                reply.state, reply.problem = State.FAILED, problem
+                self._outcome = State.FAILED, problem
         self._changed.set()
         self._on_change()
 
@@ -103,8 +109,11 @@ class Turn:
             await asyncio.sleep(max(SAVE_SECONDS, rest))
 
     async def _save(self) -> bool:
+        reply = copy.copy(self.reply)
+        if self._outcome:
+            reply.state, reply.problem = self._outcome
         try:
-            await self._database.run(queries.update_reply, copy.copy(self.reply))
+            await self._database.run(queries.update_reply, reply)
         except BonsaiError as problem:
             # The text stays on screen, and the next save brings all of it.
             if not self._warned:

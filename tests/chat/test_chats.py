@@ -9,6 +9,7 @@ from bonsai_desktop.services import Services
 from tests.support.chatting import said, sent, texts
 from tests.support.headers import write_model
 from tests.support.pictures import solid
+from tests.support.process import stored_replies
 from tests.support.waiting import until
 from tests.tools import cache
 
@@ -133,3 +134,12 @@ async def test_unusable_settings_are_dropped_and_the_good_ones_kept(home):
     assert "settings-damaged" in problem.advice
     values = services.settings.values
     assert (values.answers, values.knobs) == ({"top_k": "7"}, {"m": {}})
+
+
+async def test_a_reply_shows_as_finished_only_once_it_is_stored(engine, home, open_services):
+    services, stored = await open_services(), []
+    services.chats.reply_changed.listen(
+        lambda chat, reply: reply.state is State.DONE and stored.append(stored_replies(home))
+    )
+    await said(services, "Hi")
+    assert stored[0] == [("done", "Hello there.")]
