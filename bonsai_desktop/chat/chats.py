@@ -27,7 +27,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
-from bonsai_desktop.system.tasks import Tasks, call_on
+from bonsai_desktop.system.tasks import Tasks, call_on, until_it_works
 
 _LAST_OPEN = "last_open"
 
@@ -73,6 +73,18 @@ class Chats:
         """Only for the process that owns the home folder."""
         loop = asyncio.get_running_loop()
         self.database.on_recovery = lambda done: call_on(loop, self._on_recovery, done)
+
+        async def open_late() -> None:
+            await self._take_up()
+            await self.reload()
+
+        try:
+            await self._take_up()
+        except BonsaiError:
+            self._retrying.start(until_it_works(open_late))
+            raise
+
+    async def _take_up(self) -> None:
         await self.database.run(check_if_small)
         await self.database.run(queries.mark_interrupted)
         await self.database.run(queries.gather_drafts)

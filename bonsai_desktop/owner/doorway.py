@@ -34,6 +34,10 @@ class Doorway:
         port = self._server.sockets[0].getsockname()[1]
         key, proof = secrets.token_hex(24), secrets.token_hex(24)
         self.card = Card(port, key, proof, self._kind, __version__, door.engine_variables())
+        await self.put_up_card()
+
+    async def put_up_card(self) -> None:
+        assert self.card
         await asyncio.to_thread(
             write_json, self._home.owner_card, self.card._asdict(), private=True
         )

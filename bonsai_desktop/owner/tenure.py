@@ -13,7 +13,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.ownership import Release, take_lock
 from bonsai_desktop.system.sharing import Close, Place
-from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.system.tasks import Tasks, until_it_works
 
 # The details of the error with which `bonsai stop` ends every request.
 STOPPED = "stopped"
@@ -104,7 +104,14 @@ class Tenure:
         if open_api:
             sharing.offer(functools.partial(open_api, self.ask))
         await self._services.looked.wait()
-        await self.doorway.open()
+        try:
+            await self.doorway.open()
+        except BonsaiError as problem:
+            if self._kind is not Kind.WINDOW:
+                raise
+            # The window stays open on a full disk, and the command finds it once there is room.
+            self._services.trouble.notify(problem)
+            self._tasks.start(until_it_works(self.doorway.put_up_card))
         if open_api:
             await sharing.restore()
 

@@ -23,13 +23,15 @@ class CappedLog(logging.handlers.RotatingFileHandler):
 
     def release_file(self) -> None:
         """Close the file until the next line."""
-        with self.lock or contextlib.nullcontext():
+        # Closing tries once more to write the lines that the disk did not take.
+        with self.lock or contextlib.nullcontext(), contextlib.suppress(OSError):
             stream, self.stream = self.stream, None
             if stream:
                 stream.close()
 
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
         """A full disk costs log lines, nothing more."""
+        self.release_file()
 
 
 def start_app_log(path: Path) -> Callable[[], None]:

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from bonsai_desktop.system.errors import BonsaiError, explained
 
 T = TypeVar("T")
+
+RETRY_SECONDS = 2.0
 
 
 class Tasks:
@@ -35,6 +37,15 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self._on_problem(explained(error))
+
+
+async def until_it_works(work: Callable[[], Awaitable[object]]) -> None:
+    """For work that has just failed, and will go through once the disk has room."""
+    while True:
+        await asyncio.sleep(RETRY_SECONDS)
+        with contextlib.suppress(BonsaiError):
+            await work()
+            return
 
 
 def call_on(loop: asyncio.AbstractEventLoop, function: Callable[..., object], *args: Any) -> None:

@@ -69,3 +69,16 @@ def test_a_log_stays_under_its_cap(tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["server.log", "server.log.1"]
     assert all(path.stat().st_size <= 1000 for path in tmp_path.iterdir())
     assert (tmp_path / "server.log").read_text().endswith("100% of line 499\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_log_on_a_full_disk_never_raises_and_goes_on_once_there_is_room(tmp_path):
+    (path := tmp_path / "server.log").symlink_to("/dev/full")
+    log = logs.CappedLog(path)
+    log.write_line("lost")
+    log.release_file()
+    log.write_line("lost too")
+    path.unlink()
+    log.write_line("kept")
+    log.close()
+    assert path.read_text() == "kept\n"

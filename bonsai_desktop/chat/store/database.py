@@ -87,6 +87,8 @@ class Database:
             self.on_recovery(recovery.rebuild(self._path, aside))
         except (OSError, sqlite3.Error):
             log.exception("The store could not be rebuilt")
+            # Not again until the next start: each try would leave another copy on a full disk.
+            self.on_recovery = None
             return False
         return True
 

@@ -12,7 +12,7 @@ from bonsai_desktop.chat.records import TEMPORARY, Attachment, Draft, Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.system.tasks import Tasks, until_it_works
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.context import Context
 
@@ -56,8 +56,9 @@ class Session(QObject):
         self._opened = asyncio.Event()
         # Switching, sending and saving each wait for the one before.
         self._in_order = asyncio.Lock()
+        self._retrying: asyncio.Task[None] | None = None
         self._save_timer = QTimer(self, singleShot=True, interval=DRAFT_SAVE_MS)
-        self._save_timer.timeout.connect(lambda: context.start(self.save_draft()))
+        self._save_timer.timeout.connect(lambda: context.start(self._save_or_keep_trying()))
         composer.changed.connect(self._on_edit)
         composer.submitted.connect(self._submit)
         composer.tray.removed.connect(lambda gone: context.start(self._release(gone)))
@@ -188,6 +189,15 @@ class Session(QObject):
         # Not restarted while it runs, so that unbroken typing is saved too.
         if not self._save_timer.isActive():
             self._save_timer.start()
+
+    async def _save_or_keep_trying(self) -> None:
+        """A failure is told once, not at every key."""
+        try:
+            await self.save_draft()
+        except BonsaiError:
+            if not self._retrying or self._retrying.done():
+                self._retrying = self._context.tasks.start(until_it_works(self.save_draft))
+                raise
 
     async def _take_restored_draft(self) -> None:
         async with self._in_order:
