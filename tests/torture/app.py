@@ -118,7 +118,8 @@ class App:
         self.process.terminate()
         wait_for(lambda: self.process.poll() is not None, "the app closes", 30)
         self._see_all_end(children)
-        assert self.process.returncode == 0, f"status {self.process.returncode}: {self.output()}"
+        status = self.process.returncode
+        assert not status, f"closing gave status {status}: {''.join(self._bugs)} {self.output()}"
 
     def _see_all_end(self, children):
         self.process.wait()

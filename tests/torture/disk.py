@@ -77,10 +77,7 @@ class Writes:
             yield
 
     def is_named(self):
-        try:
-            wait_for(lambda: any(words in self.app.read() for words in self.named), "", 15, 0.05)
-        except AssertionError:
-            raise AssertionError(f"no sentence names it: {self.app.notices()}") from None
+        _is_named(self.app, self.named)
 
     def is_stored(self, query, *values):
         wait_for(lambda: rows(self.home.store, query, *values), "it is saved after all", 15)
@@ -202,6 +199,13 @@ class Writes:
         wait_for(lambda: self.home.server_log.stat().st_size != size, "the log goes on", 15)
 
 
+def _is_named(app, named):
+    try:
+        wait_for(lambda: any(words in app.read() for words in named), "", 15, 0.05)
+    except AssertionError:
+        raise AssertionError(f"no sentence names it: {app.notices()}") from None
+
+
 def _start_read_only(place, volume):
     """The app cannot own such a folder, and says so on standard error as well as in a dialog."""
     options = {"env": place.environment, "stderr": subprocess.PIPE, "encoding": "utf-8"}
@@ -215,9 +219,11 @@ def _start_full(bench, place, volume):
     with contextlib.ExitStack() as fault:
         fault.enter_context(volume.full())
         with place.start() as app:
-            app.sees(NAMED["full"][0], 15)
+            _is_named(app, NAMED["full"])
             fault.close()
             app.open_chat()
             app.turn(bench.sentence())
-            assert app.chats_listed() == len(rows(place.home.store, "SELECT id FROM chats"))
+            stored = len(rows(place.home.store, "SELECT id FROM chats"))
+            wait_for(lambda: app.chats_listed() == stored, "all chats are listed", 15)
+            place.bonsai("run", bench.sentence())
     place.check()

@@ -18,7 +18,7 @@ MUST_HOLD = (
     "every sent message and finished reply is there, at most 1 s of a streaming one is gone, "
     "the store is sound, no engine is left, and the work is finished after a restart"
 )
-IMPORTED_CHATS, OLD_MESSAGES = 80, 6_000
+IMPORTED_CHATS, OLD_MESSAGES, LONG_CHARACTERS = 80, 6_000, 14_000
 
 
 def run(bench):
@@ -26,15 +26,16 @@ def run(bench):
     moments = Moments(bench, place)
     old = OldStore(bench)
     kinds = {
-        "streaming": (moments.streaming, 50),
-        "sending": (moments.sending, 15),
-        "as a reply ends": (moments.ending, 15),
-        "importing": (moments.importing, 30),
-        "migrating": (old.migrating, 30),
-        "downloading": (moments.downloading, 30),
-        "saving settings": (moments.saving_settings, 30),
+        "streaming": (moments.streaming, 40, 0),
+        "streaming a long reply": (moments.streaming_long, 10, 1),
+        "sending": (moments.sending, 15, 0),
+        "as a reply ends": (moments.ending, 15, 1),
+        "importing": (moments.importing, 30, 1),
+        "migrating": (old.migrating, 30, 1),
+        "downloading": (moments.downloading, 30, 1),
+        "saving settings": (moments.saving_settings, 30, 1),
     }
-    order = [kind for kind, (_, full) in kinds.items() for _ in range(bench.count(full, 1))]
+    order = [kind for kind, (_, *times) in kinds.items() for _ in range(bench.count(*times))]
     bench.random.shuffle(order)
     for kind in order:
         with bench.trial(kind):
@@ -71,6 +72,17 @@ class Moments:
             reply = app.submit(self.bench.sentence())
             app.longer_than(0)
             time.sleep(self.random.uniform(0, 1.5))
+            self.place.check(app.kill())
+        assert self.place.ledger.seen[reply].state == "writing", "the reply was over already"
+
+    def streaming_long(self):
+        """Long ones are saved less often. The kill comes over a second after a save."""
+        with self.life() as app:
+            app.limit(ENDLESS)
+            reply = app.submit(self.bench.sentence())
+            query = "SELECT id FROM messages WHERE id = ? AND length(text) > ?"
+            wait_for(lambda: rows(self.home.store, query, reply, LONG_CHARACTERS), "a long reply")
+            time.sleep(self.random.uniform(1.1, 1.7))
             self.place.check(app.kill())
         assert self.place.ledger.seen[reply].state == "writing", "the reply was over already"
 

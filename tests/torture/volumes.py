@@ -30,7 +30,7 @@ class Volume:
         if not os.environ.get(_MARK):
             raise CannotRunError("this machine does not allow a tmpfs in a mount namespace")
         if not shutil.which("gcc"):
-            raise CannotRunError("there is no gcc to build read_only.c with")
+            raise CannotRunError("this machine has no gcc to build read_only.c with")
         self.path, self._switch = path, path.with_name("read-only")
         library, source = path.with_name("read_only.so"), Path(__file__).with_name("read_only.c")
         subprocess.run(["gcc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
