@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import importlib
 import json
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from bonsai_desktop.engine.events import Done, OnEvent, Request
+from bonsai_desktop.engine.events import Done, OnEvent, Request, Text, Thinking
 from bonsai_desktop.engine.planning.plan import HOST
 from bonsai_desktop.engine.relay import Call, Head, OnPart
 from bonsai_desktop.engine.stream import ReplyStream, key_refused, refusal
@@ -21,6 +22,8 @@ ANSWER_SECONDS = 3.0
 REMOTE_SECONDS = 600.0
 # Well over a second: the engine notices a closed connection only after a second without news.
 LISTEN_SECONDS = 5.0
+# Waking for each token costs more than drawing it, so tokens gather in the socket for this long.
+GATHER_SECONDS = 0.05
 
 
 class BrokenOffError(Exception):
@@ -38,6 +41,8 @@ class Client:
     def __init__(self, http: httpx.AsyncClient, key: str, extras: dict[str, bool]) -> None:
         import httpx
 
+        # httpx would import this at its first request, on the event loop's thread.
+        importlib.import_module("anyio._backends._asyncio")
         self.waiting = 0
         self.bytes_heard = 0
         self._key = network.bearer(key)
@@ -97,7 +102,7 @@ class Client:
         return await self._stream("/completion", body, lambda event: None)
 
     async def _stream(self, route: str, body: Mapping[str, Any], on_event: OnEvent) -> Done:
-        stream = ReplyStream()
+        stream, writing = ReplyStream(), False
         async with self._asked(route, {**body, "stream": True}) as response:
             if response.status_code != 200:
                 raise refusal(_error_in(await response.aread()))
@@ -105,6 +110,8 @@ class Client:
                 self.bytes_heard += len(data)
                 for event in stream.feed(data):
                     on_event(event)
+                    if not writing and (writing := isinstance(event, Text | Thinking)):
+                        _read_in_batches(response)
         if stream.refusal:
             raise stream.refusal
         if not (done := stream.result()):
@@ -175,6 +182,21 @@ class Client:
         except self._errors:
             return 0
         return response.status_code
+
+
+def _read_in_batches(response: httpx.Response) -> None:
+    """Only the connection knows when it has handed over all that has come."""
+    if response.url.scheme != "http":
+        # TLS hands over one record at a time, so a rest before each would hold the reply back.
+        return
+    connection = response.extensions["network_stream"]
+    read = connection.read
+
+    async def after_a_rest(*args: Any, **kwargs: Any) -> Any:
+        await asyncio.sleep(GATHER_SECONDS)
+        return await read(*args, **kwargs)
+
+    connection.read = after_a_rest
 
 
 def _error_in(body: bytes) -> Any:
