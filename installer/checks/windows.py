@@ -207,7 +207,10 @@ def _real_server(log: Path) -> Iterator[str]:
     cache, port = watching.test_cache(), free_port()
     address = f"http://127.0.0.1:{port}"
     model = ("-m", cache.models() / cache.VISION, "--mmproj", cache.models() / cache.PROJECTOR)
-    with started(cache.engine(), *model, "--temp", "0", "-c", "4096", "--port", str(port), log=log):
+    # One thread, since on a busy computer several spend their time waiting for each other.
+    options = ("--temp", "0", "-c", "4096", "-t", "1", "--port", str(port))
+    quicker_pictures = {"MTMD_BACKEND_DEVICE": "BLAS"}
+    with started(cache.engine(), *model, *options, log=log, env=quicker_pictures):
         until(is_ready, "the real server")
         yield address
 

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from bonsai_desktop.ui.pictures import Thumbnail
 from tests.support.headers import write_model, write_projector
+from tests.support.names import MARKUP
 from tests.support.pictures import solid
 from tests.support.waiting import until
 
@@ -106,9 +107,9 @@ async def test_a_model_that_cannot_see_says_so_and_offers_one_that_can(
 
 
 async def test_a_bad_file_is_named_and_the_rest_of_the_message_stays(engine, open_window, tmp_path):
-    (bad := tmp_path / "<i>bad.png").write_bytes(b"\x89PNG\r\n\x1a\n cut short")
+    (bad := tmp_path / f"{MARKUP}bad.png").write_bytes(b"\x89PNG\r\n\x1a\n cut short")
     driver = await open_window(files=[bad, solid(tmp_path / "red.png")], prompt="Look")
-    await driver.sees("<i>bad.png is damaged")
+    await driver.sees(f"{bad.name} is damaged")
     await until(lambda: driver.editor.toPlainText() == "Look")
     assert [a.name for a in driver.composer.tray.attachments] == ["red.png"]
     assert not driver.transcript.messages

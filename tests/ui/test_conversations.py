@@ -16,6 +16,7 @@ from bonsai_desktop.ui import long_work, theme
 from bonsai_desktop.ui.viewers import DocumentView, PictureView
 from tests.support.chatting import files_holding, sent
 from tests.support.headers import write_model, write_projector
+from tests.support.names import MARKUP
 from tests.support.pictures import solid
 from tests.support.waiting import until
 
@@ -44,12 +45,12 @@ async def test_a_long_document_offers_pages_or_a_larger_chat_and_is_never_cut(
     engine, open_window, home, tmp_path
 ):
     home.settings.write_text('{"knobs": {"m": {"context": "2048"}}}')
-    (long := tmp_path / "<b>long.txt").write_text(
+    (long := tmp_path / f"{MARKUP}long.txt").write_text(
         "".join(f"This is line number {n} of it.\n" for n in range(300))
     )
     driver = await open_window()
     driver.drop([long])
-    await driver.sees("<b>long.txt is too long for the chat. Pages 1 to 2 would fit.")
+    await driver.sees(f"{long.name} is too long for the chat. Pages 1 to 2 would fit.")
     driver.send("Sum up")
     await driver.click("Choose pages")
     dialog = await driver.dialog()

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import re
+import sys
 
 import pypdfium2
 import pytest
@@ -86,6 +87,7 @@ async def test_a_folder_that_cannot_be_written_is_named(qt, home, tmp_path):
         await save_pdf(chat("Hi"), Attachments(home), tmp_path / "file" / "a.pdf")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the dialog is the system's own")
 async def test_the_print_dialog_does_not_block_and_prints_the_chosen_pages(qt, home, tmp_path):
     parent, started = QWidget(), []
     print_chat(parent, chat("first\n" + "line\n" * 50 + "final"), Attachments(home), started.append)

@@ -13,6 +13,7 @@ from bonsai_desktop.ui.settings.your_data import YourDataPage
 from tests.support import exports
 from tests.support.exports import APPS, write_folder, write_zip
 from tests.support.headers import write_model
+from tests.support.names import MARKUP
 from tests.support.waiting import until
 
 
@@ -57,10 +58,10 @@ async def test_import_back_up_erase_and_restore(open_page, user_folder, tmp_path
     await driver.click("Import from LM Studio on this computer")
     await ends_with(driver, "Added 1 chat.")
     assert not driver.buttons("Import from Jan on this computer")
-    (bad := tmp_path / "<b>.json").write_text("{}")
+    (bad := tmp_path / f"{MARKUP}odd.json").write_text("{}")
     page.import_from([bad, write_zip(tmp_path / "x", APPS["jan"]() | APPS["lm_studio"]())])
     await ends_with(
-        driver, "Added 1 chat. 1 chat was here already. Bonsai found no chats in <b>.json."
+        driver, f"Added 1 chat. 1 chat was here already. Bonsai found no chats in {bad.name}."
     )
     await driver.click("Back up…")
     await choose(tmp_path / "b.zip")
