@@ -89,13 +89,8 @@ def _running_from(folder: Path) -> list[psutil.Process]:
         return named or program.is_relative_to(folder / "_internal")
 
     folder = folder.resolve()
-    return [
-        process
-        for process in psutil.process_iter(["exe"])
-        if process.pid != os.getpid()
-        and process.info["exe"]
-        and is_ours(Path(os.path.realpath(process.info["exe"])))
-    ]
+    programs = {p: _program_of(p) for p in psutil.process_iter() if p.pid != os.getpid()}
+    return [p for p, name in programs.items() if name and is_ours(Path(os.path.realpath(name)))]
 
 
 def _wait_for(processes: list[psutil.Process], seconds: float) -> bool:
@@ -115,6 +110,19 @@ if sys.platform == "win32":
     import ctypes
     import winreg
     from ctypes import wintypes
+
+    _QUERY_LIMITED_INFORMATION = 0x1000
+
+    def _program_of(process: psutil.Process) -> str:
+        """Empty if it does not say. psutil asks in an undocumented way, which Wine lacks."""
+        kernel, name = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32_768)
+        kernel.OpenProcess.restype = wintypes.HANDLE
+        handle = wintypes.HANDLE(kernel.OpenProcess(_QUERY_LIMITED_INFORMATION, False, process.pid))
+        if handle:
+            size = wintypes.DWORD(len(name))
+            kernel.QueryFullProcessImageNameW(handle, 0, name, ctypes.byref(size))
+            kernel.CloseHandle(handle)
+        return name.value
 
     def _ask_to_end(process: psutil.Process) -> bool:
         """Qt quits on this message, where closing its window might only hide it in the tray."""
@@ -145,10 +153,15 @@ if sys.platform == "win32":
 
 else:
 
+    def _program_of(process: psutil.Process) -> str:
+        with contextlib.suppress(psutil.Error):
+            return process.exe()
+        return ""
+
     def _ask_to_end(process: psutil.Process) -> bool:
         """An engine is left to its owner, who would otherwise take its end for a crash."""
         with contextlib.suppress(psutil.Error):
-            if Path(process.info["exe"]).stem == "bonsai-desktop":
+            if Path(_program_of(process)).stem == "bonsai-desktop":
                 process.terminate()
                 return True
         return False
