@@ -110,7 +110,9 @@ def _as_user(root: Path, *command: Word) -> list[Word]:
 
 
 def _programs(*names: str) -> list[psutil.Process]:
-    return [p for p in psutil.process_iter(["exe"]) if Path(p.info["exe"] or "").name in names]
+    """Nothing in here collects an orphan that has ended."""
+    alive = (p for p in psutil.process_iter(["exe", "status"]) if p.info["status"] != "zombie")
+    return [p for p in alive if Path(p.info["exe"] or "").name in names]
 
 
 def _system_files(root: Path) -> set[Path]:
