@@ -38,7 +38,13 @@ def cannot_compute(message: str) -> bool:
 class Client:
     """Slow to make the first time, when httpx is imported: make it on a thread."""
 
-    def __init__(self, http: httpx.AsyncClient, key: str, extras: dict[str, bool]) -> None:
+    def __init__(
+        self,
+        http: httpx.AsyncClient,
+        key: str,
+        extras: dict[str, bool],
+        pool: httpx.AsyncHTTPTransport | None = None,
+    ) -> None:
         import httpx
 
         # httpx would import this at its first request, on the event loop's thread.
@@ -49,23 +55,29 @@ class Client:
         self._errors = httpx.HTTPError
         self._http = http
         self._extras = extras
+        self._pool = pool
+        self._requests = 0
 
     @classmethod
     def local(cls, port: int, key: str) -> Client:
         import httpx
 
-        http = httpx.AsyncClient(
-            base_url=f"http://{HOST}:{port}/v1/",
-            # Proxy variables would capture loopback too.
+        pool = httpx.AsyncHTTPTransport(
             trust_env=False,
             # Plain HTTP, so there is no reason to load certificates.
             verify=False,
             # The server drops some requests on a connection that has just streamed.
             limits=httpx.Limits(max_keepalive_connections=0),
+        )
+        http = httpx.AsyncClient(
+            base_url=f"http://{HOST}:{port}/v1/",
+            transport=pool,
+            # Proxy variables would capture loopback too.
+            trust_env=False,
             # Reading a long chat takes minutes. The supervisor tells slow from stuck.
             timeout=None,
         )
-        return cls(http, key, {"return_progress": True, "cache_prompt": True})
+        return cls(http, key, {"return_progress": True, "cache_prompt": True}, pool)
 
     @classmethod
     def remote(cls, url: str, key: str) -> Client:
@@ -147,9 +159,10 @@ class Client:
         """One of `llama-server`'s own routes, such as /tokenize."""
         content = await asyncio.to_thread(lambda: json.dumps(body).encode())
         try:
-            response = await self._http.post(
-                self._http.base_url.join(path), content=content, headers=self._key
-            )
+            async with self._tidily():
+                response = await self._http.post(
+                    self._http.base_url.join(path), content=content, headers=self._key
+                )
             if response.status_code != 200:
                 raise refusal(_error_in(response.content))
             return await asyncio.to_thread(response.json)
@@ -163,9 +176,12 @@ class Client:
         headers = self._key | {"Content-Type": "application/json"}
         self.waiting += 1
         try:
-            async with self._http.stream(
-                "POST", self._http.base_url.join(route), content=content, headers=headers
-            ) as answer:
+            async with (
+                self._tidily(),
+                self._http.stream(
+                    "POST", self._http.base_url.join(route), content=content, headers=headers
+                ) as answer,
+            ):
                 if answer.status_code in (401, 403):
                     raise key_refused()
                 yield answer
@@ -174,11 +190,23 @@ class Client:
         finally:
             self.waiting -= 1
 
+    @contextlib.asynccontextmanager
+    async def _tidily(self) -> AsyncIterator[None]:
+        """httpx keeps a connection for good if its request is cancelled at the wrong step."""
+        self._requests += 1
+        try:
+            yield
+        finally:
+            self._requests -= 1
+            if self._pool and not self._requests:
+                await self._pool.aclose()
+
     async def _status(self, path: str, headers: dict[str, str]) -> int:
         try:
-            response = await self._http.get(
-                self._http.base_url.join(path), headers=headers, timeout=ANSWER_SECONDS
-            )
+            async with self._tidily():
+                response = await self._http.get(
+                    self._http.base_url.join(path), headers=headers, timeout=ANSWER_SECONDS
+                )
         except self._errors:
             return 0
         return response.status_code
