@@ -160,7 +160,7 @@ class Supervisor:
         door.add("--host", HOST)
         door.add("--port", port)
         door.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
-        if await asyncio.to_thread(self.states.prepare):
+        if await asyncio.to_thread(self.states.is_there):
             door.add(
                 "--slot-save-path", await asyncio.to_thread(ascii_spelling, self.states.folder)
             )

@@ -1,11 +1,14 @@
 """What failed on a full disk is made up for once there is room, without being asked again."""
 
+import errno
 import sqlite3
+from pathlib import Path
 
 import pytest
 
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.chat.store import queries, recovery
+from bonsai_desktop.engine.resume.states import States
 from bonsai_desktop.owner import doorway
 from bonsai_desktop.owner.door import Kind
 from bonsai_desktop.owner.tenure import Tenure
@@ -70,3 +73,13 @@ async def test_a_repair_that_fails_leaves_one_copy(home, cleanup, monkeypatch):
     with pytest.raises(BonsaiError, match="damaged"):
         await services.chats.draft(queries.NEW_CHAT)
     assert len([*home.root.glob("chats-damaged-*.db")]) == 1
+
+
+def test_an_engine_started_on_a_read_only_disk_is_told_where_states_go(home, monkeypatch):
+    def read_only(path, **options):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    states = States(home.states)
+    assert states.prepare()
+    monkeypatch.setattr(Path, "unlink", read_only)
+    assert states.is_there() and not states.has_room(0, cap=1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import shutil
 import zlib
 from collections.abc import Iterable
@@ -33,13 +34,17 @@ class States:
         self.folder = folder
 
     def prepare(self) -> bool:
-        """Whether the folder is there, as the engine needs it to be."""
+        """Whether the folder is there, and clear of what an earlier save left unfinished."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             (self.folder / UNFINISHED).unlink(missing_ok=True)
         except OSError:
             return False
         return True
+
+    def is_there(self) -> bool:
+        """Also if it cannot be written to just now: the engine is told of it only at its start."""
+        return self.prepare() or os.path.isdir(self.folder)  # noqa: PTH112
 
     def has_room(self, size: float, cap: int) -> bool:
         return (

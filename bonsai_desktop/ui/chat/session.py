@@ -56,7 +56,7 @@ class Session(QObject):
         self._opened = asyncio.Event()
         # Switching, sending and saving each wait for the one before.
         self._in_order = asyncio.Lock()
-        self._retrying: asyncio.Task[None] | None = None
+        self._failing = False
         self._save_timer = QTimer(self, singleShot=True, interval=DRAFT_SAVE_MS)
         self._save_timer.timeout.connect(lambda: context.start(self._save_or_keep_trying()))
         composer.changed.connect(self._on_edit)
@@ -195,8 +195,9 @@ class Session(QObject):
         try:
             await self.save_draft()
         except BonsaiError:
-            if not self._retrying or self._retrying.done():
-                self._retrying = self._context.tasks.start(until_it_works(self.save_draft))
+            if not self._failing:
+                self._failing = True
+                self._context.start(until_it_works(self.save_draft))
                 raise
 
     async def _take_restored_draft(self) -> None:
@@ -326,6 +327,7 @@ class Session(QObject):
         while (draft := self._unsent()) != self._saved:
             await self._chats.save_draft(self.chat_id, draft)
             self._saved = draft
+        self._failing = False
 
     async def _release(self, attachment: Attachment) -> None:
         await self.save_draft()
