@@ -137,7 +137,7 @@ def _downloads() -> None:
     for kind in (importlib.import_module("httpx").Client, httpx2.Client):
         network.make_client(kind, "https://localhost", 1).close()
     _require(all((HfApi, RepoFile, set_client_factory)), "the hub's client")
-    _load("socksio", "filelock")
+    _load("socksio")
 
 
 def _chat_search() -> None:
