@@ -1,7 +1,12 @@
 """A pytest plugin for Wine, where no real engine can be had: leaves out what needs one."""
 
+FETCH_THEIR_OWN = ("through_ollama", "conda_forge_is_the_last_resort")
+
+
+def needs_an_engine(item):
+    return "real_engine" in item.fixturenames or any(w in item.name for w in FETCH_THEIR_OWN)
+
 
 def pytest_collection_modifyitems(config, items):
-    left_out = [i for i in items if "real_engine" in i.fixturenames or "through_ollama" in i.name]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=[*filter(needs_an_engine, items)])
+    items[:] = [item for item in items if not needs_an_engine(item)]
