@@ -18,7 +18,7 @@ MUST_HOLD = (
     "every sent message and finished reply is there, at most 1 s of a streaming one is gone, "
     "the store is sound, no engine is left, and the work is finished after a restart"
 )
-IMPORTED_CHATS, OLD_MESSAGES, LONG_CHARACTERS = 80, 6_000, 14_000
+IMPORTED_CHATS, OLD_MESSAGES, LONG_CHARACTERS = 140, 6_000, 14_000
 
 
 def run(bench):
@@ -103,7 +103,7 @@ class Moments:
     def importing(self):
         path = self.bench.export_of(IMPORTED_CHATS, f"import{len(self.imports)}")
         self.imports.append(path)
-        enough = self.random.randint(1, IMPORTED_CHATS * 3 // 4)
+        enough = self.random.randint(1, IMPORTED_CHATS // 3)
         with self.life() as app:
             app.submit(self.bench.sentence())
             app.begin("import_from", path)
