@@ -38,6 +38,7 @@ LIBRARIES = {
     "libdbus-1.so.3": ("libdbus-1-3", "dbus-libs"),
     "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
     "libglib-2.0.so.0": ("libglib2.0-0", "glib2"),
+    "libgssapi_krb5.so.2": ("libgssapi-krb5-2", "krb5-libs"),
     "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor"),
     "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm"),
     "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms"),
@@ -102,6 +103,9 @@ def fuzz(arguments: list[str]) -> int:
 
 def package(arguments: list[str]) -> int:
     install("package")
+    if {"--check", "--suite"} & set(arguments):
+        install("test")
+    os.environ["BONSAI_CALLER_FOLDER"] = str(Path.cwd())
     return python("-m", "installer", *arguments)
 
 
