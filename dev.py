@@ -83,7 +83,9 @@ def test(arguments: list[str]) -> int:
     python("-m", "ruff", "format", "--check")
     python("-m", "mypy")
     call([str(PYTHON.with_name("lint-imports")), "--no-cache"])
-    return python("-m", "pytest", *arguments)
+    # Much of the suite waits on other processes, so two at a time pay even on two cores.
+    side_by_side = [] if arguments else ["--numprocesses=2", "--dist=loadfile"]
+    return python("-m", "pytest", *side_by_side, *arguments)
 
 
 def bench(arguments: list[str]) -> int:

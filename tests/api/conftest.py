@@ -50,6 +50,7 @@ def url(served_home, real_engine):
     env = {k: v for k, v in environment().items() if not k.startswith(("BONSAI_", "LLAMA_"))}
     env |= {"BONSAI_HOME": str(served_home.root), "LLAMA_SERVER_BIN": str(real_engine)}
     env |= {"BONSAI_PORT": str(free_port()), "BONSAI_ENGINE_MIRROR": "http://127.0.0.1:9"}
+    env["OMP_WAIT_POLICY"] = "passive"
     with running("serve", "smollm2", env=env) as server:
         yield address_of(server)
         server.terminate()
