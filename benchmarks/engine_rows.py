@@ -110,6 +110,7 @@ async def hybrid(folder, runs=3):
 async def document(folder, runs=3):
     """A 3,000-token document, attached before the question is typed."""
     path, ours, peers = folder / "notes.txt", Samples(), Samples()
+    patient = Samples()
     path.write_text(text := "\n".join(await _paragraphs(3_000, 1)))
     for run in range(runs):
         async with opened_window(make_home(folder / f"home-{run}")) as window:
@@ -117,6 +118,12 @@ async def document(folder, runs=3):
             await window.do("attach", str(path))
             await window.do("type", QUESTION, TYPING_SECONDS)
             ours.add(**await window.do("timed_reply"))
+        async with opened_window(make_home(folder / f"patient-{run}")) as window:
+            attached = await window.do("model_loaded")
+            await window.do("attach", str(path))
+            await window.do("type", QUESTION, TYPING_SECONDS)
+            patient.add(reading=await window.do("settled") - attached)
+            patient.add(**await window.do("timed_reply"))
         peers.add(**await _first_tokens_of_peers(folder, [f"{text}\n\n{QUESTION}"]))
     measure = (
         "First token after Send, a 3,000-token document attached "
@@ -124,6 +131,9 @@ async def document(folder, runs=3):
     )
     yield Row(measure, "s", ours["first_token"], peers, share(10))
     yield Row("Tokens read after Send", "", ours["tokens_read"], {}, None)
+    measure = "The same, sent once reading ahead is over"
+    yield Row(measure, "s", patient["first_token"], peers, share(10))
+    yield Row("From attaching until then", "s", patient["reading"], {}, None)
 
 
 async def speed(folder, runs=5):

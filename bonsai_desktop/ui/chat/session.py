@@ -15,6 +15,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks, until_it_works
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.markdown.growing import load_parser
 
 DRAFT_SAVE_MS = 400
 # At quitting, for files that are still being read.
@@ -90,7 +91,7 @@ class Session(QObject):
         """Call once the services are open. What was typed before then is kept."""
         try:
             if on_last_chat:
-                self.conversation = await self._chats.conversation(await self._chats.last_open())
+                self.conversation = await self._load(await self._chats.last_open())
             self._saved = await self._chats.draft(self.chat_id)
             self._composer.put_back(self._saved)
         finally:
@@ -189,6 +190,8 @@ class Session(QObject):
         # Not restarted while it runs, so that unbroken typing is saved too.
         if not self._save_timer.isActive():
             self._save_timer.start()
+            if self._composer.draft:
+                self._context.start(load_parser())
 
     async def _save_or_keep_trying(self) -> None:
         """A failure is told once, not at every key."""
@@ -254,6 +257,7 @@ class Session(QObject):
 
     async def _send(self, text: str, *, keep_draft: bool) -> None:
         composer = self._composer
+        await load_parser()
         if composer.tray.chips:
             await self._check()
         if composer.tray.is_reading or not composer.obstacle.isHidden():
@@ -287,12 +291,17 @@ class Session(QObject):
             self.switched.emit()
             await self._chats.set_last_open(self.chat_id)
 
+    async def _load(self, chat_id: str) -> Conversation | None:
+        if conversation := await self._chats.conversation(chat_id):
+            await load_parser()
+        return conversation
+
     async def _switch(self, chat_id: str) -> None:
         new_id = TEMPORARY * (chat_id == TEMPORARY) + self._own_draft
         if self.chat_id == (new_id if chat_id in (NEW_CHAT, TEMPORARY) else chat_id):
             return
         self._stop_waiting()
-        conversation = await self._chats.conversation(chat_id)
+        conversation = await self._load(chat_id)
         draft = await self._chats.draft(chat_id if conversation else new_id)
         await self._save()
         self._leave_files_to_be_read()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
@@ -9,6 +11,15 @@ from bonsai_desktop.ui.markdown.pieces import BegunList, Kind, Piece, Run
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
+
+_loaded: set[str] = set()
+
+
+async def load_parser() -> None:
+    """Before a reply is drawn, since importing it takes a tenth of a second."""
+    for name in ("blocks", "healing"):
+        if f"{__package__}.{name}" not in _loaded:
+            _loaded.add((await asyncio.to_thread(import_module, f"{__package__}.{name}")).__name__)
 
 
 class Growing(Protocol):
