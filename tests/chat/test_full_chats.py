@@ -2,6 +2,7 @@
 
 import pytest
 
+from bonsai_desktop.chat import budget
 from bonsai_desktop.chat.prompt import messages_for
 from bonsai_desktop.chat.records import Draft, Message, Role, State
 from bonsai_desktop.chat.tokens import estimate
@@ -19,6 +20,8 @@ def small(on_real_engine, install, open_services, monkeypatch):
     async def with_context(tokens, model=cache.CHAT, **answers):
         install(model)
         monkeypatch.setenv("BONSAI_CTX", str(tokens))
+        # Beside another test on two cores, a second thread only waits.
+        monkeypatch.setenv("BONSAI_THREADS", "1")
         services = await open_services()
         services.settings.values.answers = {"temperature": "0"} | answers
         return services
@@ -26,11 +29,12 @@ def small(on_real_engine, install, open_services, monkeypatch):
     return with_context
 
 
-async def test_a_chat_runs_past_its_context_and_goes_on(small, open_services):
+async def test_a_chat_runs_past_its_context_and_goes_on(small, open_services, monkeypatch):
+    monkeypatch.setattr(budget, "LONGEST_SUMMARY", 48)
     services = await small(2048, max_tokens="12")
     chat = None
-    for number in range(4):
-        chat = await said(services, f"Part {number}. {PROSE * 34}", chat)
+    for number in range(3):
+        chat = await said(services, f"Part {number}. {PROSE * 41}", chat)
     await said(services, "What is the capital of France?", chat)
     branch, model = chat.branch(), services.library.current()
     assert sum([await services.engine.count_tokens(model, m.text) for m in branch]) > 2048
@@ -38,7 +42,7 @@ async def test_a_chat_runs_past_its_context_and_goes_on(small, open_services):
     assert "Paris" in branch[-1].text
     stored = await (await open_services()).chats.conversation(chat.chat.id)
     assert (
-        any(m.summary for m in stored.branch()) and stored.branch()[0].text.count("willows") == 34
+        any(m.summary for m in stored.branch()) and stored.branch()[0].text.count("willows") == 41
     )
 
 

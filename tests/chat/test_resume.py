@@ -29,6 +29,7 @@ def start(on_real_engine, install, open_services, monkeypatch):
     monkeypatch.setattr(slot, "LEAST_GAIN_SECONDS", 0)
     monkeypatch.setattr(slot, "BYTES_FOR_A_SECOND", 1e15)
     monkeypatch.setenv("BONSAI_CTX", "4096")
+    monkeypatch.setenv("BONSAI_THREADS", "1")
 
     async def restart(*models):
         install(*models)
