@@ -50,6 +50,10 @@ class Loader:
         await self._tasks.cancel()
         await self._supervisor.stop()
 
+    def note_reply(self) -> None:
+        """An engine that finishes replies is in no crash loop, though its last crash counts."""
+        del self._crashes[:-1]
+
     def forget_crashes(self) -> None:
         self._crashes.clear()
 

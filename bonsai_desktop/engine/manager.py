@@ -339,6 +339,7 @@ class Engine:
                 await self.slot.take_for(request)
                 self.last_done = done = await self._supervisor.chat(request, relay)
                 self.slot.note_speed(done)
+                self._loader.note_reply()
                 self._tasks.start(self._record_speed(self.running, done))
                 return on_event(done)
             except EngineFaultError as fault:

@@ -140,6 +140,7 @@ async def test_reading_ahead_gives_way_and_rests_on_battery_saver(start, home, m
     await until(lambda: steps)
     await said(services, "Something else")
     assert max(steps) < 1000
+    services.chats.ahead.follow(Focus(chat.chat, chat.branch()))
 
     async def saving():
         return True

@@ -39,7 +39,8 @@ async def test_words_and_a_dropped_picture_and_both_after_a_restart(open_window,
     thumbnail = driver.transcript.findChild(Thumbnail)
     assert (await until(lambda: thumbnail.image)).pixelColor(9, 9).red() > 240
     assert driver.editor.hasFocus()
-    assert [chat.title for chat in driver.services.chats.all] == [COLOUR_QUESTION, FRANCE]
+    chats = [await driver.services.chats.conversation(c.id) for c in driver.services.chats.all]
+    assert [chat.branch()[0].text for chat in chats] == [COLOUR_QUESTION, FRANCE]
     driver.window.open_chat(driver.services.chats.all[1].id)
     await driver.sees("Paris")
 
