@@ -136,6 +136,13 @@ async def test_restarts_are_bounded_until_the_person_asks_again(services, home):
     assert "Paris" in (await ask(services)).text
 
 
+async def test_crashes_with_replies_between_them_are_no_loop(services, home):
+    await ask(services, max_tokens=1)
+    for _crash in range(MOST_RESTARTS + 1):
+        psutil.Process(engine_pid(home)).kill()
+        assert not (await ask(services, max_tokens=1)).problem
+
+
 @linux
 async def test_a_frozen_engine_is_replaced_and_the_question_asked_again(
     services, open_services, home
