@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 import uuid
 import weakref
@@ -30,6 +31,8 @@ from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks, call_on, until_it_works
 
 _LAST_OPEN = "last_open"
+
+log = logging.getLogger(__name__)
 
 
 class Chats:
@@ -214,6 +217,7 @@ class Chats:
             task.cancel()
 
     def _on_recovery(self, recovery: Recovery) -> None:
+        log.warning("The store was rebuilt: %s", recovery)
         self.unsaved.notify(recovery.as_problem())
         self._tasks.start(self.reload())
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QStandardPaths
+from PySide6.QtCore import QDir, QStandardPaths
 from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from bonsai_desktop.system.files import file_name
@@ -87,9 +87,6 @@ def choose_destination(
     name = Path(file_name(suggested))
     dialog = _file_dialog(parent, title, QFileDialog.FileMode.AnyFile)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDirectory(
-        QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    )
     dialog.setDefaultSuffix(name.suffix)
     dialog.selectFile(str(name))
     dialog.fileSelected.connect(lambda chosen: take(Path(chosen)))
@@ -99,5 +96,9 @@ def choose_destination(
 def _file_dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
     dialog = QFileDialog(parent.window(), title)
     dialog.setFileMode(mode)
+    if dialog.directory() == QDir.current():
+        # Qt has no earlier folder to go back to, and the working folder means nothing to a person.
+        documents = QStandardPaths.StandardLocation.DocumentsLocation
+        dialog.setDirectory(QStandardPaths.writableLocation(documents))
     dialog.finished.connect(dialog.deleteLater)
     return dialog

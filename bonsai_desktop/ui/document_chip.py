@@ -22,7 +22,9 @@ class DocumentChip(Button):
         count, chosen = len(document.page_tokens), document.chosen_pages
         self._facts = [ngettext("{count} page", "{count} pages", count).format(count=count)]
         if len(chosen) < count:
-            text = _("pages {first} to {last} of {count}")
+            text = ngettext(
+                "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
+            )
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
         if share is not None and share > 1:
             self._facts.append(_("too long"))

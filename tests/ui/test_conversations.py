@@ -72,6 +72,41 @@ async def test_a_long_document_offers_pages_or_a_larger_chat_and_is_never_cut(
     assert long.read_text().strip() in sent(engine)[0][1] and int(engine.values("-c")[-1]) > 4096
 
 
+async def test_a_documents_chip_shows_also_after_the_tray_was_empty(engine, open_window, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("Some notes")
+    driver = await open_window()
+    for _time in range(2):
+        driver.drop([notes])
+        await driver.attached(1)
+        await driver.drawn()
+        chip = driver.composer.tray.chips[0]
+        assert chip.visibleRegion().boundingRect().size() == chip.size()
+        await driver.click("Remove notes.txt")
+        await driver.drawn()
+
+
+async def test_a_chat_offers_the_model_that_last_answered_in_it(engine, open_window, home):
+    write_model(home.models / "other.gguf")
+    driver = await open_window()
+    await driver.ask("One")
+    library = driver.services.library
+    await library.choose(library.find("other"))
+    await driver.click("Use m again")
+    await until(lambda: library.current().name == "m" and not driver.buttons("Use m again"))
+
+
+async def test_a_draft_comes_back_once_from_a_damaged_store(engine, open_window, home, cleanup):
+    driver = await open_window()
+    await driver.ask("One")
+    driver.type("Unsent")
+    await cleanup.aclose()
+    home.store.write_bytes(bytes(100) + home.store.read_bytes()[100:])
+    driver = await open_window()
+    await driver.sees("1 chat is back")
+    await asyncio.sleep(0.3)
+    assert driver.editor.toPlainText() == "Unsent"
+
+
 async def test_a_long_paste_becomes_an_attachment(engine, open_window):
     driver = await open_window()
     QGuiApplication.clipboard().setText(text := "<html><b>é</b>\n" * 700)

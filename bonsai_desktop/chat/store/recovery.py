@@ -80,7 +80,7 @@ class Recovery:
             )
         else:
             said.append(_("There was no backup yet, so more may be missing."))
-        kept = _("The damaged file is kept as {name}.").format(name=self.aside.name)
+        kept = _("The damaged file is kept as {name}.").format(name=self.aside)
         return BonsaiError(" ".join(said), kept)
 
 

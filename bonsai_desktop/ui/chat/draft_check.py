@@ -19,7 +19,7 @@ from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.context import Context
 from bonsai_desktop.ui.notice import Offer
 from bonsai_desktop.ui.viewers import show_document
-from bonsai_desktop.ui.widgets import Label
+from bonsai_desktop.ui.widgets import Button, Label
 
 PAUSE_MS = 250
 
@@ -29,6 +29,9 @@ class DraftCheck(QObject):
         super().__init__(composer)
         # What the person should know, though it does not stand in the way.
         self.caveat = Label(kind="quiet", wrap=True)
+        # To the model that last answered in this chat, where another is in use now.
+        self.way_back = Button("", self._go_back, "link")
+        self.way_back.hide()
         self._context = context
         self._composer = composer
         self._budget = context.services.chats.budget
@@ -62,6 +65,9 @@ class DraftCheck(QObject):
         model, composer = self._context.model(), self._composer
         draft = composer.draft
         self.caveat.show_text(" ".join(self._caveats(model, draft)))
+        if earlier := self._earlier_model():
+            self.way_back.set_label(_("Use {model} again").format(model=earlier.title))
+        self.way_back.setVisible(bool(earlier))
         context = self._budget.context(model) if model else 0
         if not model:
             composer.set_obstacle("", [])
@@ -79,6 +85,15 @@ class DraftCheck(QObject):
                     model, draft
                 ) * bool(draft)
         composer.show_fullness(used, context)
+
+    def _earlier_model(self) -> Model | None:
+        last = next((message.model for message in reversed(self._history) if message.model), "")
+        others = (m for m in self._context.services.library.models if m != self._context.model())
+        return next((model for model in others if model.name == last and not model.problem), None)
+
+    def _go_back(self) -> None:
+        if earlier := self._earlier_model():
+            self._context.use(earlier)
 
     def _room(self, context: int) -> int:
         return room_for_message(context, first=not self._history)

@@ -31,7 +31,7 @@ from bonsai_desktop.ui.notice import Notice
 from bonsai_desktop.ui.pictures import PictureLoader
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import centred, column, frame
+from bonsai_desktop.ui.widgets import centred, column, frame, row
 
 
 class _Middle(QStackedWidget):
@@ -72,7 +72,12 @@ class ChatPage(QFrame):
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
         foot = column(
-            self.caveat, self.notice, self.engine_notices.layout, self._editing, self.composer
+            self.caveat,
+            row(self._check.way_back, None),
+            self.notice,
+            self.engine_notices.layout,
+            self._editing,
+            self.composer,
         )
         layout = column(self.top_bar, self.find_bar, self._middle, spacing=0)
         layout.addLayout(centred(foot, theme.px(theme.COLUMN), (SIDE, 4, SIDE, 16)))

@@ -204,6 +204,7 @@ class Session(QObject):
                 raise
 
     async def _take_restored_draft(self) -> None:
+        await self._opened.wait()
         async with self._in_order:
             if self.editing or (stored := await self._chats.draft(self.chat_id)) == self._saved:
                 return

@@ -147,6 +147,8 @@ class Tray(QScrollArea):
         chip.setParent(self._strip)
         self.chips.insert(index, chip)
         chip.show()
+        # Shown at the height of an empty tray, its viewport would stay that low.
+        self._fit()
         self.show()
         return chip
 

@@ -21,7 +21,10 @@ class ResumeCard(QFrame):
         self._context, self._engine = context, context.services.engine
         self.cap = Choice(_("Disk for instant resume"))
         self.state = Label(kind="quiet", wrap=True)
-        line = _("Long chats are kept ready on disk, so the model need not read them again.")
+        line = _(
+            "Long chats are kept ready on disk, so the model need not read them again. "
+            "A change here needs no Apply."
+        )
         self.setLayout(column(card(described(_("Instant resume"), line, self.cap), self.state)))
         self.cap.activated.connect(lambda: context.start(self._set_cap()))
         self._engine.changed.listen(self._refresh)
@@ -49,7 +52,9 @@ class ResumeCard(QFrame):
         slot = self._engine.slot
         size = size_text(await asyncio.to_thread(slot.states.size))
         said = (
-            [_("{size} in use. The longest unused go first.").format(size=size)] if slot.cap else []
+            [_("{size} in use. Older chats make room for newer ones.").format(size=size)]
+            if slot.cap
+            else []
         )
         if slot.cap and (running := self._engine.running):
             said += {
