@@ -48,6 +48,8 @@ class FindBar(QFrame):
 
     def dismiss(self) -> None:
         self.hide()
+        if self._looking:
+            self._looking.cancel()
         self._transcript.mark("")
         self._transcript.deselect()
         self._leave()
