@@ -1,6 +1,7 @@
 """Knobs and answers on the real engine, and on a scripted card."""
 
 import re
+from unittest.mock import AsyncMock
 
 import httpx
 import psutil
@@ -56,9 +57,14 @@ async def reply_to(services, text, **answers):
 
 
 @pytest.mark.parametrize("name", MODELS)
-async def test_every_sampling_control_arrives(on_real_engine, install, open_services, home, name):
+async def test_every_sampling_control_arrives(
+    on_real_engine, install, open_services, home, name, monkeypatch
+):
     install(*MODELS[name])
     services = await open_services()
+    # The slot shows its last request, which would be the title or the reading ahead.
+    monkeypatch.setattr(services.engine, "aside", AsyncMock(return_value=""))
+    monkeypatch.setattr(services.engine, "read_ahead", AsyncMock(return_value=True))
     services.settings.values.answers = {
         "temperature": "1,5",
         "top_p": "0.5",
