@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from installer import engines
-from installer.targets import HOST_SYSTEM, NAMES, Target, target_here
+from installer.targets import HOST_ARCH, HOST_SYSTEM, NAMES, Target, target_here
 from installer.tools import BUILD, BuildError, say
+from installer.windows import cross_compiling
 
 
 def main(argv: list[str]) -> int:
@@ -22,6 +23,8 @@ def main(argv: list[str]) -> int:
     try:
         if arguments.stand_in:
             target, arguments.engine = _with_stand_in(target)
+        elif arguments.check and not arguments.engine and arguments.suite is None:
+            target, arguments.engine = for_checking(target, not arguments.no_build)
         # Away from a Mac, the checks are all there is to do for one.
         only_checks = arguments.check and target.system == "macos" and not can_build(target)
         if arguments.suite is not None:
@@ -45,6 +48,8 @@ def can_build(target: Target) -> bool:
 def build(target: Target, given: list[Path]) -> None:
     if not can_build(target):
         raise BuildError(f"The {target.name} package cannot be built on {HOST_SYSTEM}.")
+    if target.name == "linux-nvidia" and HOST_ARCH != "x64":
+        raise BuildError("The linux-nvidia package is for x86-64 only.")
     work, packages = BUILD / target.system, [target.package(e) for e in target.endings]
     # First, so that a missing engine costs no time.
     programs = engines.gather(target, given, work / "engines")
@@ -70,6 +75,23 @@ def write_sums(folder: Path) -> None:
     (folder / "SHA256SUMS").write_bytes("".join(lines).encode())
 
 
+def for_checking(target: Target, builds: bool) -> tuple[Target, list[Path]]:
+    """Under Wine, llama.cpp stands in for archives that are out of reach. That is no release."""
+    if (target.system, HOST_SYSTEM) != ("windows", "linux"):
+        return target, []
+    substitute = replace(target, folder=BUILD / "with-substitute", latest_release_url="")
+    if not builds:
+        here = (it for it in (target, substitute) if it.package(it.endings[0]).exists())
+        return next(here, target), []
+    try:
+        engines.download(target)
+    except engines.OutOfReachError as error:
+        say(str(error).splitlines()[0])
+        say(f"Checking with llama.cpp in its place. That package goes to {substitute.folder}")
+        return substitute, [cross_compiling.compiled_engine()] * len(target.engines)
+    return target, []
+
+
 def _with_stand_in(target: Target) -> tuple[Target, list[Path]]:
     """Such a package answers nobody, so it stays out of dist/."""
     if target.system != "windows":
@@ -90,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         type=_from_the_callers_folder,
         metavar="PATH",
-        help="bundle this archive or folder in place of the pinned one; twice for windows-nvidia",
+        help="bundle this archive or folder in place of the pinned one; twice for *-nvidia",
     )
     engine.add_argument(
         "--stand-in",
@@ -109,7 +131,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--smoke",
         metavar="MODEL",
-        help="install it on THIS computer, ask that model a question, and uninstall it",
+        help="install it on THIS computer, ask that model about a picture, and uninstall it",
     )
     parser.add_argument("--no-build", action="store_true", help="try the package in dist/ as it is")
     parser.add_argument(

@@ -18,7 +18,9 @@ from bonsai_desktop.engine.builds.published import Published, Release
 from bonsai_desktop.system import archives
 from bonsai_desktop.system.downloads import Download, Pin, fetch
 from bonsai_desktop.system.errors import BonsaiError
-from installer.targets import Target
+from bonsai_desktop.system.network import UnreachableError
+from installer.linux import patched_engine
+from installer.targets import COMPILED_ENGINE, Target
 from installer.tools import CACHE, BuildError, emptied, say
 
 _MAGIC = {
@@ -32,17 +34,30 @@ _OF_A_CONDA_ENGINE = ("*bin/llama-server", "*bin/llama-server.exe", "lib/*.so*",
 _UNUSED_IN_CONDA = re.compile(r"mkl_(scalapack|blacs|cdft|gf_|tbb|\w*ilp64)|\.bak$|libompd")
 
 
+class OutOfReachError(BuildError):
+    """No server gave a pinned archive. One that gives another file is a different failure."""
+
+
 def gather(target: Target, given: Sequence[Path], folder: Path) -> list[Path]:
-    """The programs. With none given, the pinned archives are downloaded."""
-    builds = [next(b for b in published.all_builds() if b.target == t) for t in target.engines]
-    if given and len(given) != len(builds):
+    """The programs. With none given, the pinned ones are downloaded, or compiled."""
+    if given and len(given) != len(target.engines):
         raise BuildError(
             f"{target.name} takes --engine once for each of: {', '.join(target.engines)}."
         )
     emptied(folder)
     if given:
         return [_add_local(target, path, folder) for path in given]
-    return [_add_archives(target, build, _downloaded(build), folder) for build in builds]
+    programs = [_add_archives(target, *each, folder) for each in download(target)]
+    if COMPILED_ENGINE in target.engines:
+        programs.append(_add_local(target, patched_engine.compiled_engine(), folder))
+    return programs
+
+
+def download(target: Target) -> list[tuple[Published, list[Path]]]:
+    """Into the cache. Of two releases for one target, the default is listed first."""
+    names = (name for name in target.engines if name != COMPILED_ENGINE)
+    builds = (next(b for b in published.all_builds() if b.target == name) for name in names)
+    return [(build, _downloaded(build)) for build in builds]
 
 
 def _downloaded(build: Published) -> list[Path]:
@@ -51,7 +66,7 @@ def _downloaded(build: Published) -> list[Path]:
     files = [CACHE / "archives" / build.release.tag / archive.name for archive in build.archives]
     wanted = []
     for file, archive in zip(files, build.archives, strict=True):
-        if not file.exists() or _pin_of(file) not in archive.pins:
+        if not file.exists() or not _is_among(_hash_of(file), archive.pins):
             file.unlink(missing_ok=True)
             wanted.append(Download(build.release.urls(archive.name), file, archive.pins))
     try:
@@ -60,7 +75,8 @@ def _downloaded(build: Published) -> list[Path]:
             asyncio.run(fetch(wanted, lambda done, total: None))
     except BonsaiError as problem:
         advice = "No package is built without its engine. --engine PATH bundles a local one."
-        raise BuildError(f"{problem.what} {problem.details}\n{advice}") from problem
+        kind = OutOfReachError if isinstance(problem, UnreachableError) else BuildError
+        raise kind(f"{problem.what} {problem.details}\n{advice}") from problem
     return files
 
 
@@ -68,9 +84,9 @@ def _add_local(target: Target, path: Path, folder: Path) -> Path:
     if not path.exists():
         raise BuildError(f"There is no engine at {path}.")
     if path.is_file():
-        pin = _pin_of(path)
+        sha256 = _hash_of(path)
         for build in published.all_builds():
-            if len(build.archives) == 1 and pin in build.archives[0].pins:
+            if len(build.archives) == 1 and _is_among(sha256, build.archives[0].pins):
                 return _add_archives(target, build, [path], folder)
     build = _described(path, len(list(folder.iterdir())) + 1)
     if path.is_file():
@@ -128,6 +144,11 @@ def _finish(target: Target, build: Published, folder: Path, source: Path) -> Pat
     return program
 
 
-def _pin_of(path: Path) -> Pin:
+def _is_among(sha256: str, pins: Sequence[Pin]) -> bool:
+    """By hash alone, since a pin may not know its size."""
+    return any(pin.sha256 == sha256 for pin in pins)
+
+
+def _hash_of(path: Path) -> str:
     with path.open("rb") as file:
-        return Pin(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,7 +9,9 @@ from bonsai_desktop import __version__
 from bonsai_desktop.system.edition import Edition
 from installer.tools import DIST
 
-NAMES = ("windows", "windows-nvidia", "macos", "linux")
+NAMES = ("windows", "windows-nvidia", "macos", "linux", "linux-nvidia")
+# The patched engine for Linux, which has no published archive.
+COMPILED_ENGINE = "linux-x64"
 HOST_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
 HOST_ARCH = "arm64" if platform.machine().lower() in ("arm64", "aarch64") else "x64"
 # What "Open with" offers Bonsai for: an ending, its media type, and its type on macOS.
@@ -44,12 +46,13 @@ class Target:
 
     @property
     def engines(self) -> tuple[str, ...]:
-        """Their `target` in resources/engines.toml."""
+        """Their `target` in resources/engines.toml, or COMPILED_ENGINE."""
         return {
             "windows": ("win-vulkan-x64",),
             "windows-nvidia": ("win-vulkan-x64", "win-x64"),
             "macos": (f"macos-{self.arch}",),
             "linux": (f"ubuntu-vulkan-{self.arch}",),
+            "linux-nvidia": ("ubuntu-vulkan-x64", COMPILED_ENGINE),
         }[self.name]
 
     @property

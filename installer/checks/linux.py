@@ -12,7 +12,7 @@ import psutil
 
 from installer.checks import watching
 from installer.checks.debian_root import debian_with
-from installer.checks.watching import COLOUR_QUESTION, expect, reply, started, until
+from installer.checks.watching import COLOUR_QUESTION, expect, reply, says_red, started, until
 from installer.linux.building import INSTALLED, NAME
 from installer.targets import Target
 from installer.tools import BUILD, ROOT, BuildError, Word, emptied, is_root, need, run, say
@@ -65,7 +65,7 @@ def _check_inside(root: Path) -> None:
         question = (PROFILE / "photo é.png", "--prompt", COLOUR_QUESTION)
         with started(*_as_user(root, NAME, *question), log=log) as window:
             answer = reply(home, 1, window)
-            expect("red" in answer.lower(), f"the window sees the picture: {answer!r}")
+            expect(says_red(answer), f"the window sees the picture: {answer!r}")
             [engine] = _programs("llama-server")
             expect(engine.uids().real == _USER_ID, "as an ordinary user")
             expect(f"{INSTALLED}/" in engine.exe(), "on the bundled engine", engine.exe())
@@ -76,7 +76,7 @@ def _check_inside(root: Path) -> None:
         chats = run(*_as_user(root, "bonsai", "chats", "list", "--json"))
         expect('"id"' in chats and watching.replies(home), "and keeps the chat", chats)
         answer = run(*_as_user(root, "bonsai", "run", "--attach", question[0], COLOUR_QUESTION))
-        expect("red" in answer.lower() and _programs("llama-server"), "bonsai run answers", answer)
+        expect(says_red(answer) and _programs("llama-server"), "bonsai run answers", answer)
         run("chroot", root, "dpkg", "--purge", NAME)
         expect(not _programs(NAME, "llama-server"), "removing it ends the owner in the background")
         changed = _system_files(root) ^ before
@@ -85,7 +85,7 @@ def _check_inside(root: Path) -> None:
         portable, so_far = PROFILE / "unpacked here" / NAME / NAME, len(watching.replies(home))
         with started(*_as_user(root, portable, *question), log=log) as window:
             answer = reply(home, so_far + 1, window)
-            expect("red" in answer.lower(), "the .tar.gz answers where it is unpacked", answer)
+            expect(says_red(answer), "the .tar.gz answers where it is unpacked", answer)
         until(lambda: not _programs("llama-server"), "the engine to end with its window", 10)
 
 

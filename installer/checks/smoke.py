@@ -1,4 +1,4 @@
-"""Installs the package on this very computer, asks one question in the window, and removes it.
+"""Installs the package on this very computer, asks the window one question, and removes it.
 
 For build machines: it replaces, and then removes, any Bonsai that is installed.
 """
@@ -9,12 +9,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from bonsai_desktop.models import catalogue
 from installer.checks import watching
-from installer.checks.watching import expect, reply, started, until
+from installer.checks.watching import COLOUR_QUESTION, expect, reply, says_red, started, until
 from installer.targets import HOST_SYSTEM, Target
-from installer.tools import BUILD, BuildError, emptied, is_root, run, say
+from installer.tools import BUILD, BuildError, Word, emptied, is_root, run, say
 
 QUESTION = "What is the capital of France?"
+# A model may think first, and a build machine has no graphics card.
+_REPLY_SECONDS = 900
 
 
 def smoke(target: Target, model: str) -> None:
@@ -29,11 +32,28 @@ def smoke(target: Target, model: str) -> None:
     with screen, _installed(package, work) as (window, command):
         print(run(command, "doctor", seconds=watching.SECONDS))
         run(command, "pull", model)
-        with started(window, "--prompt", QUESTION, log=work / "output") as process:
-            answer = reply(home, 1, process)
-            expect("paris" in answer.lower(), f"the window answers: {answer!r}")
-            log = (home / "server.log").read_text("utf-8", "replace")
-            expect("_resources" in log, "through the bundled engine", log[:2_000])
+        if sees(model, home):
+            picture = watching.red_picture(work / "photo é.png")
+            answer = _ask(window, home, picture, "--prompt", COLOUR_QUESTION)
+            expect(says_red(answer), f"the window sees the picture: {answer!r}")
+        else:
+            answer = _ask(window, home, "--prompt", QUESTION)
+            expect("paris" in answer.lower(), f"the window answers, with no picture: {answer!r}")
+
+
+def sees(model: str, home: Path) -> bool:
+    """The catalogue's word comes first, so that a projector that failed to arrive is noticed."""
+    if entry := catalogue.named(model):
+        return bool(entry.projector)
+    return any(home.glob("models/**/*mmproj*.gguf"))
+
+
+def _ask(window: Path, home: Path, *arguments: Word) -> str:
+    with started(window, *arguments, log=home.with_name("output")) as process:
+        answer = reply(home, 1, process, _REPLY_SECONDS)
+        log = (home / "server.log").read_text("utf-8", "replace")
+        expect("_resources" in log, "the bundled engine answers", log[:2_000])
+        return answer
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import importlib
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -66,6 +67,11 @@ def add_seeing_model(models: Path) -> None:
 def red_picture(path: Path) -> Path:
     Image.new("RGB", (512, 512), "red").save(path)
     return path
+
+
+def says_red(answer: str) -> bool:
+    """As a word: "colored" holds the letters too."""
+    return bool(re.search(r"\bred\b", answer, re.IGNORECASE))
 
 
 def forget_app_variables() -> None:
@@ -132,7 +138,9 @@ def replies(home: Path) -> list[tuple[str, str]]:
     return []
 
 
-def reply(home: Path, number: int, window: subprocess.Popen[bytes]) -> str:
+def reply(
+    home: Path, number: int, window: subprocess.Popen[bytes], seconds: float = SECONDS
+) -> str:
     """The text of the app's first reply, or second, and so on."""
 
     def ended() -> list[tuple[str, str]]:
@@ -140,7 +148,7 @@ def reply(home: Path, number: int, window: subprocess.Popen[bytes]) -> str:
             raise BuildError(f"FAILED: the window ended with {window.returncode}")
         return replies(home)[number - 1 :]
 
-    state, text = until(ended, "a reply")[0]
+    state, text = until(ended, "a reply", seconds)[0]
     if state != "done":
         logs = (file.read_text("utf-8", "replace")[-2_000:] for file in home.glob("*.log"))
         raise BuildError("\n".join([f"FAILED: the reply is {state}", *logs]))

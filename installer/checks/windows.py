@@ -12,18 +12,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from bonsai_desktop import __version__
 from bonsai_desktop.engine.builds.inventory import MANIFEST
 from bonsai_desktop.engine.supervisor import free_port
 from installer.checks import watching
-from installer.checks.watching import COLOUR_QUESTION, expect, reply, started, until
+from installer.checks.watching import COLOUR_QUESTION, expect, reply, says_red, started, until
 from installer.targets import Target
-from installer.tools import BUILD, ROOT, BuildError, Word, emptied, need, run, say
+from installer.tools import BUILD, HERE, ROOT, BuildError, Word, emptied, need, run, say
 from installer.windows.building import ENDING
 from installer.windows.wine import GCC, TOOLS, Wine
 
 _UNINSTALL_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\Bonsai"
 _WINDOWED, _CONSOLE = 2, 3
+_STAND_IN = b"version: 0 (stand-in)"
 # Longer than the strings of NSIS, and with a variable that must stay one.
 _OWN_PATH = ";".join([r"%USERPROFILE%\bin", *(rf"C:\tools\number-{n}" for n in range(80))])
 
@@ -49,6 +52,16 @@ class Computer:
         line = self.wine.command_line(self.folder / f"{name}.exe", *words)
         with started(*line, log=self.log(name), env=self.wine.variables | env) as process:
             yield process
+
+    def captured(self, *words: Word) -> Path:
+        """Runs the command as a Windows shell does, until its pipe closes. Returns the log."""
+        capture = self.wine.prefix / "capture.exe"
+        run(GCC, "-o", capture, HERE / "checks" / "capture.c")
+        line = self.wine.command_line(capture, self.folder / "bonsai.exe", *words)
+        with started(*line, log=(log := self.log("capture")), env=self.wine.variables) as process:
+            until(lambda: process.poll() is not None, "the command's pipe to close")
+            expect(process.returncode == 0, f"bonsai {words[0]} ends, and nobody holds its pipe")
+        return log
 
     def log(self, name: str) -> Path:
         return self.wine.prefix / f"{name}.log"
@@ -98,7 +111,9 @@ def check(target: Target) -> None:
         files |= wine.mend_for_qt(computer.folder / "_internal")
         _look_around(computer)
         _chat_and_upgrade(computer, picture)
+        watching.add_seeing_model(computer.home / "models")
         _use_bundled_engine(computer, picture)
+        _use_stand_in(computer, picture)
         _uninstall(computer, files)
     shutil.rmtree(wine.prefix)
 
@@ -133,7 +148,7 @@ def _chat_and_upgrade(computer: Computer, picture: Path) -> None:
         computer.program("bonsai-desktop", *question, BONSAI_HOST=address) as window,
     ):
         answer = reply(computer.home, 1, window)
-        expect("red" in answer.lower(), f"the window sees a picture on a real server: {answer!r}")
+        expect(says_red(answer), f"the window sees a picture on a real server: {answer!r}")
         with _api(computer) as (api, key):
             expect(key not in (computer.home / "secrets.json").read_text(), "a key is in no file")
             # What an older version would have left.
@@ -152,14 +167,27 @@ def _chat_and_upgrade(computer: Computer, picture: Path) -> None:
 
 
 def _use_bundled_engine(computer: Computer, picture: Path) -> None:
-    """The stand-in takes each engine's place, since it can tell what it was given."""
+    if any(_STAND_IN in file.read_bytes() for file in computer.folder.rglob("llama-server.exe")):
+        say("No real engine is inside, so none is asked about a picture")
+        return
+    question, so_far = (picture, "--prompt", COLOUR_QUESTION), len(watching.replies(computer.home))
+    with computer.program("bonsai-desktop", *question, BONSAI_MODEL="smolvlm") as window:
+        answer = reply(computer.home, so_far + 1, window)
+        expect(says_red(answer), f"the window sees a picture on the bundled engine: {answer!r}")
+        [engine] = _engines(computer)
+        mapped = {Path(part.path) for part in engine.memory_maps()}
+        expect(mapped & {*computer.folder.rglob("llama-server.exe")}, "which is the one installed")
+    until(lambda: not _engines(computer), "the engine to end with its killed window", 20)
+
+
+def _use_stand_in(computer: Computer, picture: Path) -> None:
+    """It takes each engine's place, since it can tell what it was given."""
     stand_in = stand_in_engine(computer.wine.prefix / "stand-in") / "llama-server.exe"
     for program in computer.folder.rglob(stand_in.name):
         shutil.copyfile(stand_in, program)
-    watching.add_seeing_model(computer.home / "models")
-    question = (picture, "--prompt", COLOUR_QUESTION)
+    question, so_far = (picture, "--prompt", COLOUR_QUESTION), len(watching.replies(computer.home))
     with computer.program("bonsai-desktop", *question, BONSAI_MODEL="smolvlm") as window:
-        answer = reply(computer.home, 2, window)
+        answer = reply(computer.home, so_far + 1, window)
         expect("opened 2" in answer, "the bundled engine opens model and projector", answer)
         expect("leaked 0" in answer, "and gets none of the app's library folders", answer)
         expect(_listens(port := int(answer.split()[-1])), "it runs")
@@ -168,10 +196,9 @@ def _use_bundled_engine(computer: Computer, picture: Path) -> None:
 
 
 def _uninstall(computer: Computer, files: set[Path]) -> None:
-    with computer.program("bonsai", "run", "smolvlm", "Hello") as command:
-        expect(command.wait(watching.SECONDS) == 0, "bonsai run answers")
-    port = int(until(lambda: re.search(r"port (\d+)", computer.log("bonsai").read_text()), "it")[1])
-    expect(_listens(port), "and leaves an owner in the background")
+    log = computer.captured("run", "smolvlm", "Hello")
+    port = int(until(lambda: re.search(r"port (\d+)", log.read_text()), "its answer", 10)[1])
+    expect(_listens(port), "though it leaves an owner in the background")
     computer.uninstall()
     expect(not _listens(port), "a silent uninstall ends that")
     expect(len(watching.replies(computer.home)) >= 2, "and keeps the chats")
@@ -209,10 +236,19 @@ def _real_server(log: Path) -> Iterator[str]:
     model = ("-m", cache.models() / cache.VISION, "--mmproj", cache.models() / cache.PROJECTOR)
     # One thread, since on a busy computer several spend their time waiting for each other.
     options = ("--temp", "0", "-c", "4096", "-t", "1", "--port", str(port))
-    quicker_pictures = {"MTMD_BACKEND_DEVICE": "BLAS"}
-    with started(cache.engine(), *model, *options, log=log, env=quicker_pictures):
+    with started(cache.engine(), *model, *options, log=log):
         until(is_ready, "the real server")
         yield address
+
+
+def _engines(computer: Computer) -> list[psutil.Process]:
+    named = (p for p in psutil.process_iter(["name"]) if p.info["name"].startswith("llama-server"))
+    found = []
+    for process in named:
+        with contextlib.suppress(psutil.Error):
+            if process.environ().get("WINEPREFIX") == str(computer.wine.prefix):
+                found.append(process)
+    return found
 
 
 def _listens(port: int) -> bool:

@@ -84,7 +84,8 @@ def _add_openmp(program: Path) -> list[Path]:
     """The one library of the engine's that a desktop may lack. It looks beside itself first."""
     name = "libgomp.so.1"
     found = re.search(rf"{re.escape(name)} .*=> (\S+)", run("/sbin/ldconfig", "--print-cache"))
-    if not found or any(program.parents[1].glob(f"*/{name}")):
+    places = (program.parent, program.parents[1] / "lib")
+    if not found or any((place / name).exists() for place in places):
         return []
     shutil.copyfile(found[1], program.with_name(name))
     return [Path(found[1])]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,15 +16,17 @@ from bonsai_desktop.cli import doctor
 from bonsai_desktop.engine.builds import inventory, published
 from bonsai_desktop.engine.builds.build import Family, Origin
 from bonsai_desktop.system.ascii_paths import ascii_spelling
+from installer import __main__ as packaging
 from installer import contents, engines
 from installer.checks.macos import check_bundle
+from installer.checks.smoke import sees
 from installer.inside import setup
 from installer.inside.start import keep_libraries_to_ourselves
-from installer.targets import NAMES, Target
-from installer.tools import BuildError
+from installer.targets import COMPILED_ENGINE, NAMES, Target
+from installer.tools import DIST, ROOT, BuildError
 from tests.support.web import pin_of
 
-LINUX = Target("linux", "x64")
+LINUX, WINDOWS = Target("linux", "x64"), Target("windows", "x64")
 
 
 def tarball(**files):
@@ -58,10 +61,8 @@ def pinned(web, tmp_path, monkeypatch):
 @pytest.mark.parametrize("arch", ["x64", "arm64"])
 @pytest.mark.parametrize("name", NAMES)
 def test_every_target_has_pinned_engines(name, arch):
-    wanted = Target(name, arch).engines
-    assert len([b for b in published.all_builds() if b.target in wanted and b.pinned]) == len(
-        wanted
-    )
+    for wanted in {*Target(name, arch).engines} - {COMPILED_ENGINE}:
+        assert {b.pinned for b in published.all_builds() if b.target == wanted} == {True}
 
 
 def test_the_app_finds_the_pinned_engine_that_was_bundled(pinned, bundled, web, tmp_path):
@@ -86,6 +87,46 @@ def test_without_the_pinned_archive_nothing_is_built(fault, pinned, bundled, web
     with pytest.raises(BuildError, match="No package is built without its engine"):
         engines.gather(LINUX, [], bundled)
     assert not inventory.bundled_builds()
+
+
+def test_an_archive_of_unknown_size_is_known_by_its_hash(pinned, bundled, web, monkeypatch):
+    [(build, [cached])] = engines.download(LINUX)
+    [archive] = build.archives
+    sizeless = replace(archive, pins=(replace(archive.pins[0], size=0),))
+    monkeypatch.setattr(published, "all_builds", lambda: (replace(build, archives=(sizeless,)),))
+    for given in ([], [cached]):
+        engines.gather(LINUX, given, bundled)
+        assert [found.id for found in inventory.bundled_builds()] == [build.id]
+    assert len(web.ranges(pinned)) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the check needs Wine")
+@pytest.mark.parametrize("served", ["pinned", "nothing", "another file"])
+def test_only_a_check_takes_a_substitute_and_only_for_what_is_out_of_reach(
+    served, pinned, web, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(Target, "engines", LINUX.engines)
+    monkeypatch.setattr(packaging.cross_compiling, "compiled_engine", lambda: tmp_path)
+    if served == "pinned":
+        assert packaging.for_checking(WINDOWS, builds=True) == (WINDOWS, [])
+    elif served == "nothing":
+        del web.files[pinned]
+        target, given = packaging.for_checking(WINDOWS, builds=True)
+        assert given == [tmp_path]
+        assert not target.folder.is_relative_to(DIST)
+        monkeypatch.setattr(packaging, "BUILD", tmp_path)
+        assert packaging.main(["windows"]) == 1
+    else:
+        web.files[pinned] = web.files[pinned][::-1]
+        with pytest.raises(BuildError, match="not the one Bonsai expected"):
+            packaging.for_checking(WINDOWS, builds=True)
+
+
+def test_the_release_asks_a_model_that_sees(tmp_path):
+    workflow = (ROOT / ".github/workflows/package.yml").read_text()
+    [model] = re.findall(r"--smoke (\S+)", workflow)
+    assert sees(model, tmp_path)
+    assert not sees("bonsai-1.7b", tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-/* Stands in for llama-server.exe, of which no real build can be had under Wine.
+/* Stands in for llama-server.exe under Wine, to tell what the app gives an engine.
 
    Like parts of the real one, it opens its files by the code page. Every reply says how many of
    them it could open, whether the app's library folders reached it, and its port. */
