@@ -25,14 +25,14 @@ jobs:
     steps:
       - name: Keep line endings as they are
         run: git config --global core.autocrlf false
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: requirements.lock
       - name: Keep the engine and the sample models between runs
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: ~/.cache/bonsai-desktop-dev
           key: dev-${{ matrix.runner }}-${{ hashFiles('tests/tools/*.py') }}
