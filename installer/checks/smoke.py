@@ -1,4 +1,4 @@
-"""Installs the package on this very computer, asks the window one question, and removes it.
+"""Installs the package on this very computer, asks it about a picture, and removes it.
 
 For build machines: it replaces, and then removes, any Bonsai that is installed.
 """
@@ -39,6 +39,7 @@ def smoke(target: Target, model: str) -> None:
         else:
             answer = _ask(window, home, "--prompt", QUESTION)
             expect("paris" in answer.lower(), f"the window answers, with no picture: {answer!r}")
+        _ask_through_a_pipe(command, model)
 
 
 def sees(model: str, home: Path) -> bool:
@@ -54,6 +55,16 @@ def _ask(window: Path, home: Path, *arguments: Word) -> str:
         log = (home / "server.log").read_text("utf-8", "replace")
         expect("_resources" in log, "the bundled engine answers", log[:2_000])
         return answer
+
+
+def _ask_through_a_pipe(command: Path, model: str) -> None:
+    """If the owner in the background held the pipe, `run` would return only after its end."""
+    try:
+        run(command, "run", model, QUESTION, seconds=_REPLY_SECONDS)
+        running = run(command, "ps", "--json")
+        expect('"owner_pid"' in running, "bonsai run lets go of its pipe, and the owner stays")
+    finally:
+        run(command, "stop")
 
 
 @contextlib.contextmanager
