@@ -62,7 +62,9 @@ class Supply:
         return [b for b in to_get(header, await self._survey.known()) if b.id not in have]
 
     async def get_for(self, header: Header, best: Published | None = None) -> None:
-        """Download that engine or the best for a file; the last resort if it cannot be had."""
+        """Download that engine or the best for a file. If it cannot be had: its earlier release,
+        or the last resort.
+        """
         wanted = await self.missing(header)
         if not wanted:
             return
@@ -73,6 +75,9 @@ class Supply:
             await job.outcome()
         except (UnreachableError, WrongFileError):
             self._jobs.cancel(job)
+            if earlier := next((b for b in wanted if _is_step_back(b, best)), None):
+                await self.get_for(header, earlier)
+                return
             if not last_resort:
                 raise
             await self.download(last_resort).outcome()
@@ -140,3 +145,8 @@ class Supply:
         return Work(
             build.title, build.size, run, lambda: installer.discard(build, self._home.engines)
         )
+
+
+def _is_step_back(build: Published, current: Published) -> bool:
+    same = (build.release.family, build.target) == (current.release.family, current.target)
+    return same and build.release.superseded and not current.release.superseded

@@ -9,6 +9,7 @@ import hashlib
 import os
 import shutil
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -29,12 +30,15 @@ STALL_SECONDS = 20.0
 # Pauses between tries that brought no new bytes. A try that brought some starts the list again.
 RETRY_SECONDS: tuple[float, ...] = (0.5, 1, 2, 4, 8)
 REPORT_SECONDS = 0.1
+# A file of unknown size is given up at this many times its estimate.
+MOST_OVER_ESTIMATE = 4
 
 OnProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
 class Pin:
+    # 0 if it is not known. The hash alone decides then.
     size: int
     sha256: str
 
@@ -47,6 +51,12 @@ class Download:
     target: Path
     pins: tuple[Pin, ...]
     token: str = field(default="", repr=False)
+    # For room and progress while the size is not known.
+    about_size: int = 0
+
+    @property
+    def expected_size(self) -> int:
+        return self.pins[0].size or self.about_size
 
     @property
     def partial(self) -> Path:
@@ -70,7 +80,7 @@ async def fetch(downloads: Sequence[Download], on_progress: OnProgress) -> None:
     """One after the other. Cancelling pauses: the next call goes on from the bytes there."""
     loop = asyncio.get_running_loop()
     done = [0] * len(downloads)
-    totals = [download.pins[0].size for download in downloads]
+    totals = [download.expected_size for download in downloads]
 
     def report(index: int, have: int, total: int) -> None:
         done[index], totals[index] = have, total
@@ -105,7 +115,7 @@ class _Transfer:
         self._socket: socket.socket | None = None
         self._digest = hashlib.sha256()
         self._have = 0
-        self._total = download.pins[0].size
+        self._total = download.expected_size
         self._reported = 0.0
 
     def interrupt(self) -> None:
@@ -142,7 +152,7 @@ class _Transfer:
                 self._count(block)
 
     def _check_space(self) -> None:
-        needed = max(pin.size for pin in self._download.pins) - self._have
+        needed = max(self._total, *(pin.size for pin in self._download.pins)) - self._have
         require_space(self._download.target.parent, needed)
 
     def _try_each_source(self) -> None:
@@ -208,7 +218,7 @@ class _Transfer:
             continues = response.headers.get("content-range", "").startswith(f"bytes {self._have}-")
             if self._have and not continues:
                 self._start_over()
-            largest = max(pin.size for pin in self._download.pins)
+            largest = max(pin.size or self._most_if_unknown() for pin in self._download.pins)
             with self._file_in_use:
                 self._check_interrupt()
                 with self._download.partial.open("ab") as file:
@@ -216,6 +226,9 @@ class _Transfer:
             sizeless = "content-length" not in response.headers
             if sizeless and self._have < min(pin.size for pin in self._download.pins):
                 raise httpx.ReadError("the body ended early")
+
+    def _most_if_unknown(self) -> int:
+        return self._download.about_size * MOST_OVER_ESTIMATE or sys.maxsize
 
     def _write_body(self, response: httpx.Response, file: BinaryIO, largest: int) -> None:
         for block in response.iter_raw():
@@ -240,9 +253,13 @@ class _Transfer:
         if status == 206:
             total = response.headers.get("content-range", "").rpartition("/")[2]
         if total.isdecimal():
-            if int(total) not in {pin.size for pin in self._download.pins}:
+            sizes = {pin.size for pin in self._download.pins}
+            unforeseen = int(total) not in sizes
+            if unforeseen and not (0 in sizes and int(total) <= self._most_if_unknown()):
                 raise WrongFileError(url, f"{total} bytes")
             self._total = int(total)
+            if unforeseen:
+                self._check_space()
 
     def _count(self, block: bytes) -> None:
         self._check_interrupt()
@@ -250,10 +267,11 @@ class _Transfer:
         self._have += len(block)
         if (now := time.monotonic()) - self._reported >= REPORT_SECONDS:
             self._reported = now
-            self._on_progress(self._have, self._total)
+            self._on_progress(self._have, max(self._have, self._total))
 
     def _is_whole(self) -> bool:
-        return Pin(self._have, self._digest.hexdigest()) in self._download.pins
+        digest = self._digest.hexdigest()
+        return any(Pin(size, digest) in self._download.pins for size in (self._have, 0))
 
     def _start_over(self) -> None:
         with self._file_in_use:

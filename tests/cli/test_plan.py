@@ -43,7 +43,7 @@ def test_the_plan_for_a_reported_computer(bonsai, name, encoding, web):
         "bonsai-2-27b",
         "tiered",
         262144,
-        128000,
+        258304,
     ]
     assert plan["argv"][-2:] == ["--host", "127.0.0.1"]
     assert plan["env"]["GGML_CUDA_SHARED_POOL"] == "1"
@@ -51,12 +51,12 @@ def test_the_plan_for_a_reported_computer(bonsai, name, encoding, web):
 
 
 def test_recipes_variables_and_plain_words(bonsai, monkeypatch):
-    assert (
-        bonsai("plan", "--recipe", "Very long chats", "--json", hardware=COMPUTER)["kv_type"]
-        == "q4_0"
-    )
+    for recipe, kv_type in (("Very long chats", "q4_0"), ("most-exact", "q8_0")):
+        assert bonsai("plan", "--recipe", recipe, "--json", hardware=COMPUTER)["kv_type"] == kv_type
     assert bonsai("plan", "bonsai-8b", "--json", hardware=COMPUTER)["vram_line"] is None
-    assert "Full speed for the first 190 pages" in bonsai("plan", hardware=COMPUTER)
+    assert "Full speed for the first 190 pages" in bonsai(
+        "plan", "--recipe", "most-exact", hardware=COMPUTER
+    )
     assert "Did you mean “bonsai-2-27b”" in bonsai("plan", "bonsai2-27b")
     monkeypatch.setenv("BONSAI_CTX", "lots")
     assert "BONSAI_CTX cannot be “lots”" in bonsai("plan", hardware=COMPUTER)

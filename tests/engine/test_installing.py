@@ -6,6 +6,7 @@ import random
 import shutil
 import struct
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -122,11 +123,13 @@ def zipped(*names):
 
 async def test_the_patched_engine_from_the_hub_without_its_tunnel(web, home, monkeypatch):
     monkeypatch.setattr(inventory, "PROGRAM", "llama-server.exe")
+    earlier = published.by_id("bundle-20261015c-win-x64").release
     wanted = ["bin/cublas64_13.dll", "bin/llama-server.exe"]
     content = zipped(*wanted, "bin/cloudflared.exe", "bin/test-backend-ops.exe", "start-server.ps1")
     build, path = publish(web, monkeypatch, content, "win-x64")
-    web.files[f"/{build.release.hub_repo}/resolve/f0ecff7/bonsai-bundle-win-x64.zip"] = (
-        web.files.pop(path)
+    build = replace(build, release=earlier)
+    web.files[f"/{earlier.hub_repo}/resolve/f0ecff7/bonsai-bundle-win-x64.zip"] = web.files.pop(
+        path
     )
     await installer.install(build, home.engines, lambda done, total: None)
     folder = home.engines / build.id
@@ -194,6 +197,11 @@ async def test_refreshing_the_pins_adds_and_never_drops(web, tmp_path):
     sycl, cpu = (f"llama-{tag}-bin-{target}.zip" for target in ("win-sycl-x64", "win-cpu-x64"))
     list_release(web, tag, {sycl: b"new", cpu: b"replaced"})
     list_release(web, "bundle-20261015c", {})
+    list_release(web, "bundle-20261123", {"bonsai-bundle-win-x64.zip": b"sized at last"})
+    sized = vars(pin_of(b"sized at last"))
+    before["bundle-20261123"]["bonsai-bundle-win-x64.zip"] = [sized | {"size": 0}]
+    path.write_text(json.dumps(before))
+    before["bundle-20261123"]["bonsai-bundle-win-x64.zip"] = [sized]
     await asyncio.to_thread(refresh_pins.refresh, path)
     for name, content in ((sycl, b"new"), (cpu, b"replaced")):
         before[tag].setdefault(name, []).insert(0, vars(pin_of(content)))

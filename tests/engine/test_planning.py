@@ -12,6 +12,7 @@ from bonsai_desktop.engine.planning.planner import plan_launch
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
 from bonsai_desktop.system.errors import BonsaiError
+from tests.support.bundles import EARLIER, NEWEST, advisor_with
 from tests.support.computers import IRIS, RADEON, RTX_2060S, RTX_4070, RTX_4090, computer, mac
 
 HERE = Path("models")
@@ -22,7 +23,8 @@ FOUR_BIT_HEAD = replace(DOWNLOADABLE, size=DOWNLOADABLE.size - 212_000_000)
 
 
 def judged(hardware, model=DOWNLOADABLE, **knobs):
-    return Advisor(hardware, HERE, HERE).judge(model, Knobs(**knobs))
+    """With bundle-20261015c as the patched engine; test_bundles.py has the newer one."""
+    return advisor_with(hardware, EARLIER).judge(model, Knobs(**knobs))
 
 
 def windows(card, free=None, ram=32, **more):
@@ -251,7 +253,7 @@ def test_variables_win_over_the_panel_and_a_bad_one_is_named():
         read_knobs({"extra": "--host 0.0.0.0"}, {})
 
 
-@settings(max_examples=400)
+@settings(max_examples=600)
 @given(
     st.sampled_from(
         [(entry, variant) for entry in catalogue.entries() for variant in entry.variants[:1]]
@@ -262,6 +264,7 @@ def test_variables_win_over_the_panel_and_a_bad_one_is_named():
     st.integers(20, 99),
     st.integers(20, 99),
     st.sampled_from(RECIPES),
+    st.sampled_from([EARLIER, NEWEST]),
     st.sampled_from([0, 1000, 40000, 262144]),
     st.sets(
         st.sampled_from(
@@ -277,12 +280,12 @@ def test_variables_win_over_the_panel_and_a_bad_one_is_named():
     ),
 )
 def test_no_plan_exceeds_its_memory_or_its_build(
-    file, card, ram, card_free, ram_free, recipe, context, lacking
+    file, card, ram, card_free, ram_free, recipe, bundle, context, lacking
 ):
     cards = [replace(card, vram_free_mib=card.vram_mib * card_free // 100)] if card else []
     hardware = computer("windows", ram, *cards, free_mib=ram * 1024 * ram_free // 100)
     model = expected_model(*file, HERE)
-    route = judged(hardware, model).route
+    route = advisor_with(hardware, bundle).judge(model).route
     route = replace(
         route, abilities=replace(route.abilities, flags=route.abilities.flags - lacking)
     )

@@ -24,6 +24,8 @@ def refresh(path):
             if name not in current:
                 print(f"not in the release: {name}")
             elif (pin := asdict(current[name])) not in pins:
+                # The same hash, pinned before its size was known, is not a second archive.
+                pins = [known for known in pins if known != pin | {"size": 0}]
                 print(f"{'REPLACED' if pins else 'new'}: {name} {pin['sha256']}")
                 pins = [pin, *pins]
             if pins:

@@ -30,6 +30,10 @@ CUDA_STRINGS = (
     "GGML_CUDA_SHARED_POOL",
     "bounds int8",
 )
+# Added after bundle-20261015c. The last is in the core library.
+TIMED_SPARSE, LATE_RESERVE = "GGML_CUDA_FA_SPARSE_AUTO", "GGML_CUDA_KV_TIER_DEMOTE_FRAC"
+REPLAY = "LLAMA_RS_REPLAY"
+PATCH_STRINGS = (*CUDA_STRINGS, TIMED_SPARSE, LATE_RESERVE, REPLAY)
 
 # Build numbers known to read type 42 as groups of 128 and as groups of 64. A build made outside
 # git calls itself 0 or 1.
@@ -67,7 +71,7 @@ def abilities_from(version: str, help_text: str, devices: str, strings: set[str]
         formats=frozenset(formats),
         unsure_formats=frozenset(unsure),
         rotation=_rotation(strings, number),
-        marks=frozenset({mark for mark in seen if seen[mark]} | strings.intersection(CUDA_STRINGS)),
+        marks=frozenset({mark for mark in seen if seen[mark]} | strings & {*PATCH_STRINGS}),
     )
 
 
@@ -108,9 +112,9 @@ def core_files(program: Path) -> list[Path]:
 
 def library_strings(program: Path, patched: bool) -> set[str]:
     """The CUDA library is hundreds of megabytes, so only a patched build's is searched."""
-    found = _search(core_files(program), _CORE_STRINGS)
+    found = _search(core_files(program), (*_CORE_STRINGS, REPLAY))
     if patched:
-        found |= _search(libraries(program, "ggml-cuda") or [program], CUDA_STRINGS)
+        found |= _search(libraries(program, "ggml-cuda") or [program], PATCH_STRINGS)
     return found
 
 

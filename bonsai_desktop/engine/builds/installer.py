@@ -100,7 +100,10 @@ def _prepare(workshop: Path, staging: Path) -> None:
 
 async def _from_archives(build: Published, staging: Path, on_progress: OnProgress) -> None:
     workshop, release = staging.parent, build.release
-    downloads = [Download(release.urls(a.name), workshop / a.name, a.pins) for a in build.archives]
+    downloads = [
+        Download(release.urls(a.name), workshop / a.name, a.pins, about_size=release.about_bytes)
+        for a in build.archives
+    ]
     await asyncio.to_thread(_check_room, downloads, workshop)
     await fetch(downloads, on_progress)
     for download in downloads:
@@ -112,7 +115,7 @@ def _check_room(downloads: Sequence[Download], workshop: Path) -> None:
         # Whole from an earlier attempt: going through the downloader again checks its hash.
         if download.target.exists():
             download.target.replace(download.partial)
-    needed = sum(download.pins[0].size for download in downloads) * ROOM_PER_ARCHIVE_BYTE
+    needed = sum(download.expected_size for download in downloads) * ROOM_PER_ARCHIVE_BYTE
     require_space(workshop, needed - _size_of(workshop))
 
 

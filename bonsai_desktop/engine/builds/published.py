@@ -34,7 +34,10 @@ class Release:
     hub_revision: str = ""
     keep: tuple[str, ...] = ()
     package: str = ""
+    # Stands in for a size that is not known.
     about_bytes: int = 0
+    # A newer release of its family is the default, and this one is kept as the step back.
+    superseded: bool = False
 
     def urls(self, archive: str) -> tuple[str, ...]:
         base = _mirror() or f"https://github.com/{self.repo}/releases/download"
@@ -95,6 +98,10 @@ class Published:
         pinned = sum(archive.pins[0].size for archive in self.archives if archive.pins)
         return pinned or self.release.about_bytes
 
+    @property
+    def size_is_known(self) -> bool:
+        return bool(self.archives) and all(a.pins and a.pins[0].size for a in self.archives)
+
     def suits(self, hardware: Hardware) -> bool:
         needs = self.needs
         return (
@@ -124,11 +131,20 @@ def _data() -> dict[str, Any]:
 
 
 @functools.cache
+def _bundles() -> list[dict[str, Any]]:
+    return list(read_toml("recipes.toml")["bundles"])
+
+
+@functools.cache
 def all_builds() -> tuple[Published, ...]:
     data = _data()
     pins = json.loads(resource("engine-pins.json").read_bytes())
     releases = {Family(name): _release(name, row) for name, row in data["families"].items()}
-    builds = [_build(dict(row), releases, pins) for row in data["builds"]]
+    builds = [
+        _build(row, release, pins)
+        for row in data["builds"]
+        for release in (releases[Family(row["family"])], *map(_earlier, row.get("earlier", ())))
+    ]
     if is_packaged():
         # It has an engine inside, and leaves out the library that fetches the last resort.
         return tuple(builds)
@@ -155,6 +171,8 @@ def expected_abilities(build: Published, hardware: Hardware) -> Abilities:
     """What a build should turn out to do here, for planning before it is installed."""
     expected, patched = _data()["expected"], build.release.family is Family.TIERED
     prefix = {Backend.METAL: "MTL", Backend.VULKAN: "Vulkan", Backend.ROCM: "ROCm"}
+    known = (row["marks"] for row in _bundles() if row["tag"] == build.release.tag)
+    patches = (*CUDA_STRINGS, *next(known, ())) if patched else ()
     devices = []
     for number, gpu in enumerate(filter(build.drives, hardware.gpus)):
         # Graphics that share the system's memory get about two thirds of it.
@@ -168,7 +186,7 @@ def expected_abilities(build: Published, hardware: Hardware) -> Abilities:
         devices=tuple(devices),
         formats=build.release.formats,
         rotation=build.release.rotation,
-        marks=frozenset({FLASH_TAKES_VALUE, DRAFT_HEAD, *(CUDA_STRINGS if patched else ())}),
+        marks=frozenset({FLASH_TAKES_VALUE, DRAFT_HEAD, *patches}),
     )
 
 
@@ -198,8 +216,14 @@ def _release(name: str, row: dict[str, Any]) -> Release:
     return Release(Family(name), **row | typed)
 
 
-def _build(row: dict[str, Any], releases: dict[Family, Release], pins: Any) -> Published:
-    release = releases[Family(row.pop("family"))]
+def _earlier(tag: str) -> Release:
+    row = _data()["earlier"][tag] | {"tag": tag, "superseded": True}
+    family = row.pop("family")
+    return _release(family, _data()["families"][family] | row)
+
+
+def _build(row: dict[str, Any], release: Release, pins: Any) -> Published:
+    row = {key: value for key, value in row.items() if key not in ("family", "earlier")}
     names = [name.format(tag=release.tag) for name in row.pop("archives")]
     known = pins.get(release.tag, {})
     archives = [Archive(name, tuple(Pin(**pin) for pin in known.get(name, ()))) for name in names]

@@ -45,6 +45,7 @@ class Knobs:
     checkpoints: int | None = None
     effort: str = "medium"
     extra: tuple[str, ...] = ()
+    replay: bool | None = None
 
 
 def _arguments(text: str) -> tuple[str, ...]:
@@ -72,6 +73,7 @@ SPECS: dict[str, tuple[Reader, str]] = {
     "projector_on_card": (switch, "BONSAI_MMPROJ_GPU"),
     "draft_tokens": (whole(0, 16), "BONSAI_SPEC"),
     "lookup": (switch, "BONSAI_LOOKUP"),
+    "replay": (switch, "BONSAI_RS_REPLAY"),
     "tier": (switch, "BONSAI_TIER"),
     "vram_line": (whole(16_384, 1 << 24), "BONSAI_KV_VRAM_CELLS"),
     "vram_margin": (whole(0, 1 << 20), "BONSAI_VRAM_MARGIN"),
@@ -124,6 +126,7 @@ def label_of(knob: str) -> str:
         "projector_on_card": _("Image reader on the card"),
         "draft_tokens": _("Drafted tokens"),
         "lookup": _("Lookup drafting"),
+        "replay": _("Rollback by replay"),
         "tier": _("Tiered K/V"),
         "vram_line": _("VRAM line, tokens"),
         "vram_margin": _("VRAM margin, MiB"),

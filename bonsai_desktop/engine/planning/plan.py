@@ -72,6 +72,8 @@ class Plan:
     reduced: bool = False
     # What each further knob that applies to this launch came to.
     automatic: Mapping[str, object] = field(default_factory=dict)
+    # False if it drafts on a build whose saved states leave the draft's own state out.
+    saves_draft_state: bool = True
 
     @property
     def projector_loaded(self) -> bool:

@@ -9,6 +9,7 @@ from bonsai_desktop.engine.builds.build import Device
 from bonsai_desktop.engine.builds.choice import Route
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.planning import sizes
+from bonsai_desktop.engine.planning.bundles import bundle_of
 from bonsai_desktop.engine.planning.knobs import Knobs
 from bonsai_desktop.engine.planning.plan import (
     CHECKPOINTS_WHEN_SAVING,
@@ -41,6 +42,7 @@ class TieredPlanner:
     ) -> None:
         self.model, self.hardware, self.card = model, hardware, card
         self.limits, self.knobs, self.abilities = limits, knobs, route.abilities
+        self.bundle = bundle_of(route)
         self.small = card.total_mib <= recipes()["small_card"]
         self.sees = model.sees and not limits.no_projector
         self.projector_on_card = bool(
@@ -54,7 +56,7 @@ class TieredPlanner:
         for setup in self._from_best_to_smallest(wanted):
             line = self._line(setup)
             whole = line.cells >= setup.context
-            enough = whole or (self.tier and line.cells >= recipes()["least_line"])
+            enough = whole or (self.tier and self._is_useful(line))
             if enough and self._spare_mib(setup, line) >= self._checkpoints_mib(_LEAST_CHECKPOINTS):
                 setup = self._leaving_room(setup)
                 return self._plan(
@@ -76,7 +78,10 @@ class TieredPlanner:
         knobs, small, drafting = self.knobs, self.small, bool(draft_tokens)
         staging = small and drafting and self.tier and self._has("GGML_CUDA_KV_TIER_STAGING_FRAC")
         packed = self._has("--kq-mask-packed") and chosen(knobs.packed_mask, staging or not small)
-        sparse = chosen(knobs.sparse, small and knobs.recipe == "long")
+        late = self.bundle.timed_sparse and self._has(evidence.LATE_RESERVE)
+        timed = small and late and knobs.sparse is None and self._has(evidence.TIMED_SPARSE)
+        usually = knobs.recipe != "exact" if timed else small and knobs.recipe == "long"
+        sparse = chosen(knobs.sparse, usually)
         sparse = sparse and self.tier and self._has("GGML_CUDA_FA_SPARSE_MIN_HOST")
         # A draft model of its own trips an assertion in the shared pool.
         pool = (
@@ -85,7 +90,8 @@ class TieredPlanner:
             and not _SEPARATE_DRAFTER & {*knobs.extra}
         )
         kv_type, eyes = self._kv_type(), self.model.projector
-        return Setup(
+        replay = chosen(knobs.replay, small and self.hardware.os in self.bundle.replay_systems)
+        setup = Setup(
             small_card=small,
             model_bytes=self.model.size,
             has_head=self.model.header.draft_head,
@@ -100,14 +106,22 @@ class TieredPlanner:
             sparse_cell=(514 if self._has("bounds int8") else 1_024) * sparse,
             projector_mib=round(eyes.size / MIB) if eyes and self.projector_on_card else 0,
             margin_mib=chosen(knobs.vram_margin, self._margin(drafting)),
+            replay=replay and drafting and self._has(evidence.REPLAY),
+            late_reserve=sparse and late,
+            timed_sparse=sparse and timed,
         )
+        if setup.timed_sparse and not self._is_useful(vram_line(setup, self.card.free_mib)):
+            # What sparse reads would take from so short a line is better left in it.
+            return replace(setup, sparse_cell=0, late_reserve=False, timed_sparse=False)
+        return setup
+
+    def _is_useful(self, line: Line) -> bool:
+        return bool(line.cells - line.reserved >= recipes()["least_line"])
 
     def _kv_type(self) -> str:
-        smallest = "q3_0" if "q3_0" in self.abilities.kv_types else "q4_0"
-        if self.small:
-            usual = "q8_0" if self.knobs.recipe == "exact" else smallest
-        else:
-            usual = {"exact": "f16", "long": "q4_0"}.get(self.knobs.recipe, "q8_0")
+        usual = self.bundle.kv_type(self.card.total_mib, self.knobs.recipe)
+        if usual == "q3_0" and usual not in self.abilities.kv_types:
+            usual = "q4_0"
         kv_type = self.knobs.kv_type or usual
         return "q4_0" if self.limits.small_kv and kv_type != "q3_0" else kv_type
 
@@ -154,11 +168,13 @@ class TieredPlanner:
         line = vram_line(setup, self.card.free_mib)
         if pinned := self.knobs.vram_line * self.tier:
             staged = setup.staging and setup.context - pinned > recipes()["staged_cells"]
-            line = Line(pinned, staged)
-        return replace(line, cells=min(line.cells, setup.context))
+            # Only what lies above the line that sparse reads leave has to make way for them.
+            above = min(line.reserved, pinned - (line.cells - line.reserved))
+            line = Line(pinned, staged, max(0, min(above, pinned - recipes()["least_line"])))
+        return line if line.cells < setup.context else Line(setup.context, line.partial)
 
     def _in_system(self, setup: Setup, line: Line) -> dict[Use, float]:
-        system = {Use.CHAT: (setup.context - line.cells) * setup.cell / MIB}
+        system = {Use.CHAT: (setup.context - line.cells + line.reserved) * setup.cell / MIB}
         if self.sees and not self.projector_on_card:
             system[Use.PICTURES] = sizes.projector_mib(self.model)
         return system
@@ -197,16 +213,15 @@ class TieredPlanner:
     def _plan(self, setup: Setup, line: Line, *, reduced: bool) -> Plan:
         tiered = line.cells < setup.context
         checkpoints, cache = self._caches(setup, line)
-        weights = min(self.model.size / MIB, fixed_mib(setup) - setup.projector_mib)
+        # A late reserve lies within the line.
+        fixed = fixed_mib(replace(setup, sparse_cell=0) if setup.late_reserve else setup)
+        weights = min(self.model.size / MIB, fixed - setup.projector_mib)
         staged = recipes()["staged_cells"] if line.partial else setup.context - line.cells
         card = {
             Use.MODEL: weights,
             Use.CHAT: line.cells * setup.cell / MIB,
             Use.PICTURES: setup.projector_mib,
-            Use.WORKING: fixed_mib(setup)
-            - setup.projector_mib
-            - weights
-            + staged * setup.cell / 16 / MIB,
+            Use.WORKING: fixed - setup.projector_mib - weights + staged * setup.cell / 16 / MIB,
         }
         recent = {Use.RECENT_CHATS: max(0, cache) + self._checkpoints_mib(checkpoints)}
         return Plan(
@@ -235,7 +250,9 @@ class TieredPlanner:
                 "ram_budget": True,
                 "cache_mib": cache,
                 "checkpoints": checkpoints,
-            },
+            }
+            | ({"replay": setup.replay} if self._has(evidence.REPLAY) else {}),
+            saves_draft_state=self.bundle.saves_draft_state or not setup.draft_tokens,
         )
 
     def _overfills(self, setup: Setup, line: Line) -> bool:
@@ -287,7 +304,7 @@ class TieredPlanner:
             if self._looks_up(setup):
                 words.add("--spec-lookup-n-max", 32)
             if tiered:
-                words.add("--spec-draft-n-max-tail", 1 if self.small else 4)
+                words.add("--spec-draft-n-max-tail", setup.tail_draft_tokens)
         if self.sees and self.model.projector and not self.limits.projector_later:
             words.add("--mmproj", self.model.projector.path)
             if not self.projector_on_card:
@@ -306,6 +323,8 @@ class TieredPlanner:
             env["LLAMA_ARG_CHECKPOINT_EVERY_NT"] = "8192"
         if setup.draft_tokens:
             env |= {"GGML_CUDA_BATCH_INVARIANT": "1", "LLAMA_MTP_DRAFT_UBATCH": "256"}
+        if setup.replay:
+            env[evidence.REPLAY] = "1"
         if setup.pool:
             env["GGML_CUDA_SHARED_POOL"] = "1"
         if setup.packed:
@@ -324,10 +343,18 @@ class TieredPlanner:
                 # With q3_0, an eighth lost a fact 245,000 tokens in.
                 "GGML_CUDA_FA_SPARSE_FRAC": "0.25" if setup.kv_type == "q3_0" else "0.125",
                 "GGML_CUDA_FA_SPARSE_FAST": "1",
-                "GGML_CUDA_FA_SPARSE_MIN_HOST": "32768",
+                "GGML_CUDA_FA_SPARSE_MIN_HOST": "16384" if setup.timed_sparse else "32768",
                 "GGML_CUDA_KV_TIER_STAGE_MIN_Q": "9",
             }
+        if setup.timed_sparse:
+            env[evidence.TIMED_SPARSE] = "1"
+        if line.reserved:
+            env[evidence.LATE_RESERVE] = f"{line.reserved / setup.context:.6f}"
         return env
+
+    def _long_is_automatic(self, setup: Setup) -> bool:
+        types = {self.bundle.kv_type(self.card.total_mib, recipe) for recipe in ("auto", "long")}
+        return len(types) == 1 and (setup.timed_sparse or not self.small)
 
     def _reasons(self, setup: Setup, line: Line) -> Iterator[str]:
         if self._overfills(setup, line):
@@ -346,7 +373,12 @@ class TieredPlanner:
             yield _("Chats are remembered a little less exactly, to save memory.")
         if setup.draft_tokens:
             yield _("It guesses a few words ahead, which makes it faster.")
-        if setup.sparse_cell:
+        if self.knobs.recipe == "long" and self._long_is_automatic(setup):
+            yield _("On this card, Automatic is already made for very long chats.")
+        if setup.timed_sparse:
+            if line.cells < setup.context:
+                yield _("Far into a chat it may look at only part of it, if that proves faster.")
+        elif setup.sparse_cell:
             yield _("Far into a chat it looks at only part of the oldest pages, to stay fast.")
         if self.sees and not self.projector_on_card:
             yield _("The processor reads pictures, to save graphics memory.")

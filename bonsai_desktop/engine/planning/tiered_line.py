@@ -5,7 +5,7 @@ The formula is that of start-server.ps1 in professorpalmer/bonsai-ada-surgery.
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bonsai_desktop.system.resources import read_toml
@@ -35,6 +35,19 @@ class Setup:
     sparse_cell: int
     projector_mib: float
     margin_mib: int
+    # Rejected drafts are undone by replay, not from copies of the recurrent state.
+    replay: bool = False
+    # Sparse reads take their memory from the line only once they begin.
+    late_reserve: bool = False
+    # The engine times dense and sparse reads, and keeps the faster.
+    timed_sparse: bool = False
+
+    @property
+    def tail_draft_tokens(self) -> int:
+        """Past the line."""
+        recipe = recipes()["small" if self.small_card else "large"]
+        replayed = self.small_card and self.replay
+        return int(recipe["tail_draft_with_replay" if replayed else "tail_draft"])
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ class Line:
     cells: int
     # Only part of the tail is staged on the card.
     partial: bool
+    # Of `cells`, how many move to system memory when sparse reads begin.
+    reserved: int = 0
 
 
 def fixed_mib(setup: Setup) -> float:
@@ -49,15 +64,24 @@ def fixed_mib(setup: Setup) -> float:
 
 
 def vram_line(setup: Setup, free_mib: int) -> Line:
-    step, staged = recipes()["line_step"], recipes()["staged_cells"]
+    tail = setup.context - _cells(setup, free_mib, partial=True)
+    partial = setup.staging and tail > recipes()["staged_cells"]
+    cells = _cells(setup, free_mib, partial=partial)
+    if not setup.late_reserve:
+        return Line(cells, partial)
+    dense = max(cells, _cells(replace(setup, sparse_cell=0), free_mib, partial=partial))
+    return Line(dense, partial, reserved=dense - cells)
+
+
+def _cells(setup: Setup, free_mib: int, *, partial: bool) -> int:
+    step: int = recipes()["line_step"]
     context, cell, sparse = setup.context, setup.cell, setup.sparse_cell
     room = (free_mib - setup.margin_mib - fixed_mib(setup)) * MIB - context * sparse
-    if setup.staging:
-        cells = math.floor((room - staged * cell / 16) / (cell - sparse) / step) * step
-        if context - cells > staged:
-            return Line(cells, partial=True)
-    cells = math.floor((room - context * cell / 16) / (cell * 15 / 16 - sparse) / step) * step
-    return Line(cells, partial=False)
+    if partial:
+        cells: float = (room - recipes()["staged_cells"] * cell / 16) / (cell - sparse)
+    else:
+        cells = (room - context * cell / 16) / (cell * 15 / 16 - sparse)
+    return math.floor(cells / step) * step
 
 
 def _large_card(setup: Setup) -> float:
@@ -75,7 +99,11 @@ def _small_card(setup: Setup) -> float:
     recipe, batch = recipes()["small"], setup.micro_batch
     if setup.draft_tokens:
         base = recipe["base_drafting"] - recipe["pool"] * setup.pool
-        base += recipe["further_draft_token"] * (setup.draft_tokens - 1)
+        if setup.replay:
+            further = max(setup.draft_tokens, setup.tail_draft_tokens) - 1
+            base += recipe["further_replayed_token"] * further - recipe["replay_saves"]
+        else:
+            base += recipe["further_draft_token"] * (setup.draft_tokens - 1)
         base += recipe["downloadable_head"] * (
             setup.model_bytes >= recipe["four_bit_head_file_below"]
         )

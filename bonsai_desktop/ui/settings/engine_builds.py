@@ -45,16 +45,17 @@ class BuildCards:
 
     def available(self, build: Published) -> QFrame:
         family = build.release.family
-        facts = [size_text(build.size), build.release.tag]
+        size = size_text(build.size)
+        size = size if build.size_is_known else _("About {size}").format(size=size)
+        facts = [size, build.release.tag]
         if family is Family.MAINLINE:
             facts.append(_("Slower, and runs fewer models"))
         if family is Family.TIERED:
             facts.append(_("For Bonsai 2 27B"))
-        update = any(
-            (probed.build.family, probed.build.target) == (family, build.target)
-            for probed in self._installed
-        )
-        label, replaced = _("Update") if update else _("Download"), False
+        label, replaced = _("Update") if self._has_kin(build) else _("Download"), False
+        if build.release.superseded:
+            label = _("Go back to this") if self._has_kin(build) else _("Download")
+            facts.append(_("The earlier version, in case the newer one gives trouble"))
         if build.id in self._engine.supply.replaced:
             label, replaced = _("Get the publisher's current file"), True
             facts = [
@@ -66,8 +67,14 @@ class BuildCards:
         button = Button(label, lambda: self._context.start(self._get(build, replaced)))
         return card(described(build.title, " · ".join(facts), button))
 
+    def _has_kin(self, build: Published) -> bool:
+        """Another release of it is installed."""
+        kind = build.release.family, build.target
+        return any((probed.build.family, probed.build.target) == kind for probed in self._installed)
+
     def _is_superseded(self, build: Build) -> bool:
-        current = {b.id for b in published.all_builds() if b.target == build.target}
+        builds = (b for b in published.all_builds() if not b.release.superseded)
+        current = {b.id for b in builds if b.target == build.target}
         return build.id not in current and any(p.build.id in current for p in self._installed)
 
     async def _prefer(self, build_id: str) -> None:
@@ -80,7 +87,8 @@ class BuildCards:
         # A failure shows on the download's own card.
         with contextlib.suppress(BonsaiError):
             await job.outcome()
-            await self._restart()
+            going_back = build.release.superseded and self._has_kin(build)
+            await (self._prefer(build.id) if going_back else self._restart())
 
     def _remove(self, build: Build) -> None:
         async def remove() -> None:
