@@ -264,20 +264,25 @@ class GeneralPlanner:
         line.add("--ctx-checkpoints", checkpoints)
         if self.sees and self.model.projector and not self.limits.projector_later:
             line.add("--mmproj", self.model.projector.path)
-            if used and not shape.projector_on_card:
+            if not shape.projector_on_card and not self._reads_pictures_with_blas(shape):
                 line.add("--no-mmproj-offload")
             line.add("--image-max-tokens", self._image_tokens(shape))
         if self.limits.no_repack:
             line.add("--no-repack")
         return line.done()
 
+    def _reads_pictures_with_blas(self, shape: _Shape) -> bool:
+        """On conda-forge's build that takes 4 s instead of 30. Builds with `--mmproj-device`
+        check the variable, and do not start if they dislike it.
+        """
+        abilities = self.route.abilities
+        unchecked = "--mmproj-device" not in abilities.flags
+        return unchecked and evidence.BLAS in abilities.marks and not shape.gpu_layers
+
     def _env(self, shape: _Shape) -> dict[str, str]:
         env = {}
-        if self.sees and not shape.gpu_layers:
-            # Otherwise the projector takes any card that it finds, whatever `--device` says.
-            # On conda-forge's build BLAS reads a picture in 4 s instead of 30.
-            has_blas = evidence.BLAS in self.route.abilities.marks
-            env["MTMD_BACKEND_DEVICE"] = "BLAS" if has_blas else "CPU"
+        if self.sees and self._reads_pictures_with_blas(shape):
+            env["MTMD_BACKEND_DEVICE"] = "BLAS"
         if self.limits.no_metal_tensor:
             env["GGML_METAL_TENSOR_DISABLE"] = "1"
         return env
