@@ -91,9 +91,13 @@ class Attachments:
         return await asyncio.to_thread(lambda: [page.decode() for page in pages])
 
     async def scan(self, attachment: Attachment, page: int, pixels: int = PIXELS) -> bytes:
-        """A picture of that page, counted from 1. The scans that follow are drawn with it."""
-        following = [n for n in attachment.scans if n > page and n in attachment.chosen_pages]
-        wanted = [Copy(Form.SCAN, pixels, n) for n in [page, *following][:SCANS_AT_ONCE]]
+        """A picture of that page, counted from 1. It is drawn in a batch with its neighbours,
+        the same batch whichever of them is asked for first.
+        """
+        scans = sorted({page, *(n for n in attachment.scans if n in attachment.chosen_pages)})
+        first = scans.index(page) // SCANS_AT_ONCE * SCANS_AT_ONCE
+        batch = dict.fromkeys([page, *scans[first : first + SCANS_AT_ONCE]])
+        wanted = [Copy(Form.SCAN, pixels, n) for n in batch]
         return (await self._copy(attachment, *wanted))[0]
 
     async def keep(self, attachment: Attachment) -> None:

@@ -82,10 +82,12 @@ async def test_sending_starts_no_worker_and_delete_leaves_nothing(files, workers
         await files.pages(document)
 
 
-async def test_a_long_scan_is_drawn_by_one_worker(files, workers):
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_long_scan_is_drawn_by_one_worker(files, workers, order):
     shades = range(0, 240, 8)
     document = await files.add(pdf(*(Image.new("RGB", (9, 9), (n, n, n)) for n in shades)), "a")
-    drawn = await asyncio.gather(*(files.scan(document, page, 9_000) for page in document.scans))
+    asked = (files.scan(document, page, 9_000) for page in document.scans[::order])
+    drawn = (await asyncio.gather(*asked))[::order]
     assert [opened(page).getpixel((9, 9))[0] for page in drawn] == pytest.approx(shades, abs=3)
     assert all(8_500 < math.prod(opened(page).size) <= 9_000 for page in drawn)
     assert len(workers) == 2
