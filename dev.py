@@ -49,7 +49,10 @@ LIBRARIES = {
     "libxkbcommon-x11.so.0": ("libxkbcommon-x11-0", "libxkbcommon-x11"),
 }
 XVFB = {"Xvfb": ("xvfb", "xorg-x11-server-Xvfb"), "xauth": ("xauth", "xorg-x11-xauth")}
-TEST_PROGRAMS = XVFB | {
+FOR_DEBIANS_ENGINE = {"patchelf": ("patchelf", "patchelf")} if shutil.which("apt-get") else {}
+TEST_PROGRAMS = {
+    **XVFB,
+    **FOR_DEBIANS_ENGINE,
     "xdotool": ("xdotool", "xdotool"),
     "gcc": ("gcc libc6-dev", "gcc"),
     "git": ("git", "git"),
@@ -60,7 +63,9 @@ def run(arguments: list[str]) -> int:
     only_asks = bool({"-h", "--help", "--version"} & set(arguments))
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     headless = sys.platform == "linux" and not any(map(os.environ.get, displays))
-    need_system_packages(XVFB if headless else {})
+    need_system_packages((XVFB if headless else {}) | FOR_DEBIANS_ENGINE)
+    if names_a_path(engine := os.environ.get("BONSAI_DEV_ENGINE", "")):
+        os.environ["LLAMA_SERVER_BIN"] = engine
     if headless and not only_asks:
         raise SystemExit(
             "There is no display to open the window on. To run it on a virtual one:\n"
@@ -181,6 +186,11 @@ def install_packages(missing: list[tuple[str, str]]) -> None:
         call(command.split())
 
 
+def names_a_path(engine: str) -> bool:
+    """Rather than one of the sources in tests/tools/cache.py."""
+    return engine.strip() not in ("", "prism", "debian", "conda-forge")
+
+
 def loads(library: str) -> bool:
     try:
         ctypes.CDLL(library)
@@ -216,7 +226,8 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in COMMANDS:
         print(__doc__)
         return 0 if arguments[:1] in (["-h"], ["--help"]) else 2
-    for name in ("BONSAI_HOME", "BONSAI_MODELS_DIR"):
+    engine = ["BONSAI_DEV_ENGINE"] * names_a_path(os.environ.get("BONSAI_DEV_ENGINE", ""))
+    for name in ("BONSAI_HOME", "BONSAI_MODELS_DIR", *engine):
         # The steps run in the project's folder, where a relative path would mean another place.
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().absolute())

@@ -51,6 +51,21 @@ def real_engine():
 
 
 @pytest.fixture(scope="session")
+def old_engine():
+    """Build 9222, which people may still have."""
+    return cache.old_engine()
+
+
+@pytest.fixture(scope="session")
+def current_engine(real_engine):
+    """For what build 9222 cannot do."""
+    said = subprocess.run([real_engine, "--help"], capture_output=True, text=True).stdout
+    if "--checkpoint-min-step" not in said:
+        pytest.skip("needs a current engine")
+    return real_engine
+
+
+@pytest.fixture(scope="session")
 def samples():
     return cache.models()
 
@@ -149,10 +164,11 @@ def install(home, samples):
 
     def put(*names):
         for name in names:
+            folder = samples if (samples / name).exists() else cache.more_models()
             try:
-                os.link(samples / name, home.models / name)
+                os.link(folder / name, home.models / name)
             except OSError:
-                shutil.copyfile(samples / name, home.models / name)
+                shutil.copyfile(folder / name, home.models / name)
 
     return put
 
@@ -162,6 +178,16 @@ def on_real_engine(monkeypatch, real_engine):
     monkeypatch.setenv("LLAMA_SERVER_BIN", str(real_engine))
     # Threads that spin while they wait are ten times slower on a machine that has other work.
     monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.fixture
+def on_current_engine(on_real_engine, current_engine):
+    pass
+
+
+@pytest.fixture
+def on_old_engine(on_real_engine, monkeypatch, old_engine):
+    monkeypatch.setenv("LLAMA_SERVER_BIN", str(old_engine))
 
 
 @pytest.fixture

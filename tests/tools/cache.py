@@ -1,6 +1,7 @@
-"""The real engine and the sample models that development uses, made once for each user."""
+"""The real engines and the sample models that development uses, made once for each user."""
 
 import asyncio
+import functools
 import hashlib
 import os
 import shutil
@@ -9,10 +10,17 @@ import sys
 from pathlib import Path
 
 from bonsai_desktop.engine.builds import conda, installer, published
-from bonsai_desktop.engine.builds.inventory import program_in
+from bonsai_desktop.engine.builds.build import Backend, Family
+from bonsai_desktop.engine.builds.inventory import program_in, require_program_in
+from bonsai_desktop.engine.survey import Survey
+from bonsai_desktop.system.errors import BonsaiError
 
 TOOLS = Path(__file__).parent
 ROOT = Path(os.environ.get("BONSAI_DEV_CACHE") or Path.home() / ".cache" / "bonsai-desktop-dev")
+# Best first. BONSAI_DEV_ENGINE names the one to begin with, or any engine's program or folder.
+SOURCES = ("prism", "debian", "conda-forge")
+ASKED = os.environ.get("BONSAI_DEV_ENGINE", "").strip() or SOURCES[0]
+ONLY_THE_OLD_ENGINE = "Using conda-forge's llama.cpp, which is older than the engines that ship."
 
 CHAT = "smollm2-135m-q8_0.gguf"
 VISION = "smolvlm-256m-q8_0.gguf"
@@ -20,6 +28,8 @@ PROJECTOR = "mmproj-smolvlm-256m-f16.gguf"
 ONE_BIT = "tiny-random-q1_0.gguf"
 HYBRID = "tiny-hybrid.gguf"
 HYBRID_PROJECTOR = f"mmproj-{HYBRID}"
+ROTATED = "smollm2-135m-rotated.gguf"
+THINKER = "tiny-thinker.gguf"
 OLLAMA = "ollama 0.24.* cpu*"
 
 
@@ -36,12 +46,68 @@ def models() -> Path:
     return folder
 
 
+def more_models() -> Path:
+    """Those of `make_more_models.py` that the tests use."""
+    converter = TOOLS / "make_more_models.py"
+    version = hashlib.sha256(converter.read_bytes()).hexdigest()[:8]
+    folder = models().with_name(f"more-{models().name}-{version}")
+    if not (folder / "complete").exists():
+        subprocess.run([sys.executable, converter, folder, models() / CHAT], check=True)
+        (folder / "complete").touch()
+    return folder
+
+
+@functools.cache
 def engine() -> Path:
-    """conda-forge's llama-server, fetched by the app's own installer."""
-    build = published.by_id("conda-forge-cpu")
+    """The nearest to what ships that can be had here, unless BONSAI_DEV_ENGINE says otherwise."""
+    if ASKED not in SOURCES:
+        return require_program_in(Path(ASKED))
+    # One that is here already spares asking for a better one at every run.
+    wanted = SOURCES[SOURCES.index(ASKED) : -1]
+    for fetch in (False, True):
+        for source in wanted:
+            if program := {"prism": prism_engine, "debian": debian_engine}[source](fetch=fetch):
+                return program
+    print(f"== {ONLY_THE_OLD_ENGINE}", flush=True)
+    return old_engine()
+
+
+def prism_engine(*, fetch: bool = True) -> Path | None:
+    """PrismML's pinned archive, for the processor or for Metal."""
+    pinned = [b for b in published.all_builds() if b.release.family is Family.PRISM]
+    if not fetch:
+        return next(filter(None, (program_in(ROOT / "engines" / b.id) for b in pinned)), None)
+    offered = published.offered(asyncio.run(Survey(ROOT).known()))
+    for build in offered:
+        if build in pinned and build.backend in (Backend.METAL, Backend.CPU):
+            try:
+                return _installed(build)
+            except BonsaiError as problem:
+                print(f"PrismML's engine cannot be had here: {problem.what}", flush=True)
+    return None
+
+
+def debian_engine(*, fetch: bool = True) -> Path | None:
+    """Debian testing's llama.cpp, with a Vulkan device that runs on the processor."""
+    folder = ROOT / "engines" / "debian"
+    possible = shutil.which("apt-get") and shutil.which("patchelf")
+    if fetch and possible and not (folder / "complete").exists():
+        print("== Getting Debian testing's llama.cpp (260 MB on disk, once)", flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        if not subprocess.call(["bash", TOOLS / "get_debian_engine.sh", folder]):
+            (folder / "complete").touch()
+    return program_in(folder) if (folder / "complete").exists() else None
+
+
+def old_engine() -> Path:
+    """conda-forge's llama-server, which the app fetches as its last resort."""
+    return _installed(published.by_id("conda-forge-cpu"))
+
+
+def _installed(build: published.Published) -> Path:
     folder = ROOT / "engines" / build.id
     if not program_in(folder):
-        print("== Installing the engine for the tests (about 200 MB, once)", flush=True)
+        print(f"== Installing the engine {build.id} (once)", flush=True)
         asyncio.run(installer.install(build, folder.parent, lambda done, total: None))
     return program_in(folder)
 

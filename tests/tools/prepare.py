@@ -1,12 +1,13 @@
 """The steps of `dev.py` that need the app installed: getting an engine and models."""
 
 import asyncio
+import contextlib
 import shutil
 import subprocess
 import sys
 import time
 
-from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.engine.builds.build import Family
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
@@ -65,14 +66,36 @@ def copy_samples(home):
 
 async def get_engine(services):
     """Any other problem is left for the window, which shows it with its mend."""
-    try:
-        model = services.library.current()
-        await services.engine.check(model)
-    except NoEngineError:
-        print("== Downloading the engine", flush=True)
-        await services.engine.supply.get_for(model.header)
-    except BonsaiError:
-        return
+    supply = services.engine.supply
+    with contextlib.suppress(BonsaiError):
+        header = services.library.current().header
+        if any(probed.build.family is not Family.MAINLINE for probed in await supply.installed()):
+            return
+        for source in cache.SOURCES[cache.SOURCES.index(cache.ASKED) :]:
+            if await got_engine(services, source, await supply.missing(header)):
+                return
+
+
+async def got_engine(services, source, missing):
+    supply = services.engine.supply
+    if source == "debian":
+        program = await asyncio.to_thread(cache.debian_engine)
+        return program and await supply.add_own(program)
+    last_resort = source == "conda-forge"
+    if last_resort:
+        print(f"== {cache.ONLY_THE_OLD_ENGINE}", flush=True)
+    for build in missing:
+        if (build.release.family is Family.MAINLINE) == last_resort:
+            print("== Downloading the engine", flush=True)
+            job = supply.download(build)
+            try:
+                await job.outcome()
+            except BonsaiError as problem:
+                services.jobs.cancel(job)
+                print(problem.what, flush=True)
+                return False
+            return True
+    return False
 
 
 class ProgressLine:
@@ -88,8 +111,10 @@ class ProgressLine:
 def main(step):
     try:
         if step == "tests":
-            cache.engine()
-            cache.models()
+            print(f"== The engine is {cache.engine()}", flush=True)
+            cache.old_engine()
+            cache.debian_engine()
+            cache.more_models()
             cache.ollama()
             return 0
         return asyncio.run(for_the_app(samples=step == "samples"))
