@@ -5,6 +5,7 @@ import os
 
 from bonsai_desktop.chat.answers import read_answers
 from bonsai_desktop.chat.chats import Chats
+from bonsai_desktop.engine.head_shrinker import HeadShrinker
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.outfitter import Outfitter
 from bonsai_desktop.engine.planning.knobs import read_knobs
@@ -46,6 +47,7 @@ class Services:
         self.outfitter = Outfitter(
             self.engine, self.library, self.getter, self.settings, home.engines
         )
+        self.head_shrinker = HeadShrinker(self.engine, self.library)
         self.chats = Chats(home, self.settings, self.library, self.engine)
         self.sharing = Sharing(self.settings, self.secrets)
         # Set once the settings and the library have been read.
@@ -64,6 +66,7 @@ class Services:
             problems.append(problem)
         problems += await self.look()
         await self.jobs.restore()
+        self.head_shrinker.open()
         if self.library.server:
             self._tasks.start(self._keep_asking_server())
         return problems
@@ -96,6 +99,7 @@ class Services:
         await self._tasks.cancel()
         await self.sharing.close()
         await self.chats.close()
+        await self.head_shrinker.close()
         await self.engine.close()
         await self.jobs.close()
 

@@ -37,6 +37,13 @@ class Variant:
     alias: str = ""
     # Not the publisher's own file.
     community: bool = False
+    # Bytes that the file loses when its draft head is made smaller; 0 if that is not offered.
+    smaller_head_saves: int = 0
+
+    def is_with_smaller_head(self, size: int) -> bool:
+        """Nobody publishes that file, so its size is known only to the megabyte."""
+        saves = self.smaller_head_saves
+        return bool(saves) and abs(self.file.size - saves - size) < MIB
 
 
 @dataclass(frozen=True)
@@ -80,13 +87,14 @@ def with_file(name: str) -> tuple[Entry, Variant] | None:
 
 
 def recognise(name: str, size: int, header: Header) -> tuple[Entry, Variant] | None:
-    """By packing and exact size, whatever the name; under its own name, also a revised file."""
+    """By packing and size, whatever the name; under its own name, also a revised file."""
     for entry in entries():
         for variant in entry.variants:
             known = variant.header
             revised = name == variant.file.name and abs(size - variant.file.size) < size / 100
+            shrunk = header.draft_head and variant.is_with_smaller_head(size)
             if (
-                (variant.file.size == size or revised)
+                (variant.file.size == size or revised or shrunk)
                 and known.architecture == header.architecture
                 and known.formats <= header.formats
             ):
@@ -122,7 +130,12 @@ def _entry(row: dict[str, Any], data: dict[str, Any]) -> Entry:
             draft_head=file.get("draft_head", False),
         )
         return Variant(
-            hub_file(file), packing, header, file.get("alias", ""), file.get("community", False)
+            hub_file(file),
+            packing,
+            header,
+            file.get("alias", ""),
+            file.get("community", False),
+            file.get("smaller_head_saves", 0),
         )
 
     return Entry(

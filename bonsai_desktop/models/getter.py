@@ -80,10 +80,14 @@ class Getter:
         def target(file: HubFile) -> Path:
             return self._library.folder / inside / PurePosixPath(file.name).name
 
+        def was_made_smaller(file: HubFile) -> bool:
+            model = self._library.at(target(file))
+            return bool(model and model.variant and model.variant.is_with_smaller_head(model.size))
+
         async def run(on_progress: OnProgress) -> None:
             token, current = (
                 await self._hub.token(),
-                [await self._hub.as_it_is_now(f) for f in files],
+                [await self._hub.as_it_is_now(f) for f in files if not was_made_smaller(f)],
             )
             wanted = [
                 Download((f.url,), target(f), (Pin(f.size, f.sha256),), token) for f in current

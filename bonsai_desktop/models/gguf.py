@@ -62,6 +62,9 @@ class Tensor:
     weights: int
     type_id: int
     offset: int
+    name: str = field(default="", compare=False)
+    # Where the file holds `type_id`, which `offset` follows.
+    type_position: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -132,11 +135,12 @@ class _Reader:
         return self._numbers(kind, 1)[0]
 
     def tensor(self) -> Tensor:
-        self._skip(self.count(MAX_NAME_BYTES))
+        name = self.name()
         if (dimensions := self.integer("I")) > 4:
             raise DamagedError(f"a tensor of {dimensions} dimensions")
         weights = math.prod(self.integer("Q") for _ in range(dimensions))
-        return Tensor(weights, self.integer("I"), self.integer("Q"))
+        position = self.position
+        return Tensor(weights, self.integer("I"), self.integer("Q"), name, position)
 
     def _array(self) -> Value:
         kind, length = self.integer("I"), self.count(MAX_HEADER_BYTES)

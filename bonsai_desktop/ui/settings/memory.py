@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSlider
 
 from bonsai_desktop.engine import environment
+from bonsai_desktop.engine.head_shrinker import plan_with_smaller_head
 from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import command_line
@@ -26,6 +27,7 @@ from bonsai_desktop.ui.settings.knobs_form import KnobsForm
 from bonsai_desktop.ui.settings.measuring import Measuring
 from bonsai_desktop.ui.settings.memory_map import MemoryMap
 from bonsai_desktop.ui.settings.resume import ResumeCard
+from bonsai_desktop.ui.settings.smaller_head import SmallerHeadCard
 from bonsai_desktop.ui.settings.tiles import Tiles
 from bonsai_desktop.ui.widgets import Button, Label, column, frame, row
 
@@ -76,8 +78,10 @@ class MemoryPage(ScrollPage):
             self.form,
             row(Button(_("Show engine command"), self._show_command), None),
         )
-        parts = (self._measuring, self._recipes, holds, self.map, self._fixed, advanced)
-        self._controls = frame("", column(*parts, spacing=12))
+        self.smaller_head = SmallerHeadCard(context)
+        context.services.head_shrinker.changed.listen(self._follow_shrinking)
+        parts = (self._measuring, self._recipes, holds, self.map, self.smaller_head)
+        self._controls = frame("", column(*parts, self._fixed, advanced, spacing=12))
         self.add(self._controls, ResumeCard(context))
         buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
         self._buttons = self.set_footer(self.outcome, buttons)
@@ -100,6 +104,12 @@ class MemoryPage(ScrollPage):
 
     def warn(self, problem: BonsaiError) -> None:
         self.outcome.warn(problem)
+
+    def _follow_shrinking(self) -> None:
+        before, model = self._model, self._context.model()
+        if before and model and model.path == before.path and model != before:
+            self._model = model
+            self._replan()
 
     def _stored(self) -> dict[str, str]:
         knobs = self._context.services.settings.values.knobs
@@ -145,6 +155,7 @@ class MemoryPage(ScrollPage):
             return
         self.map.show_plan(attempt.plan, hardware)
         self.map.show()
+        self.smaller_head.offer(attempt, plan_with_smaller_head(attempt, hardware, knobs))
         self.form.show_knobs(self.panel, attempt, backends)
         self._show_context(attempt, knobs.context)
         self._apply.setEnabled(not self._working and self.panel != self._stored())
