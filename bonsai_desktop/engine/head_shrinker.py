@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -108,7 +109,8 @@ class HeadShrinker:
         own = (model for model in self._library.models if model.header.draft_head)
         folders = {self._library.folder, *(model.path.parent for model in own if not model.source)}
         async with self._using_files:
-            await in_daemon_thread(lambda: [_delete(folder / UNFINISHED) for folder in folders])
+            for folder in folders:
+                await in_daemon_thread(functools.partial(_delete, folder / UNFINISHED))
 
     async def _shrink(self, model: Model) -> None:
         new = model.path.with_name(UNFINISHED)

@@ -47,7 +47,8 @@ class BuildCards:
         family = build.release.family
         size = size_text(build.size)
         size = size if build.size_is_known else _("About {size}").format(size=size)
-        facts = [size, build.release.tag]
+        # Two of PrismML's builds can suit one card, and only the target tells them apart.
+        facts = [size, build.id if family is Family.PRISM else build.release.tag]
         if family is Family.MAINLINE:
             facts.append(_("Slower, and runs fewer models"))
         if family is Family.TIERED:

@@ -34,12 +34,13 @@ class _Gauge(QFrame):
         self._words.setText(f"{self._title} · {memory_text(total)}")
         self.bar.show_parts(parts, total, ", ".join(amounts))
         clear(self._key)
+        columns = 1 + sum(self.window().width() > width for width in (720, 900))
         for index, (amount, part) in enumerate(zip(amounts, parts, strict=True)):
             swatch = Bar()
             swatch.setFixedSize(10, 10)
             swatch.show_parts([("", 1, part[2])], 1, amount)
             entry = row(swatch, ElidedLabel(amount, "quiet"), None, spacing=6)
-            self._key.addLayout(entry, *divmod(index, 3 if self.window().width() > 900 else 2))
+            self._key.addLayout(entry, *divmod(index, columns))
 
 
 class MemoryMap(QFrame):

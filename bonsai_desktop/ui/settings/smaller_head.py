@@ -31,7 +31,7 @@ class SmallerHeadCard(QFrame):
         )
         line.setStretch(0, 1)
         self._card = card(line)
-        self.setLayout(column(self._card, self._outcome, spacing=8))
+        self.setLayout(column(self._outcome, self._card, spacing=8))
         self._shrinker.changed.listen(self._refresh)
         self._refresh()
 
@@ -43,6 +43,7 @@ class SmallerHeadCard(QFrame):
     def _begin(self) -> None:
         if self._offer:
             self._shrinker.start(self._offer[0].model)
+            self._cancel.setFocus()
 
     def _refresh(self) -> None:
         shrinker, busy = self._shrinker, self._shrinker.busy
@@ -88,5 +89,5 @@ class SmallerHeadCard(QFrame):
             gain = _("A little more of a chat then runs at full speed.")
         return _(
             "Bonsai can shrink the part of the model that guesses ahead. {gain} Answers stay as "
-            "good. It needs {size} of disk while it works."
+            "good. This replaces the model's file, and needs {size} of free disk meanwhile."
         ).format(gain=gain, size=size_text(attempt.model.size))
