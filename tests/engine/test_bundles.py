@@ -111,6 +111,8 @@ def test_all_that_the_8_gb_recipe_sets():
 @pytest.mark.parametrize(
     ("card", "free", "options", "expected"),
     [
+        (RTX_2060S, 7769, {}, {LINE: "74752"}),
+        (RTX_2060S, 7769, {"model": FOUR_BIT_HEAD}, {LINE: "90368"}),
         (RTX_2060S, 7769, {"os": "linux"}, {REPLAY: None, TAIL: "1", LINE: "65024"}),
         (RTX_2060S, 7769, {"os": "linux", "replay": True}, {REPLAY: "1", TAIL: "2"}),
         (RTX_2060S, 7769, {"draft_tokens": 0}, {REPLAY: None, TIMED: "1"}),
@@ -174,18 +176,19 @@ async def test_an_own_build_gets_the_recipe_that_its_libraries_show(
     assert (plan.kv_type, plan.saves_draft_state) == (kv_type, newest)
 
 
-async def test_the_ladder_steps_back_to_the_earlier_release(scripted, home, open_services):
+@pytest.mark.parametrize(
+    "log", ["error: invalid argument: --poll", "CUDA error: an illegal memory access"]
+)
+async def test_the_ladder_steps_back_to_the_earlier_release(log, scripted, home, open_services):
     write_variant(home.models, FLAGSHIP, FLAGSHIP.variants[-1])
     options = {"generation": "patched", "devices": [CUDA]}
     scripted.install("cuda", "tiered", EARLIER, **options)
     newest = as_newest(scripted.install("cuda", "tiered", NEWEST, **options))
     services = await open_services()
-    await ask(services)
-    assert services.engine.running.attempt.route.key == f"{NEWEST}-cuda@cuda"
-    newest.change(rules=[{"at": "load", "log": "error: invalid argument: --poll", "exit": 1}])
-    services = await open_services()
+    newest.change(rules=[{"at": "load", "log": log, "exit": 1}])
     assert (await ask(services)).text == "Hello there."
     assert services.engine.running.attempt.route.key == f"{EARLIER}-cuda@cuda"
+    assert len(newest.noted("launches")) == 1
 
 
 def sizeless(content):

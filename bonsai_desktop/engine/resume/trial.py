@@ -35,6 +35,7 @@ def recipe_of(attempt: Attempt, knobs: Knobs) -> str:
         plan.kv_type,
         how.get("flash_attention"),
         how.get("draft_tokens"),
+        how.get("replay"),
         bool(plan.vram_line),
     )
     return ascii((files, attempt.route.backend, layout, plan.projector_loaded, knobs.extra))
