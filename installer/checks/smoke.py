@@ -26,7 +26,8 @@ def smoke(target: Target, model: str) -> None:
     package, work = watching.built(target, target.endings[0]), emptied(BUILD / "smoke")
     watching.forget_app_variables()
     home = work / "home 山 é"
-    os.environ.update(BONSAI_HOME=str(home), BONSAI_MODEL=model)
+    # No model is chosen: this home gets only one, whose name there may differ from `model`.
+    os.environ["BONSAI_HOME"] = str(home)
     say(f"Installing {package.name} on this computer")
     screen = watching.screen() if sys.platform == "linux" else contextlib.nullcontext()
     with screen, _installed(package, work) as (window, command):
@@ -39,7 +40,7 @@ def smoke(target: Target, model: str) -> None:
         else:
             answer = _ask(window, home, "--prompt", QUESTION)
             expect("paris" in answer.lower(), f"the window answers, with no picture: {answer!r}")
-        _ask_through_a_pipe(command, model)
+        _ask_through_a_pipe(command)
 
 
 def sees(model: str, home: Path) -> bool:
@@ -57,10 +58,10 @@ def _ask(window: Path, home: Path, *arguments: Word) -> str:
         return answer
 
 
-def _ask_through_a_pipe(command: Path, model: str) -> None:
+def _ask_through_a_pipe(command: Path) -> None:
     """If the owner in the background held the pipe, `run` would return only after its end."""
     try:
-        run(command, "run", model, QUESTION, seconds=_REPLY_SECONDS)
+        run(command, "run", QUESTION, seconds=_REPLY_SECONDS)
         running = run(command, "ps", "--json")
         expect('"owner_pid"' in running, "bonsai run lets go of its pipe, and the owner stays")
     finally:

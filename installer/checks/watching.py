@@ -127,8 +127,9 @@ def screen(*options: str) -> Iterator[None]:
 
 
 def replies(home: Path) -> list[tuple[str, str]]:
-    """State and text of those that have ended. From a copy: Wine locks files in its own way."""
-    query = "SELECT state, text FROM messages WHERE role = 'assistant' AND state != 'writing'"
+    """State, and text or problem, of those ended. From a copy: Wine locks files in its own way."""
+    text = "text || coalesce(problem, '')"
+    query = f"SELECT state, {text} FROM messages WHERE role = 'assistant' AND state != 'writing'"
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError, sqlite3.Error):
         for name in ("chats.db", "chats.db-wal"):
             if (home / name).exists():
@@ -151,5 +152,5 @@ def reply(
     state, text = until(ended, "a reply", seconds)[0]
     if state != "done":
         logs = (file.read_text("utf-8", "replace")[-2_000:] for file in home.glob("*.log"))
-        raise BuildError("\n".join([f"FAILED: the reply is {state}", *logs]))
+        raise BuildError("\n".join([f"FAILED: the reply is {state}: {text}", *logs]))
     return text
