@@ -13,6 +13,7 @@ import pytest
 from hypothesis import settings
 
 from bonsai_desktop.engine.builds import inventory
+from bonsai_desktop.engine.resume import slot
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.home import Home
 from tests.support.hub import LocalHub
@@ -206,6 +207,25 @@ def open_services(home, cleanup):
         services = Services(home, deadlines)
         cleanup.push_async_callback(services.close)
         assert await services.open() == []
+        return services
+
+    return restart
+
+
+@pytest.fixture
+def start(on_real_engine, install, open_services, monkeypatch):
+    """Like `open_services`, with those models, and one of them loaded on the real engine."""
+    # These chats are short, to keep the tests quick.
+    monkeypatch.setattr(slot, "LEAST_GAIN_SECONDS", 0)
+    monkeypatch.setattr(slot, "BYTES_FOR_A_SECOND", 1e15)
+    monkeypatch.setenv("BONSAI_CTX", "4096")
+    monkeypatch.setenv("BONSAI_THREADS", "1")
+
+    async def restart(*models):
+        install(*models)
+        services = await open_services()
+        services.settings.values.answers = {"temperature": "0", "max_tokens": "6"}
+        await services.engine.load(services.library.current())
         return services
 
     return restart

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from bonsai_desktop.api.errors import ApiError
 from bonsai_desktop.api.response_events import Numbering
+from bonsai_desktop.engine.relay import alias_of
 from bonsai_desktop.owner.door import Ask, Message
 from bonsai_desktop.system.errors import explained
 
@@ -29,8 +30,8 @@ async def answer(
     arrived: asyncio.Queue[Message | None] = asyncio.Queue()
     work = asyncio.ensure_future(ask(relay, arrived.put_nowait))
     work.add_done_callback(lambda ended: arrived.put_nowait(None))
-    # The engine calls a model by its file.
-    theirs, ours = (_model_field(model[name]) for name in ("file", "name"))
+    theirs = _model_field(model["file"] if model["host"] else alias_of(model["file"]))
+    ours = _model_field(model["name"])
     try:
         head = await arrived.get()
         if not head or not head["streams"]:

@@ -67,6 +67,9 @@ def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
     if isinstance(arguments := given.get("chat_template_kwargs", {}), dict):
         given["chat_template_kwargs"] = arguments = {"enable_thinking": thinks} | arguments
         thinks = arguments["enable_thinking"]
+        if thinks and model.get("keeps_thoughts") and not any(map(_is_thought, parts_in(items))):
+            # Or each earlier answer would get an empty think block.
+            arguments.setdefault("preserve_thinking", False)
     return dict(model["thinking_sampling" if thinks else "sampling"]) | given
 
 
@@ -165,6 +168,10 @@ def _type_of(part: Any) -> Any:
 
 def _is_picture(part: Any) -> bool:
     return _type_of(part) in _PICTURES
+
+
+def _is_thought(part: Body) -> bool:
+    return bool(part.get("reasoning_content")) or _type_of(part) in ("reasoning", "thinking")
 
 
 def _no_such_number(name: str) -> None:

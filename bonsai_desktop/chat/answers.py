@@ -113,11 +113,15 @@ def build_request(
         options = (styled if answers.get("style", "balanced") != "balanced" else {}) | options
     else:
         options = usual_sampling(model, answers) | options | _thinking(model, answers, effort)
+        answered = [message for message in messages[:-1] if message["role"] == "assistant"]
+        if model.header.keeps_thoughts and not all("reasoning_content" in m for m in answered):
+            # An empty think block would show the model answering without thought.
+            options["chat_template_kwargs"]["preserve_thinking"] = False
     date = datetime.date.fromtimestamp(began).isoformat()
     if instructions := answers.get("instructions", DEFAULT_INSTRUCTIONS).replace("{date}", date):
         # One, and first: Bonsai 2's template answers a later one with an error.
         messages = [{"role": "system", "content": instructions}, *messages]
-    return Request(model, messages, options)
+    return Request(model, messages, options, effort=effort)
 
 
 def _thinking(model: Model, answers: Answers, effort: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bonsai_desktop.chat.answers import Answers, build_request, layered, read_answers
 from bonsai_desktop.chat.attachments import Attachments
@@ -23,10 +24,14 @@ class Asking:
         self, chat: Chat, branch: Sequence[Message], model: Model, changes: Answers | None = None
     ) -> Request:
         answers = read_answers(layered(self._settings.values.answers, chat.answers), os.environ)
-        messages = await messages_for(branch, model, self._files)
+        messages = await messages_for(branch, model, self._files, self._engine.context_of(model))
         effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
         made = build_request(model, messages, answers | (changes or {}), chat.created, effort)
-        return Request(model, made.messages, made.options, chat.id, private=chat.temporary)
+        return replace(made, chat=chat.id, private=chat.temporary)
+
+    async def count(self, chat: Chat, branch: Sequence[Message], model: Model) -> int | None:
+        """The prompt's tokens, where the engine can say."""
+        return await self._engine.count_prompt(await self.request(chat, branch, model))
 
     async def ask(self, request: Request, on_event: OnEvent) -> Done | Failed:
         """Passes on all but the last event, and returns that."""

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 
 from bonsai_desktop.chat.attachments import PIXELS, Attachments
-from bonsai_desktop.chat.prompt import document_text, split_at_summary
+from bonsai_desktop.chat.prompt import document_text, sends_thoughts, split_at_summary
 from bonsai_desktop.chat.records import Attachment, Draft, Message
 from bonsai_desktop.chat.tokens import estimate
 from bonsai_desktop.engine.manager import Engine
@@ -74,7 +74,9 @@ class Budget:
         """By the engine's count up to the last reply that has one, and estimated after it."""
         summary, live = split_at_summary(branch)
         total, enough = 0, 2 * self.context(model)
+        with_thoughts = sends_thoughts(live, model, self.context(model))
         for message in reversed(live):
+            total += estimate(message.thinking) if with_thoughts else 0
             if message.tokens and message.model == model.name:
                 return total + message.tokens - estimate(message.thinking)
             if (total := total + self.message(model, message)) > enough > 0:

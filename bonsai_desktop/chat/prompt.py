@@ -11,6 +11,7 @@ from typing import Any
 
 from bonsai_desktop.chat.attachments import PIXELS, Attachments
 from bonsai_desktop.chat.records import Attachment, Message, Role
+from bonsai_desktop.chat.tokens import estimate
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.models.vocabulary import control_tokens
 from bonsai_desktop.system.errors import Mend
@@ -33,10 +34,22 @@ def split_at_summary(branch: Sequence[Message]) -> tuple[str, Sequence[Message]]
     return (branch[at].summary if at >= 0 else ""), [m for m in live if m.id not in refused]
 
 
-async def messages_for(branch: Sequence[Message], model: Model, files: Attachments) -> list[Part]:
+def sends_thoughts(live: Sequence[Message], model: Model, context: int) -> bool:
+    """Whether earlier answers go with their thoughts, just as they were written. Once those
+    take a quarter of the context they all give way, rather than have the chat summarised.
+    """
+    if not model.header.keeps_thoughts:
+        return False
+    return not context or sum(estimate(m.thinking) for m in live if m.text) <= context // 4
+
+
+async def messages_for(
+    branch: Sequence[Message], model: Model, files: Attachments, context: int = 0
+) -> list[Part]:
     """`branch` ends with the reply; if that has begun already, the engine continues it."""
     summary, live = split_at_summary(branch)
     turns: list[tuple[Role, list[Part]]] = []
+    thoughts: dict[int, str] = {}
     if summary:
         turns.append((Role.USER, [_text(f"[Summary of the earlier part of our chat: {summary}]")]))
     for message in live:
@@ -51,11 +64,19 @@ async def messages_for(branch: Sequence[Message], model: Model, files: Attachmen
             turns[-1][1].extend(parts)
         elif parts:
             turns.append((message.role, parts))
-    messages = await asyncio.to_thread(
-        lambda: [{"role": role, "content": _content(parts, model)} for role, parts in turns]
-    )
+        if parts and message.role is Role.ASSISTANT:
+            thoughts.setdefault(len(turns) - 1, message.thinking)
+
+    def spelled_out() -> list[Part]:
+        made: list[Part] = [{"role": r, "content": _content(parts, model)} for r, parts in turns]
+        if sends_thoughts(live, model, context):
+            for at, thought in thoughts.items():
+                made[at]["reasoning_content"] = _defused(thought, model)
+        return made
+
+    messages = await asyncio.to_thread(spelled_out)
     if live and live[-1].thinking and not live[-1].text and not model.server:
-        # Only a thought that is still going on is sent back.
+        # A thought that is still going on is continued.
         messages.append(
             {"role": Role.ASSISTANT, "content": "", "reasoning_content": live[-1].thinking}
         )

@@ -34,8 +34,7 @@ class Replier:
         self, conversation: Conversation, reply: Message, model: Model, on_event: OnEvent
     ) -> None:
         """The last event is Done or Failed."""
-        budget = self._budget
-        if 0 < room(budget.context(model)) < budget.used(model, conversation.path_to(reply.id)):
+        if await self._needs_room(conversation, reply, model):
             await self._make_room(conversation, reply, model, on_event, all_of_them=False)
         for all_of_them in (False, True, True):
             branch = conversation.path_to(reply.id)
@@ -47,6 +46,14 @@ class Replier:
             ):
                 break
         on_event(ending)
+
+    async def _needs_room(self, conversation: Conversation, reply: Message, model: Model) -> bool:
+        """Near the limit a guess is not good enough, where the engine can count."""
+        branch, most = conversation.path_to(reply.id), room(self._budget.context(model))
+        used = self._budget.used(model, branch)
+        if 0 < most < 2 * used:
+            used = await self._asking.count(conversation.chat, branch, model) or used
+        return 0 < most < used
 
     def _is_full(self, ending: Done | Failed, model: Model, branch: list[Message]) -> bool:
         if isinstance(ending, Done):

@@ -103,6 +103,7 @@ class Talk:
         finally:
             if reply.asked and reply.text:
                 answer = {"role": "assistant", "content": reply.text}
+                answer["reasoning_content"] = reply.thought
                 self._history = [*self._history[reply.dropped :], *reply.asked, answer]
             reply.end()
         self._tokens = outcome["tokens"]
@@ -122,7 +123,7 @@ class Talk:
 
 class _Reply:
     def __init__(self) -> None:
-        self.text = ""
+        self.text = self.thought = ""
         self.asked: list[Message] = []
         self.dropped = 0
         self._answer, self._thought = terminal.Pieces(), terminal.Pieces()
@@ -131,6 +132,7 @@ class _Reply:
     def hear(self, message: Message) -> None:
         if "thinking" in message:
             self._thinking = True
+            self.thought += message["thinking"]
             terminal.note(self._thought.feed(message["thinking"]), end="")
         elif "text" in message:
             if piece := message["text"] if self.text else message["text"].lstrip():

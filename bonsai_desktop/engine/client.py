@@ -6,10 +6,12 @@ import asyncio
 import contextlib
 import importlib
 import json
+import re
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.engine.events import Done, OnEvent, Request, Text, Thinking
+from bonsai_desktop.engine.log_filter import without_chat
 from bonsai_desktop.engine.planning.plan import HOST
 from bonsai_desktop.engine.relay import Call, Head, OnPart
 from bonsai_desktop.engine.stream import ReplyStream, key_refused, refusal
@@ -24,6 +26,9 @@ REMOTE_SECONDS = 600.0
 LISTEN_SECONDS = 5.0
 # Waking for each token costs more than drawing it, so tokens gather in the socket for this long.
 GATHER_SECONDS = 0.05
+# A line that is no comment. Comments are pings, which come whatever the computing thread does.
+_NEWS = re.compile(rb"(?m)^[^:\r\n]")
+_CANNOT_COMPUTE = re.compile(r"Compute error|DeviceLost|decode\(\) failed|vk::[\w:]+ Error\w+")
 
 
 class BrokenOffError(Exception):
@@ -32,7 +37,7 @@ class BrokenOffError(Exception):
 
 def cannot_compute(message: str) -> bool:
     """A lost card or exhausted memory can leave the server up but unable to compute."""
-    return "Compute error" in message or "DeviceLost" in message
+    return bool(_CANNOT_COMPUTE.search(without_chat(message)))
 
 
 class Client:
@@ -50,7 +55,11 @@ class Client:
         # httpx would import this at its first request, on the event loop's thread.
         importlib.import_module("anyio._backends._asyncio")
         self.waiting = 0
+        # Grows with each sign that the engine's work goes on, and with nothing else.
         self.bytes_heard = 0
+        # Of the reply in progress, once it has its first token.
+        self.reply_id = ""
+        self.writing = False
         self._key = network.bearer(key)
         self._errors = httpx.HTTPError
         self._http = http
@@ -119,11 +128,12 @@ class Client:
             if response.status_code != 200:
                 raise refusal(_error_in(await response.aread()))
             async for data in response.aiter_raw():
-                self.bytes_heard += len(data)
+                self._hear(data)
                 for event in stream.feed(data):
-                    on_event(event)
                     if not writing and (writing := isinstance(event, Text | Thinking)):
+                        self.writing, self.reply_id = True, stream.id
                         _read_in_batches(response)
+                    on_event(event)
         if stream.refusal:
             raise stream.refusal
         if not (done := stream.result()):
@@ -136,7 +146,7 @@ class Client:
             if response.headers.get("content-type", "").startswith("text/event-stream"):
                 on_part(Head(response.status_code, streams=True))
                 async for data in response.aiter_raw():
-                    self.bytes_heard += len(data)
+                    self._hear(data)
                     on_part(data)
                 return
             whole = await response.aread()
@@ -147,28 +157,48 @@ class Client:
         on_part(whole)
 
     async def listen_in(self) -> None:
-        """Until cancelled. An answer that comes in one piece shows no progress on the way, but
-        /slots is answered by the very loop that computes.
-        """
+        """Until cancelled. An API's answer may show no progress on the way, but /slots does."""
+        before: object = None
         while True:
             await asyncio.sleep(LISTEN_SECONDS)
-            if await self._status("/slots", self._key) == 200:
-                self.bytes_heard += 1
+            with contextlib.suppress(self._errors, ValueError, TypeError, LookupError):
+                async with self._tidily():
+                    answer = await self._http.get(
+                        self._http.base_url.join("/slots"),
+                        headers=self._key,
+                        timeout=ANSWER_SECONDS,
+                    )
+                slot = answer.json()[0]
+                read = slot.get("n_prompt_tokens_processed")
+                now = slot.get("id_task"), read, slot.get("next_token")
+                # Builds without that counter answer from the very thread that computes.
+                self.bytes_heard += read is None or now != before
+                before = now
+
+    def _hear(self, data: bytes) -> None:
+        if _NEWS.search(data):
+            self.bytes_heard += len(data)
 
     async def post(self, path: str, body: Mapping[str, Any]) -> Any:
         """One of `llama-server`'s own routes, such as /tokenize."""
         content = await asyncio.to_thread(lambda: json.dumps(body).encode())
+        # The others are answered whatever the computing thread does.
+        computes = path.startswith(("/slots", "/completion"))
+        self.waiting += computes
         try:
             async with self._tidily():
                 response = await self._http.post(
                     self._http.base_url.join(path), content=content, headers=self._key
                 )
+            self.bytes_heard += computes
             if response.status_code != 200:
                 raise refusal(_error_in(response.content))
             return await asyncio.to_thread(response.json)
         except (self._errors, ValueError, RuntimeError) as error:
             # RuntimeError: the engine was stopped, and this client closed, meanwhile.
             raise refusal(repr(error)) from error
+        finally:
+            self.waiting -= computes
 
     @contextlib.asynccontextmanager
     async def _asked(self, route: str, body: Mapping[str, Any]) -> AsyncIterator[httpx.Response]:
@@ -189,6 +219,7 @@ class Client:
             raise BrokenOffError(repr(error)) from error
         finally:
             self.waiting -= 1
+            self.writing, self.reply_id = False, ""
 
     @contextlib.asynccontextmanager
     async def _tidily(self) -> AsyncIterator[None]:

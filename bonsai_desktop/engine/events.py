@@ -19,6 +19,8 @@ class Request:
     chat: str = ""
     # Nothing of it may reach the disk.
     private: bool = False
+    # For thinking. The nearest that the model's template takes is used.
+    effort: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 import re
 from enum import Enum, auto
 
-from bonsai_desktop.models.header import damaged
+from bonsai_desktop.engine.log_filter import without_chat as without_chat
+from bonsai_desktop.models.header import damaged, unreadable
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
@@ -31,6 +32,10 @@ class Cause(Enum):
     HANG = auto()
     GARBAGE = auto()
     UNKNOWN = auto()
+    DRIVER_FAULT = auto()
+    CANNOT_OPEN = auto()
+    CANNOT_MAP = auto()
+    LOAD_FAILED = auto()
 
 
 class EngineFaultError(Exception):
@@ -41,27 +46,66 @@ class EngineFaultError(Exception):
 
 
 # The first match wins: a failure's last lines are its most general ones.
-_SIGNS = {
-    Cause.PORT_TAKEN: r"couldn't bind HTTP server socket",
-    Cause.MISSING_LIBRARY: r"error while loading shared libraries|Library not loaded"
-    r"|version `\w+_[\d.]+' not found|symbol lookup error|MKL FATAL ERROR",
-    Cause.OLD_DRIVER: r"driver version is insufficient|no kernel image is available"
-    r"|unsupported toolchain|ErrorIncompatibleDriver",
-    Cause.METAL_COMPILER: r"ggml_metal_library_init\w*: error",
-    Cause.SYSTEM_MEMORY: r"cuMemCreate\(host|bad.alloc|ErrorOutOfHostMemory"
-    r"|Cannot allocate memory|insufficient memory \(attempted|failed to allocate CPU",
-    Cause.CARD_MEMORY: r"out of memory|cuMemCreate\(vram|OutOfDeviceMemory|ErrorOutOfMemory"
-    r"|OUT_OF_DEVICE_MEMORY|(?:unable|failed) to allocate [\w ]*buffer",
-    Cause.DEVICE_LOST: r"DeviceLost|DEVICE_LOST|(?:CUDA|ROCm|SYCL) error|invalid device"
-    r"|command buffer \d+ failed",
-    Cause.FLASH_ATTENTION: r"requires flash_attn|Unsupported cache type|does not divide n_embd",
-    Cause.UNKNOWN_FLAG: r"error: invalid argument|error while handling",
-    Cause.BAD_PROJECTOR: r"mismatch between text model|failed to load multimodal model",
-    Cause.UNREADABLE_FORMAT: r"has invalid ggml type|has offset \d+, expected|legacy Prism Q2_0"
-    r"|unsupported prism\.hadamard|unknown model architecture|unknown pre-tokenizer",
-    Cause.BAD_MODEL: r"failed to open GGUF|corrupted or incomplete|invalid magic"
-    r"|failed to read key-value|error loading model",
-}
+_SIGNS = (
+    (Cause.PORT_TAKEN, r"couldn't bind HTTP server socket"),
+    (
+        Cause.MISSING_LIBRARY,
+        r"error while loading shared libraries|Library not loaded"
+        r"|version `\w+_[\d.]+' not found|symbol lookup error|MKL FATAL ERROR",
+    ),
+    (
+        Cause.OLD_DRIVER,
+        r"driver version is insufficient|no kernel image is available"
+        r"|unsupported toolchain|ErrorIncompatibleDriver",
+    ),
+    # The card that the engine listed a moment ago is gone.
+    (Cause.DEVICE_LOST, r'argument "--device": invalid device'),
+    (Cause.FLASH_ATTENTION, r"requires flash_attn|Unsupported cache type|does not divide n_embd"),
+    (Cause.UNKNOWN_FLAG, r"error: invalid argument|error while handling"),
+    (
+        Cause.METAL_COMPILER,
+        r"ggml_metal_library_init: error|ggml_metal_library_compile_all: failed"
+        r"|error: failed to create library",
+    ),
+    (
+        Cause.SYSTEM_MEMORY,
+        r"cuMemCreate\(host|bad.alloc|ErrorOutOfHostMemory|Cannot allocate memory"
+        r"|insufficient memory \(attempted|failed to allocate CPU",
+    ),
+    (
+        Cause.CARD_MEMORY,
+        r"out of memory|cuMemCreate\(vram|OutOfDeviceMemory|ErrorOutOfMemory"
+        r"|OUT_OF_DEVICE_MEMORY|(?:unable|failed) to allocate [\w ]*buffer",
+    ),
+    (
+        Cause.DEVICE_LOST,
+        r"DeviceLost|DEVICE_LOST|(?:CUDA|ROCm|SYCL) error|command buffer \d+ failed",
+    ),
+    (
+        Cause.DRIVER_FAULT,
+        r"vk::[\w:]+ Error\w+|: Unsupported device|Shared memory size too small",
+    ),
+    (Cause.BAD_PROJECTOR, r"mismatch between text model|failed to load multimodal model"),
+    (
+        Cause.UNREADABLE_FORMAT,
+        r"has invalid ggml type|has offset \d+, expected|legacy Prism Q2_0"
+        r"|unsupported prism\.hadamard|unknown model architecture|unknown pre-tokenizer"
+        # Whole files that were made for another engine fail in these ways.
+        r"|key not found in model|missing tensor|wrong (?:number of tensors|shape|array length)",
+    ),
+    (Cause.CANNOT_MAP, r"MapViewOfFile failed|CreateFileMapping\w* failed|mmap failed"),
+    (Cause.CANNOT_OPEN, r"failed to open GGUF|loading model: (?:failed to open|read error)"),
+    (
+        Cause.BAD_MODEL,
+        r"corrupted or incomplete|corrupted model|invalid magic|has invalid data"
+        r"|failed to read (?:magic|header|key-value|tensor info)|is duplicated"
+        r"|unexpectedly reached end of file",
+    ),
+    # Current engines log this and go on, so it counts only where nothing else explains the end.
+    (Cause.METAL_COMPILER, r"ggml_metal_library_init_from_source: error"),
+    # How every failure to load begins, whatever its cause.
+    (Cause.LOAD_FAILED, r"error loading model"),
+)
 # POSIX signals as Popen and as a shell report them, then Windows status codes.
 _ILLEGAL_INSTRUCTION = (-4, 132, 0xC000001D)
 _BAD_ACCESS = (-11, 139, 0xC0000005)
@@ -70,13 +114,8 @@ _MISSING_DLL = (0xC0000135, 0xC0000139, 0xC000007B)
 
 
 def diagnose(code: int, output: str, *, loading: bool) -> EngineFaultError:
-    last = "\n".join(output.splitlines()[-LAST_LINES:])
-    return EngineFaultError(_cause(code, last, loading), f"exit code {code}\n{without_chat(last)}")
-
-
-def without_chat(output: str) -> str:
-    """The engine quotes a reply that it cannot parse, over as many lines as that takes."""
-    return re.sub(r"(?s)(Failed to parse input).*?(?=\n\d+\.\d\d\.\d{3}|\Z)", r"\1 […]", output)
+    last = "\n".join(without_chat(output).splitlines()[-LAST_LINES:])
+    return EngineFaultError(_cause(code, last, loading), f"exit code {code}\n{last}")
 
 
 def _cause(code: int, output: str, loading: bool) -> Cause:
@@ -84,8 +123,8 @@ def _cause(code: int, output: str, loading: bool) -> Cause:
         return Cause.ILLEGAL_INSTRUCTION
     if code in _MISSING_DLL:
         return Cause.MISSING_LIBRARY
-    for cause, sign in _SIGNS.items():
-        if re.search(sign, without_chat(output)):
+    for cause, sign in _SIGNS:
+        if re.search(sign, output):
             return cause
     if loading and code in _KILLED:
         # How Linux and macOS end the largest process when memory runs out.
@@ -114,6 +153,10 @@ def what_happened(cause: Cause) -> str:
         Cause.HANG: _("The engine stopped responding."),
         Cause.GARBAGE: _("The engine gave a wrong answer to a test question."),
         Cause.UNKNOWN: _("The engine stopped unexpectedly."),
+        Cause.DRIVER_FAULT: _("The graphics card or its driver cannot run this model."),
+        Cause.CANNOT_OPEN: _("The engine cannot open the model's file."),
+        Cause.CANNOT_MAP: _("The system would not let the engine use the model's file in place."),
+        Cause.LOAD_FAILED: _("The engine could not load the model."),
     }[cause]
 
 
@@ -121,12 +164,15 @@ def as_problem(fault: EngineFaultError, model: Model | None = None) -> BonsaiErr
     """For when nothing is left to try."""
     if fault.cause is Cause.BAD_MODEL and model:
         return damaged(model.path.name, fault.details)
+    if fault.cause is Cause.CANNOT_OPEN and model:
+        return unreadable(model.path.name, OSError(fault.details))
     smaller = _("Close other programs and try again, or choose a smaller model."), Mend.RETRY
     another = _("Choose another engine under Settings, Engine."), Mend.ENGINE_SETTINGS
     advice, mend = {
         Cause.CARD_MEMORY: smaller,
         Cause.SYSTEM_MEMORY: smaller,
         Cause.OLD_DRIVER: (_("Update the driver, then try again."), Mend.RETRY),
+        Cause.DRIVER_FAULT: (_("Update the driver, then try again."), Mend.RETRY),
         Cause.UNREADABLE_FORMAT: (_("Choose another model."), Mend.CHOOSE_MODEL),
         Cause.PORT_TAKEN: (_("Check your firewall or virus scanner, then try again."), Mend.RETRY),
         Cause.ILLEGAL_INSTRUCTION: another,

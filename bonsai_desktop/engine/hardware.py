@@ -7,9 +7,14 @@ from typing import Any
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text
 
+# For when neither the driver nor the engine says. Mesa adds the chip's code name in brackets.
 _INTEGRATED = re.compile(
-    r"^apple|intel(?!.*\barc\b.*\b[ab]\d{2,3})|radeon\W*(tm\W*)?(graphics|vega \d+|\d{3,4}[ms]\b)"
+    r"^apple|intel|radeon\W*(tm\W*)?((rx )?vega \d+|graphics|\d{3,4}[ms]\b)|amd custom gpu"
     r"|adreno|mali|tegra|orin|\bgb10\b",
+    re.IGNORECASE,
+)
+_SEPARATE = re.compile(
+    r"\barc\b.*\b(a\d{2,3}|b(?!3\d\d)\d{2,3})|vega (56|64)|\b(bmg|dg[12]|navi\d+|gfx120\d)\b",
     re.IGNORECASE,
 )
 _VENDORS = {
@@ -33,6 +38,10 @@ class Gpu:
     integrated: bool = False
     # Those that hold the most of its memory.
     programs: tuple[str, ...] = field(default=(), compare=False)
+    # Vendor and device, as 1002:163f.
+    pci_id: str = field(default="", compare=False)
+    # A number of the maker's own, which changes with each version.
+    vulkan_driver: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -85,7 +94,7 @@ def short_name(card: str) -> str:
 
 
 def looks_integrated(name: str) -> bool:
-    return bool(_INTEGRATED.search(name))
+    return bool(_INTEGRATED.search(name)) and not _SEPARATE.search(name)
 
 
 def vendor_of(name: str) -> str:

@@ -14,14 +14,13 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages
 
 # No other way of running the model would help.
-_HOPELESS = (Cause.BAD_MODEL, Cause.PORT_TAKEN)
+_HOPELESS = (Cause.BAD_MODEL, Cause.CANNOT_OPEN, Cause.PORT_TAKEN)
 # These rule out a build on every backend.
 _OF_THE_BUILD = (
     Cause.ILLEGAL_INSTRUCTION,
     Cause.MISSING_LIBRARY,
     Cause.CANNOT_START,
     Cause.NOT_AN_ENGINE,
-    Cause.UNKNOWN_FLAG,
     Cause.UNREADABLE_FORMAT,
 )
 
@@ -60,12 +59,18 @@ def step_down(cause: Cause, attempt: Attempt, routes: Sequence[Route]) -> Rung |
         dropped = [other for other in routes if other.build == route.build]
     elif cause is Cause.DEVICE_LOST:
         dropped = [other for other in routes if other.backend is route.backend and other.on_card]
+        # The patched engine's own bugs end in a CUDA error too, so its other release gets a try.
+        dropped = [other for other in dropped if not (route.patched and other.patched)]
     else:
         dropped = []
-    avoided = attempt.rung.avoided | {other.key for other in (route, *dropped)}
     # What the last route lacked says nothing about the next.
-    lower = Rung(Limits(no_projector=attempt.rung.limits.no_projector), avoided)
-    return lower if lower.allowed(routes) else None
+    limits = Limits(no_projector=attempt.rung.limits.no_projector)
+    # The processor gets its try in any case: what failed may be the card's part of the build.
+    for given_up in (dropped, [other for other in dropped if other.on_card or not route.on_card]):
+        lower = Rung(limits, attempt.rung.avoided | {other.key for other in (route, *given_up)})
+        if lower.allowed(routes):
+            return lower
+    return None
 
 
 def what_changed(first: Attempt, last: Attempt) -> str:
@@ -99,6 +104,10 @@ def _tighter(cause: Cause, attempt: Attempt) -> Limits | None:
         tighter = replace(limits, no_metal_tensor=True)
     elif cause is Cause.FLASH_ATTENTION:
         tighter = replace(limits, no_flash_attention=True)
+    elif cause is Cause.CANNOT_MAP:
+        tighter = replace(limits, no_mmap=True)
+    elif cause is Cause.BAD_PROJECTOR and attempt.plan.projector_on_card:
+        tighter = replace(limits, projector_on_processor=True)
     elif cause is Cause.BAD_PROJECTOR:
         tighter = replace(limits, no_projector=True)
     else:

@@ -39,6 +39,8 @@ _WORTH_ANOTHER_ENGINE = (
     Cause.GARBAGE,
 )
 
+_OF_SOME_FILE = (Cause.BAD_MODEL, Cause.CANNOT_OPEN, Cause.LOAD_FAILED)
+
 log = logging.getLogger(__name__)
 
 
@@ -87,6 +89,7 @@ class Launcher:
         await self._supervisor.stop()
         knobs = self.knobs(model)
         model = await _with_projector(model, knobs)
+        await self._supply.look_for_devices()
         routes = await self.routes(model, knobs)
         hardware = await self._survey.known()
         rung, why = self._lessons.rung(model, hardware)
@@ -130,7 +133,7 @@ class Launcher:
             return await self._try_saving(attempt, knobs)
         except EngineFaultError as fault:
             await self._supervisor.stop()
-            if knobs.extra and fault.cause is Cause.BAD_MODEL:
+            if knobs.extra and fault.cause in _OF_SOME_FILE:
                 # The file that it could not load may be one that an extra argument names.
                 fault.cause = Cause.UNKNOWN_FLAG
             raise as_problem(fault, model) from fault
@@ -197,6 +200,9 @@ class Launcher:
 
     async def _verdict(self, attempt: Attempt, knobs: Knobs) -> tuple[str, Verdict]:
         recipe = await in_daemon_thread(lambda: recipe_of(attempt, knobs))
+        if not attempt.plan.saves_draft_state:
+            # It would restore a chat without its draft state, and then read ten times slower.
+            return recipe, Verdict.FAILS
         known = self._lessons.saving(recipe) if self._settings.values.saved_chats_gb else ""
         return recipe, next((verdict for verdict in Verdict if verdict == known), Verdict.UNTRIED)
 

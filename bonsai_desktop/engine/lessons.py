@@ -77,7 +77,8 @@ class Lessons:
 
 
 def _rung_key(model: Model, hardware: Hardware) -> str:
-    return _key("rung", model.name, str(model.size), hardware.signature)
+    drivers = [gpu.vulkan_driver for gpu in hardware.gpus if gpu.vulkan_driver]
+    return _key("rung", model.name, str(model.size), hardware.signature, *drivers)
 
 
 def _key(kind: str, *parts: str) -> str:

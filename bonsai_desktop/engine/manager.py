@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text, Thinking
 from bonsai_desktop.engine.faults import EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.features import COUNT_ROUTE
 from bonsai_desktop.engine.ladder import Attempt
 from bonsai_desktop.engine.launcher import Launcher, Running
 from bonsai_desktop.engine.lessons import Lessons
@@ -57,6 +58,7 @@ class Engine:
         # Of the latest reply, for its counts.
         self.last_done = Done()
         self._queue = Queue()
+        self._answering: str | None = None
         self._repeats = Repeats()
         self._tasks = Tasks()
         self._warming: asyncio.Task[None] | None = None
@@ -97,7 +99,11 @@ class Engine:
                 on_event(await self.remote.chat(request, on_event))
                 return
             async with self._turn_of(request.model, priority, await self._wants_projector(request)):
-                await self._answer(request, on_event)
+                self._answering = request.chat
+                try:
+                    await self._answer(request, on_event)
+                finally:
+                    self._answering = None
         except BonsaiError as problem:
             on_event(Failed(problem))
 
@@ -191,6 +197,24 @@ class Engine:
                 body = {"content": text, "parse_special": False}
                 return len((await self._supervisor.post("/tokenize", body))["tokens"])
         return None
+
+    async def count_prompt(self, request: Request) -> int | None:
+        """Exactly, with its pictures and its template. None where the engine cannot."""
+        features = self._supervisor.features
+        if self.context_of(request.model) and features.counts_prompts:
+            with contextlib.suppress(BonsaiError, KeyError, TypeError):
+                body = {**features.fit(request).options, "messages": request.messages}
+                return int((await self._supervisor.post(COUNT_ROUTE, body))["input_tokens"])
+        return None
+
+    def can_end_thought(self, chat: str) -> bool:
+        """Whether the engine is at work on that chat, and can be told to stop thinking."""
+        return self._answering == chat and self._supervisor.features.ends_thoughts
+
+    async def end_thought(self, chat: str) -> None:
+        """The model goes straight on to its answer, and reads nothing again."""
+        if self.can_end_thought(chat):
+            await self._supervisor.end_thought()
 
     async def check(self, model: Model) -> None:
         """Raises, with the mend, if nothing installed can run this model."""

@@ -25,7 +25,7 @@ class Pulse:
 
 
 def _totals(pid: int | None) -> tuple[float, int]:
-    """Processor seconds, and bytes held or read, of a process and those that it started."""
+    """Processor seconds, and bytes held, read or written, of a process and its children."""
     import psutil
 
     seconds, moved = 0.0, 0
@@ -38,5 +38,6 @@ def _totals(pid: int | None) -> tuple[float, int]:
             seconds += times.user + times.system
             moved += process.memory_info().rss
             if hasattr(process, "io_counters"):
-                moved += process.io_counters().read_bytes
+                counters = process.io_counters()
+                moved += counters.read_bytes + counters.write_bytes
     return seconds, moved

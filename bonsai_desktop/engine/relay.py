@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 from bonsai_desktop.models.model import Model
 
@@ -46,6 +47,13 @@ class Head:
 
 
 OnPart = Callable[[Head | bytes], None]
+
+
+def alias_of(file_name: str) -> str:
+    """What the engine is told to call a model, or it would name its whole path in each answer.
+    It splits the word at commas, and on Windows some builds garble all but ASCII.
+    """
+    return quote(file_name, errors="replace")
 
 
 class Repeats:

@@ -36,3 +36,5 @@ class Deadlines:
     sleep: float = 30.0
     # Crashes further apart than this are not held against the engine.
     crash_memory: float = 300.0
+    # Between two tokens of a reply, working or not.
+    token: float = 120.0

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.engine.events import Done, Progress, Text, Thinking
+from bonsai_desktop.engine.log_filter import without_chat
 from bonsai_desktop.engine.think_tags import ThinkTags
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
@@ -30,6 +31,7 @@ class ReplyStream:
 
     def __init__(self) -> None:
         self.refusal: RefusedError | None = None
+        self.id = ""
         self._rest = bytearray()
         self._tags = ThinkTags()
         self._finish_reason = ""
@@ -69,6 +71,7 @@ class ReplyStream:
         )
 
     def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text]:
+        self.id = self.id or str(chunk.get("id", ""))
         if "error" in chunk:
             self.refusal = refusal(chunk["error"])
         if timings := chunk.get("timings"):
@@ -115,7 +118,8 @@ def key_refused() -> RefusedError:
 
 
 def refusal(error: Any) -> RefusedError:
-    message = str(error.get("message", "") if isinstance(error, dict) else error)
+    # It may quote the chat, which must stay out of logs and bug reports.
+    message = without_chat(str(error.get("message", "") if isinstance(error, dict) else error))
     if full := _CONTEXT_FULL.search(message):
         problem = ContextFullError(
             _("This is more text than the model can hold in one chat."),
@@ -131,8 +135,7 @@ def refusal(error: Any) -> RefusedError:
     if "Failed to load image" in message:
         what, advice = _("The model could not read a picture."), _("Send another in a new chat.")
         return RefusedError(what, advice, details=message, mend=Mend.NEW_CHAT)
-    if "Failed to parse input" in message:
-        # The message quotes the reply, which must stay out of logs and bug reports.
+    if "Failed to parse input" in message or "does not match the expected" in message:
         what = _("The model wrote something that is not text.")
-        return RefusedError(what, _("Try again."), details="Failed to parse input")
+        return RefusedError(what, _("Try again."), details=message)
     return RefusedError(_("The engine could not answer this."), _("Try again."), details=message)

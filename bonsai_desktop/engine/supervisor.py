@@ -6,18 +6,20 @@ import secrets
 import socket
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Mapping
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.client import BrokenOffError, Client, cannot_compute
 from bonsai_desktop.engine.events import Done, OnEvent, Request
-from bonsai_desktop.engine.faults import Cause, EngineFaultError, diagnose, without_chat
+from bonsai_desktop.engine.faults import LAST_LINES, Cause, EngineFaultError, diagnose
+from bonsai_desktop.engine.features import CONTROL_ROUTE, END_THOUGHT, Features, probe_features
 from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.log_filter import LogFilter
 from bonsai_desktop.engine.planning.plan import HOST, Arguments, command_line
 from bonsai_desktop.engine.pulse import Pulse
-from bonsai_desktop.engine.relay import Call, OnPart
+from bonsai_desktop.engine.relay import Call, OnPart, alias_of
 from bonsai_desktop.engine.resume.states import States
 from bonsai_desktop.engine.status import Deadlines, State
 from bonsai_desktop.engine.stream import RefusedError, refusal
@@ -36,10 +38,27 @@ _UNEXPLAINED = (Cause.UNKNOWN, Cause.CRASH_AT_LOAD)
 SHOWN_LOG_LINES = 500
 
 
+class _Output:
+    """One process's lines, without chat text."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self.filter = LogFilter()
+        self.last: deque[str] = deque(maxlen=LAST_LINES)
+        self._write = write
+
+    def take(self, line: str) -> None:
+        """On a thread."""
+        if (kept := self.filter.clean(line)) is not None:
+            self.last.append(kept)
+            self._write(kept)
+
+
 @dataclass
 class _Server:
     child: Child
     client: Client
+    output: _Output
+    features: Features = field(default_factory=Features)
     # Ends with the fault that ended the server.
     watch: asyncio.Task[EngineFaultError] | None = None
 
@@ -60,7 +79,11 @@ class Supervisor:
 
     @property
     def recent_log(self) -> str:
-        return without_chat("\n".join(self._recent.copy()))
+        return "\n".join(self._recent.copy())
+
+    @property
+    def features(self) -> Features:
+        return self._server.features if self._server else Features()
 
     @property
     def fault(self) -> EngineFaultError | None:
@@ -77,6 +100,8 @@ class Supervisor:
             try:
                 server = await self._spawn(attempt, port)
                 await self._wait_until_ready(server)
+                server.features = await self._features(server, attempt)
+                server.output.filter.serving = True
             except EngineFaultError as fault:
                 await self.stop()
                 self.state = State.FAILED
@@ -110,7 +135,12 @@ class Supervisor:
     async def chat(self, request: Request, on_event: OnEvent) -> Done:
         """Raises RefusedError if the engine declines, and EngineFaultError if it dies."""
         async with self._client() as client:
-            return await client.chat(request, on_event)
+            return await client.chat(self.features.fit(request), on_event)
+
+    async def end_thought(self) -> None:
+        """Of the reply in progress. Raises RefusedError."""
+        if self._server and (reply := self._server.client.reply_id):
+            await self.post(CONTROL_ROUTE, {"id": reply, "action": END_THOUGHT})
 
     async def read(self, prompt: object, *, cache_prompt: bool = True) -> Done:
         """Raises as `chat` does."""
@@ -120,12 +150,11 @@ class Supervisor:
     async def relay(self, call: Call, on_part: OnPart) -> None:
         """Raises EngineFaultError if the engine dies."""
         async with self._client() as client:
-            listening = None if call.body.get("stream") else asyncio.create_task(client.listen_in())
+            listening = asyncio.create_task(client.listen_in())
             try:
                 await client.relay(call, on_part)
             finally:
-                if listening:
-                    listening.cancel()
+                listening.cancel()
 
     async def post(self, path: str, body: Mapping[str, Any]) -> Any:
         """Raises RefusedError, whatever goes wrong."""
@@ -160,16 +189,23 @@ class Supervisor:
         door.add("--host", HOST)
         door.add("--port", port)
         door.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
+        door.add("--alias", alias_of(attempt.model.path.name))
         if await asyncio.to_thread(self.states.is_there):
             door.add(
                 "--slot-save-path", await asyncio.to_thread(ascii_spelling, self.states.folder)
             )
+        if await asyncio.to_thread(environment.has_system_config):
+            for flag, values in environment.OVER_SYSTEM_CONFIG.items():
+                door.add(flag, *values)
         argv = [str(program), *plan.arguments, *door.done()]
         key = secrets.token_hex(24)
         client = await asyncio.to_thread(Client.local, port, key)
         await asyncio.to_thread(self._announce, argv, dict(plan.env))
-        env = environment.for_engine(plan.env) | {"LLAMA_API_KEY": key}
-        self._server = _Server(Child(argv, env, program.parent, self._write_log), client)
+        env = await asyncio.to_thread(environment.for_engine, plan.env) | {"LLAMA_API_KEY": key}
+        if not attempt.route.on_card:
+            env |= environment.WITHOUT_GRAPHICS
+        output = _Output(self._write_log)
+        self._server = _Server(Child(argv, env, program.parent, output.take), client, output)
         return self._server
 
     async def _wait_until_ready(self, server: _Server) -> None:
@@ -190,12 +226,19 @@ class Supervisor:
                 lines, unchecked = child.line_count, 0
             if quiet >= deadlines.idle or waited >= deadlines.busy:
                 raise EngineFaultError(Cause.HANG, f"not ready after {waited:.0f} s")
-        raise _ending(child, loading=True)
+        raise _ending(server, loading=True)
+
+    async def _features(self, server: _Server, attempt: Attempt) -> Features:
+        try:
+            async with asyncio.timeout(self._deadlines.idle):
+                return await probe_features(server.client.post, attempt.model.header.template)
+        except TimeoutError:
+            raise EngineFaultError(Cause.HANG, "it does not say what it offers") from None
 
     async def _watch(self, server: _Server) -> EngineFaultError:
         hung = await self._hangs(server)
         await server.child.stop()
-        fault = _ending(server.child, loading=False) if not hung else EngineFaultError(Cause.HANG)
+        fault = _ending(server, loading=False) if not hung else EngineFaultError(Cause.HANG)
         self.state = State.FAILED
         self.died.notify(fault)
         return fault
@@ -216,7 +259,9 @@ class Supervisor:
             working = well or await asyncio.to_thread(pulse.beats, child.pid)
             silent = 0 if well else silent + deadlines.tick
             quiet = 0 if working else quiet + deadlines.tick
-            if quiet >= deadlines.idle or silent >= deadlines.busy:
+            # A frozen card can keep a core spinning, but no token takes this long.
+            patience = deadlines.token if client.writing else deadlines.busy
+            if quiet >= deadlines.idle or silent >= patience:
                 return True
         return False
 
@@ -227,6 +272,10 @@ class Supervisor:
             self._write_log(f"--- applied from your environment: {', '.join(sorted(applied))}")
         if ignored := environment.ignored():
             self._write_log(f"--- ignored in your environment: {', '.join(ignored)}")
+        for file in environment.config_files().values():
+            self._write_log(f"--- hidden from the engine: {file}")
+        if environment.has_system_config():
+            self._write_log(f"--- cannot be hidden from the engine: {environment.SYSTEM_CONFIG}")
         # The start may be cancelled meanwhile, and then nothing else would close it.
         self._log.release_file()
 
@@ -259,7 +308,10 @@ def _is_taken(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
-def _ending(child: Child, *, loading: bool) -> EngineFaultError:
-    if error := child.exited.exception():
+def _ending(server: _Server, *, loading: bool) -> EngineFaultError:
+    exited = server.child.exited
+    if not exited.done():
+        return EngineFaultError(Cause.HANG, "it cannot be killed")
+    if error := exited.exception():
         return EngineFaultError(Cause.CANNOT_START, repr(error))
-    return diagnose(child.exited.result(), child.output, loading=loading)
+    return diagnose(exited.result(), "\n".join(server.output.last), loading=loading)

@@ -49,9 +49,7 @@ class Supply:
         jobs.register(JOB_AS_PUBLISHED_NOW, lambda key: self._work(key, as_published_now=True))
 
     async def installed(self) -> list[Probed]:
-        added = list(self._settings.values.own_engines)
-        builds = await in_daemon_thread(lambda: find_builds(self._home.engines, added))
-        return [await self._probed(build) for build in builds]
+        return [await self._probed(build) for build in await self._builds()]
 
     async def missing(self, header: Header) -> list[Published]:
         """Builds that would run this file and are not installed, best first."""
@@ -117,6 +115,15 @@ class Supply:
         values.engine = "" if values.engine == build.id else values.engine
         await self._settings.save()
         self.changed.notify()
+
+    async def look_for_devices(self) -> None:
+        for build in await self._builds():
+            if build.backend is not Backend.CPU or build.family is Family.OWN:
+                await self._prober.look_for_devices(build)
+
+    async def _builds(self) -> list[Build]:
+        added = list(self._settings.values.own_engines)
+        return await in_daemon_thread(lambda: find_builds(self._home.engines, added))
 
     async def probe_again(self) -> None:
         await self._prober.forget()

@@ -65,6 +65,11 @@ class Header:
     def thinks(self) -> bool:
         return "enable_thinking" in self.template
 
+    @property
+    def keeps_thoughts(self) -> bool:
+        """Its template gives every earlier answer a think block, and expects the thought in it."""
+        return "preserve_thinking" in self.template
+
     def joined(self, part: "Header") -> "Header":
         """With a further part of the same split model."""
         return replace(

@@ -103,10 +103,22 @@ class Hub:
 
         def ask() -> T:
             import httpx2
-            from huggingface_hub import HfApi, set_client_factory
+            from huggingface_hub import HfApi, constants, set_client_factory
             from huggingface_hub.errors import HfHubHTTPError
 
-            set_client_factory(lambda: network.make_client(httpx2.Client, endpoint, SECONDS))
+            def refuse_if_busy(response: httpx2.Response) -> None:
+                """huggingface_hub would sleep and ask again, for minutes, while all else waits."""
+                if response.status_code in (408, 429) or response.status_code >= 500:
+                    raise network.refused(endpoint, response.status_code)
+
+            def make_client() -> httpx2.Client:
+                client = network.make_client(httpx2.Client, endpoint, SECONDS)
+                client.event_hooks = {"response": [refuse_if_busy]}
+                return client
+
+            # Or it fetches a list of coding agents, to tell the hub whether it runs in one.
+            constants.HF_HUB_DISABLE_TELEMETRY = True
+            set_client_factory(make_client)
             try:
                 return question(HfApi(endpoint, token or False))
             except HfHubHTTPError as error:

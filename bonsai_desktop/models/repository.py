@@ -8,12 +8,12 @@ from bonsai_desktop.models.catalogue import HubFile
 from bonsai_desktop.models.header import Role
 from bonsai_desktop.models.hub import Hub
 from bonsai_desktop.models.model import Model, Projector
-from bonsai_desktop.models.scan import part_names
+from bonsai_desktop.models.scan import is_draft_head, part_names
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 
 # Only to keep the list short. What a file is, its header decides.
-_HELPERS = ("mmproj", "dspark", "dflash", "imatrix")
+_HELPERS = ("mmproj", "dspark", "dflash", "eagle3", "imatrix")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ def offerings(files: Sequence[HubFile]) -> list[Offering]:
         Offering(tuple(ggufs[part] for part in parts), tuple(projectors))
         for name in ggufs
         if not any(word in name.lower() for word in _HELPERS)
+        and not is_draft_head(name)
         and (parts := part_names(name))[0] == name
         and all(part in ggufs for part in parts)
     ]

@@ -25,7 +25,7 @@ def scan(files: Iterable[Path], headers: HeaderCache, source: str = "") -> list[
     models: list[Model] = []
     projectors: list[Projector] = []
     for path in files:
-        if (part := _PART.search(path.name)) and int(part[1]) > 1:
+        if is_draft_head(path.name) or ((part := _PART.search(path.name)) and int(part[1]) > 1):
             continue
         try:
             header, size = _whole(path, headers)
@@ -54,6 +54,11 @@ def with_projector(model: Model, file: str) -> Model:
             mend=Mend.MEMORY_SETTINGS,
         )
     return replace(model, projector=Projector(path, path.stat().st_size, header))
+
+
+def is_draft_head(name: str) -> bool:
+    """One that is published apart has its model's header, so llama.cpp too goes by the name."""
+    return name.rpartition("/")[2].casefold().startswith("mtp-")
 
 
 def part_names(name: str) -> list[str]:

@@ -174,6 +174,7 @@ def _facts(library: Library, model: Model) -> Message:
         "file": model.path.name,
         "host": host_of(model.server),
         "sees": model.sees,
+        "keeps_thoughts": model.header.keeps_thoughts,
         "sampling": usual_sampling(model, {}),
         "thinking_sampling": usual_sampling(model, {"think": True}),
     }

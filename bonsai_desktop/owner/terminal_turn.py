@@ -29,6 +29,9 @@ async def take_turn(services: Services, model: Model, request: Message, send: On
     history: Turns = request["history"]
     asked = await _asked(services, model, request["text"], request["files"])
     context = services.engine.context_of(model)
+    thoughts = sum(estimate(turn.get("reasoning_content", "")) for turn in history)
+    if not model.header.keeps_thoughts or thoughts > context // 4 > 0:
+        history = [{"role": turn["role"], "content": turn["content"]} for turn in history]
     if context and request["tokens"] + estimate(request["text"]) > room(context):
         history = _newer_half(history)
     last: Event | None = None

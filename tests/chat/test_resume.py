@@ -3,63 +3,24 @@
 import asyncio
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from bonsai_desktop.chat.ahead import Focus
 from bonsai_desktop.chat.records import TEMPORARY, Draft
+from bonsai_desktop.engine import launcher
 from bonsai_desktop.engine.resume import slot, states
 from bonsai_desktop.engine.resume.trial import Verdict
 from bonsai_desktop.system import power
 from tests.support.chatting import said
 from tests.support.headers import write_model
 from tests.support.pictures import solid
+from tests.support.resuming import FEW, LONG, OTHER, look_at, saved, turn
 from tests.support.waiting import engine_pid, until
 from tests.tools import cache
 
-LONG = " ".join(f"Tree {n} stands by the river." for n in range(40))
-OTHER = " ".join(f"Boat {n} lies in the harbour." for n in range(40))
-FEW = 64
 both = pytest.mark.parametrize("model", [cache.CHAT, cache.HYBRID])
-
-
-@pytest.fixture
-def start(on_real_engine, install, open_services, monkeypatch):
-    # These chats are short, to keep the tests quick.
-    monkeypatch.setattr(slot, "LEAST_GAIN_SECONDS", 0)
-    monkeypatch.setattr(slot, "BYTES_FOR_A_SECOND", 1e15)
-    monkeypatch.setenv("BONSAI_CTX", "4096")
-    monkeypatch.setenv("BONSAI_THREADS", "1")
-
-    async def restart(*models):
-        install(*models)
-        services = await open_services()
-        services.settings.values.answers = {"temperature": "0", "max_tokens": "6"}
-        await services.engine.load(services.library.current())
-        return services
-
-    return restart
-
-
-async def turn(services, text, chat=None, attachments=()):
-    """Returns the chat, and how many tokens the engine read for the reply."""
-    chat = await said(services, text, chat, attachments)
-    assert not chat.branch()[-1].problem
-    read = services.engine.last_done.tokens_read
-    await asyncio.sleep(0.05)
-    await services.chats.ahead.settled()
-    return chat, read
-
-
-async def look_at(services, chat, attachments=(), writing=False):
-    chat = await services.chats.conversation(chat.chat.id)
-    services.chats.ahead.follow(Focus(chat.chat, chat.branch(), attachments, writing))
-    await services.chats.ahead.settled()
-    return chat
-
-
-def saved(home):
-    return sorted(home.states.glob("*.state"))
 
 
 @both
@@ -169,7 +130,9 @@ async def test_only_what_spares_real_time_is_written_and_never_a_temporary_chat(
     assert saved(home)[0].read_bytes() == written
 
 
-async def test_the_projector_is_loaded_only_for_chats_with_pictures(start, home, tmp_path):
+async def test_build_9222_gets_the_projector_only_for_chats_with_pictures(
+    on_old_engine, start, home, tmp_path
+):
     services = await start(cache.HYBRID, cache.HYBRID_PROJECTOR)
     assert services.engine.running.saves is Verdict.NOT_WITH_PROJECTOR
     context = services.engine.running.attempt.plan.context
@@ -211,6 +174,33 @@ async def test_the_window_starts_warm(start, home, open_window):
     assert driver.services.engine.last_done.tokens_read <= FEW
 
 
+async def test_build_9222_resumes_a_hybrid(on_old_engine, start):
+    chat, _read = await turn(await start(cache.HYBRID), LONG)
+    services = await start()
+    assert (await turn(services, "And then?", await look_at(services, chat)))[1] <= FEW
+
+
+def test_a_states_draft_file_goes_wherever_it_goes(tmp_path):
+    kept = states.States(tmp_path)
+
+    def save(name, draft):
+        (tmp_path / states.UNFINISHED).write_bytes(bytes(100))
+        if draft:
+            (tmp_path / f"{states.UNFINISHED}.draft").write_bytes(draft)
+        kept.adopt(name, 1, "", 1_000)
+
+    save("a.state", b"head")
+    assert (tmp_path / "a.state.draft").read_bytes() == b"head" and kept.size() == 104
+    assert kept.is_whole("a.state", kept.note("a.state"))
+    save("a.state", None)
+    assert kept.size() == 100 and kept.is_whole("a.state", kept.note("a.state"))
+    save("a.state", b"head")
+    (tmp_path / "a.state.draft").write_bytes(b"hea")
+    assert not kept.is_whole("a.state", kept.note("a.state"))
+    (tmp_path / f"{states.UNFINISHED}.draft").touch()
+    assert kept.prepare() and not list(tmp_path.iterdir())
+
+
 def test_the_longest_unused_states_go_first(tmp_path):
     kept = states.States(tmp_path)
     for age, name in enumerate("abc"):
@@ -225,3 +215,15 @@ def test_the_longest_unused_states_go_first(tmp_path):
         "c.json",
         "c.state",
     ]
+
+
+async def test_no_state_is_saved_while_drafting_on_an_engine_that_would_lose_the_draft(
+    start, home, monkeypatch
+):
+    plan = launcher.plan_launch
+    monkeypatch.setattr(
+        launcher, "plan_launch", lambda *given: replace(plan(*given), saves_draft_state=False)
+    )
+    services = await start(cache.HYBRID)
+    await turn(services, LONG)
+    assert services.engine.running.saves is Verdict.FAILS and not saved(home)

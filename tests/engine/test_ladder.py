@@ -8,8 +8,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from bonsai_desktop.engine import survey
+from bonsai_desktop.engine import client, survey
 from bonsai_desktop.engine.faults import Cause, diagnose
+from bonsai_desktop.engine.relay import Call
 from bonsai_desktop.engine.status import State
 from bonsai_desktop.engine.supervisor import TRIES
 from bonsai_desktop.models import catalogue
@@ -53,7 +54,7 @@ async def test_out_of_memory_gives_up_one_thing_at_a_time(scripted, open_service
         ("8192", "q4_0", "22", True),
         ("8192", "q4_0", "15", True),
         ("8192", "q4_0", "8", True),
-        ("32768", "q8_0", "0", False),
+        ("32768", "q8_0", "0", True),
     ]
     assert told == [
         "The graphics card ran out of memory. Bonsai now runs on the processor, which is slower."
@@ -133,6 +134,16 @@ async def test_a_build_that_cannot_run_here_gives_way_to_the_next(scripted, open
             "GGML_METAL_TENSOR_DISABLE=1",
             [METAL],
         ),
+        (
+            {"log": "ggml_metal_library_compile_all: failed to build", "exit": 1},
+            "GGML_METAL_TENSOR_DISABLE=1",
+            [METAL],
+        ),
+        (
+            {"log": "error loading model: MapViewOfFile failed", "exit": 1},
+            "--load-mode none|--no-mmap",
+            [],
+        ),
     ],
 )
 async def test_known_faults_get_their_known_cure(scripted, open_services, fault, cure, devices):
@@ -193,6 +204,55 @@ async def test_a_reply_that_stalls_behind_a_healthy_route_is_a_hang(scripted, op
     assert len(engine.noted("launches")) == 2
 
 
+async def test_pings_are_no_progress(scripted, open_services):
+    engine = scripted.install(rules=[{"at": "reply", "write": [], "pings": 10_000, "times": 1}])
+    await answered(open_services, deadlines=IMPATIENT)
+    assert len(engine.noted("launches")) == 2
+
+
+@pytest.mark.parametrize("reads_on", [True, False])
+async def test_only_a_moving_counter_keeps_an_apis_request_alive(
+    scripted, open_services, monkeypatch, reads_on
+):
+    monkeypatch.setattr(client, "LISTEN_SECONDS", 0.1)
+    # As on a card, which works while the processor rests.
+    monkeypatch.setattr("bonsai_desktop.engine.pulse.BUSY_SHARE", 9)
+    slow = {"at": "reply", "write": [], "sleep": IMPATIENT.idle * 3, "times": 1}
+    engine = scripted.install(rules=[slow], reads_on=reads_on)
+    services = await open_services(IMPATIENT)
+    body = {"messages": [{"role": "user", "content": "Hi"}]}
+    call = Call(services.library.current(), "chat/completions", body)
+    await services.engine.relay(call, lambda part: None)
+    assert len(engine.noted("launches")) == (1 if reads_on else 2)
+
+
+async def test_a_frozen_card_that_keeps_a_core_spinning_is_a_hang(scripted, open_services):
+    scripted.install(rules=[{"at": "reply", "write": ["Half"], "busy": 600}])
+    answer = await ask(await open_services(replace(IMPATIENT, token=1)))
+    assert (answer.text, answer.problem.what) == ("Half", "The engine stopped responding.")
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"at": "load", "log": "error loading model: something never seen before", "exit": 1},
+        {"at": "load", "log": "error loading model: Unsupported device", "exit": 1},
+        {"at": "load", "log": 'error while handling argument "-x": invalid device: X', "exit": 1},
+        {"at": "load", "log": "libvulkan_radeon.so: symbol lookup error", "exit": 127},
+        {"at": "load", "signal": signal.SIGILL},
+        {"at": "test", "error": "decode() failed: vk::Device::createPipeline: ErrorUnknown"},
+        {"at": "reply", "write": [], "error": "decode() failed: never seen before"},
+    ],
+)
+async def test_any_failure_on_a_card_steps_down_to_the_processor(scripted, open_services, fault):
+    engine = scripted.install("vulkan", devices=[VULKAN], rules=[fault | ON_CARD])
+    _services, [told] = await answered(open_services)
+    assert told.endswith("Bonsai now runs on the processor, which is slower.")
+    assert "damaged" not in told and "stopped responding" not in told
+    hidden = ["VK_LOADER_DRIVERS_DISABLE" in launch["env"] for launch in engine.noted("launches")]
+    assert hidden[-1] and not any(hidden[:-1])
+
+
 async def test_a_question_that_always_crashes_is_not_asked_for_ever(scripted, open_services):
     engine = scripted.install(rules=[{"at": "reply", "write": [], "exit": 3}])
     services = await open_services()
@@ -243,6 +303,15 @@ async def test_a_catalogue_model_must_know_the_answer_once(scripted, open_servic
         (1, "this file matches the legacy Prism Q2_0 layout", Cause.UNREADABLE_FORMAT),
         (1, "error loading model: unsupported prism.hadamard.version: 2", Cause.UNREADABLE_FORMAT),
         (1, "error: invalid argument: --kv-vram-cells", Cause.UNKNOWN_FLAG),
+        (1, 'error while handling environment variable "X": invalid device', Cause.UNKNOWN_FLAG),
+        (1, 'error while handling argument "--device": invalid device: Vulkan0', Cause.DEVICE_LOST),
+        (1, "error loading model: Shared memory size too small for matrix", Cause.DRIVER_FAULT),
+        (1, "error loading model: missing tensor 'output.weight'", Cause.UNREADABLE_FORMAT),
+        (1, "failed to open GGUF file 'a' (Permission denied)", Cause.CANNOT_OPEN),
+        (1, "error loading model: tensor 'a' has invalid data", Cause.BAD_MODEL),
+        (1, "error loading model: novel", Cause.LOAD_FAILED),
+        (1, "ggml_metal_library_init_from_source: error\nout of memory", Cause.CARD_MEMORY),
+        (1, "unparsed peg-native output: my\nsecret is out of memory", Cause.UNKNOWN),
         (1, "Failed to parse input at pos 2: my\nsecret is out of memory", Cause.UNKNOWN),
     ],
 )

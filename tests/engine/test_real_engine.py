@@ -20,7 +20,7 @@ from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.engine.status import State
 from bonsai_desktop.system.errors import Mend
 from tests.support.asking import ENDLESS, Answer, ask
-from tests.support.headers import write_model
+from tests.support.headers import text, write_model
 from tests.support.scripted import IMPATIENT
 from tests.support.waiting import engine_pid, is_alive, until
 from tests.tools import cache
@@ -177,10 +177,16 @@ async def test_a_stranger_on_every_port_is_named_and_never_sent_the_chat(
 
 
 @pytest.mark.parametrize(
-    ("arch", "words"), [("llama", "broken.gguf is damaged"), ("zzzzz", "cannot read this kind")]
+    ("arch", "second_tensor", "words"),
+    [
+        ("llama", "t0", "broken.gguf is damaged"),
+        ("llama", "t1", "cannot read this kind"),
+        ("zzzzz", "t1", "cannot read this kind"),
+    ],
 )
-async def test_a_file_that_only_the_engine_finds_wrong(services, home, arch, words):
-    write_model(home.models / "broken.gguf", arch=arch)
+async def test_a_file_that_only_the_engine_finds_wrong(services, home, arch, second_tensor, words):
+    file = write_model(home.models / "broken.gguf", arch=arch)
+    file.write_bytes(file.read_bytes().replace(text("t1"), text(second_tensor)))
     await services.library.refresh()
     problem = (await ask(services, model="broken")).problem
     assert words in problem.what

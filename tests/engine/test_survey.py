@@ -1,13 +1,19 @@
 import asyncio
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from bonsai_desktop.engine import survey
+from bonsai_desktop.engine.builds.build import Abilities, Backend
+from bonsai_desktop.engine.builds.choice import Route
 from bonsai_desktop.engine.builds.evidence import devices_in
 from bonsai_desktop.engine.hardware import Gpu, looks_integrated
+from bonsai_desktop.engine.planning.cards import cards_for
 from bonsai_desktop.engine.survey import Survey, graphics, memory, processor
-from tests.support.computers import RTX_2060S, RTX_4070
+from tests.support.computers import RTX_2060S, RTX_4070, computer
 
 
 def write(root, files):
@@ -94,6 +100,13 @@ def test_cards_as_windows_lists_them():
         ("Intel(R) Arc(TM) A770 Graphics", False),
         ("AMD Radeon RX 7600M XT", False),
         ("NVIDIA GeForce RTX 4070 Laptop GPU", False),
+        ("AMD Custom GPU 0405 (RADV VANGOGH)", True),
+        ("Intel(R) Arc(TM) B390 GPU", True),
+        ("Intel(R) Arc(TM) Pro B60 Graphics", False),
+        ("Radeon RX Vega 11 Graphics", True),
+        ("Radeon RX Vega 56", False),
+        ("AMD Radeon Graphics (RADV GFX1201)", False),
+        ("Intel(R) Graphics (BMG G21)", False),
     ],
 )
 def test_built_in_graphics_by_name(name, integrated):
@@ -108,3 +121,26 @@ def test_only_real_graphics_chips_count_as_devices():
       Metal: Apple M1 (5461 MiB, 5460 MiB free)"""
     found = [(device.id, device.backend, device.free_mib) for device in devices_in(listing)]
     assert found == [("Vulkan1", "vulkan", 15000), ("Metal", "metal", 5460)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stub is loaded through LD_LIBRARY_PATH")
+async def test_the_driver_outranks_a_guess_at_what_is_built_in(tmp_path, monkeypatch):
+    source = Path(__file__).parents[1] / "support/vulkan_loader.c"
+    subprocess.run(["gcc", "-shared", "-o", tmp_path / "libvulkan.so.1", source], check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    # With 4 GB set aside for it the chip looks like a card, and a small card like a chip.
+    for card, model, size in (("card0", "0x163f", 4 << 30), ("card1", "0x7550", 2 << 30)):
+        facts = {"vendor": "0x1002", "device": model, "mem_info_vram_total": size}
+        write(tmp_path / card / "device", facts)
+    monkeypatch.setattr(graphics, "cards", lambda *_: list(graphics.linux_cards(tmp_path)))
+    gpus = (await Survey(tmp_path).now()).gpus
+    assert [(gpu.integrated, gpu.vulkan_driver) for gpu in gpus] == [(True, "101"), (False, "102")]
+
+
+@pytest.mark.parametrize("uma", [0, 1])
+def test_the_engine_outranks_the_name(uma):
+    name = "AMD Radeon RX 6600" if uma else "AMD Radeon Graphics"
+    listing = f"""0.00.020.590 D ggml_vulkan: 0 = {name} (radv) | uma: {uma} | fp16: 1
+      Vulkan0: {name} (8192 MiB, 8000 MiB free)"""
+    route = Route(None, Abilities(devices=devices_in(listing)), Backend.VULKAN)
+    assert cards_for(route, computer("linux", 16), 0).shared is bool(uma)

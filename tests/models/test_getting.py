@@ -3,6 +3,8 @@
 import hashlib
 import os
 import socket
+import subprocess
+import sys
 from collections import namedtuple
 
 import keyring
@@ -235,3 +237,29 @@ async def test_one_real_file_from_the_real_hub(open_services, home, real_hub, mo
     await services.getter.download_files("A small file", [file]).outcome()
     data = (home.models / file.repo / "model_quantized.onnx").read_bytes()
     assert hashlib.sha256(data).hexdigest() == file.sha256
+
+
+async def test_a_busy_hub_is_said_at_once_and_asked_once(hub, open_services):
+    hub.web.routes["/api/models"] = lambda request: (429, {"Retry-After": "200"}, b"")
+    with pytest.raises(BonsaiError, match="limiting"):
+        await (await open_services()).hub.search("bonsai")
+    assert len(hub.web.requests) == 1
+
+
+def test_pull_asks_the_hub_for_the_model_and_nothing_else(hub, stored, scripted, monkeypatch):
+    scripted.install()
+    for name in ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_TELEMETRY", "DO_NOT_TRACK"):
+        monkeypatch.delenv(name, raising=False)
+    program = "from bonsai_desktop.__main__ import command; raise SystemExit(command())"
+    subprocess.run([sys.executable, "-c", program, "pull", "bonsai-1.7b"], check=True)
+    assert {path for path, _headers in hub.web.requests} == {RESOLVE, stored}
+
+
+async def test_a_draft_head_on_its_own_is_no_model(hub, content, open_services, home):
+    for name in ("a-mtp-Q8_0.gguf", "mtp-a-Q8_0.gguf", "heads/MTP-a.gguf"):
+        hub.add("some/repo", name, content)
+        write_model(home.models / name)
+    services = await open_services()
+    offered = repository.offerings(await services.hub.files("some/repo"))
+    assert [offering.title for offering in offered] == ["a-mtp-Q8_0"]
+    assert [model.name for model in services.library.models] == ["a-mtp-q8_0"]

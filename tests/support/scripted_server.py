@@ -69,10 +69,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.begin()
+        if self.path == "/slots":
+            read = int(time.time() * 100) * script().get("reads_on", False)
+            self.wfile.write(json.dumps([{"n_prompt_tokens_processed": read}]).encode())
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if "messages" not in body or self.path == "/apply-template":
+        if "messages" not in body or not self.path.endswith("/completions"):
             return self.send_error(404)
         if "Write a title" in str(body["messages"]):
             note("titles", body)
@@ -87,7 +90,12 @@ class Handler(BaseHTTPRequestHandler):
         for delta in rule.get("write", ["Paris"] if testing else script()["reply"]):
             self.event({"delta": delta if isinstance(delta, dict) else {"content": delta}})
             time.sleep(rule.get("pause", script()["pause"]))
+        for _ping in range(rule.get("pings", 0)):
+            self.wfile.write(b":\n\n")
+            time.sleep(0.05)
         obey(rule)
+        if "error" in rule:
+            return self.wfile.write(f"data: {json.dumps({'error': rule['error']})}\n\n".encode())
         speed = rule.get("speed", script()["speed"])
         timings = {"predicted_n": 20, "predicted_per_second": speed}
         timings |= {"prompt_n": 200, "prompt_per_second": speed * 5}
@@ -99,10 +107,10 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps({'choices': [choice], **more})}\n\n".encode())
 
 
-if ARGS[0] in ("--version", "--help", "--list-devices"):
-    note("probes", ARGS[0])
+if ARGS[-1] in ("--version", "--help", "--list-devices"):
+    note("probes", ARGS[-1])
     obey(rule_for("probe"))
-    print(script()[ARGS[0]])
+    print(script()[ARGS[-1]])
 else:
     note("launches", {"args": ARGS, "env": dict(os.environ)})
     obey(rule_for("load"))

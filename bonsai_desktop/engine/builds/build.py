@@ -65,6 +65,8 @@ class Device:
     name: str
     total_mib: int
     free_mib: int
+    # Whether it shares the system's memory; None if the engine does not say.
+    integrated: bool | None = None
 
 
 @dataclass(frozen=True)

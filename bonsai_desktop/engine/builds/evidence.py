@@ -50,6 +50,7 @@ _DEVICE_BACKENDS = {
     "rocm": Backend.ROCM,
     "sycl": Backend.SYCL,
 }
+_UNIFIED_MEMORY = re.compile(r"ggml_vulkan: (\d+) = .* \| uma: ([01]) ")
 _SOFTWARE_RENDERER = re.compile(r"llvmpipe|lavapipe|swiftshader|basic render", re.IGNORECASE)
 
 
@@ -89,10 +90,11 @@ def flags_in(help_text: str) -> frozenset[str]:
 
 
 def devices_in(listing: str) -> tuple[Device, ...]:
+    shared = {f"Vulkan{index}": uma == "1" for index, uma in _UNIFIED_MEMORY.findall(listing)}
     return tuple(
-        Device(kind + index, _DEVICE_BACKENDS[kind.lower()], name, int(total), int(free))
+        Device(kind + index, backend, name, int(total), int(free), shared.get(kind + index))
         for kind, index, name, total, free in _DEVICE.findall(listing)
-        if kind.lower() in _DEVICE_BACKENDS and not _SOFTWARE_RENDERER.search(name)
+        if (backend := _DEVICE_BACKENDS.get(kind.lower())) and not _SOFTWARE_RENDERER.search(name)
     )
 
 

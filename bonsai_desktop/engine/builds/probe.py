@@ -14,7 +14,7 @@ from bonsai_desktop.system import children
 from bonsai_desktop.system.files import fingerprint, read_cache, write_cache
 
 # Raise this whenever `Abilities` or the way they are read changes.
-VERSION = 1
+VERSION = 2
 # Generous, because a virus scanner reads every library on a build's first start.
 SECONDS = 90.0
 DEVICE_SECONDS = 30.0
@@ -40,6 +40,18 @@ class Prober:
                 await asyncio.to_thread(write_cache, self._cache, VERSION, known)
             return abilities
 
+    async def look_for_devices(self, build: Build) -> None:
+        """Where the build found none last time: a driver may have begun to work since."""
+        async with self._probing:
+            known = await asyncio.to_thread(read_cache, self._cache, VERSION)
+            with contextlib.suppress(KeyError, TypeError, ValueError):
+                before = Abilities.from_dict(known[build.id]["abilities"])
+                if before.devices or "--list-devices" not in before.flags:
+                    return
+                if (now := await with_fresh_devices(build, before)).devices:
+                    known[build.id]["abilities"] = now.to_dict()
+                    await asyncio.to_thread(write_cache, self._cache, VERSION, known)
+
     async def forget(self) -> None:
         async with self._probing:
             await asyncio.to_thread(write_cache, self._cache, VERSION, {})
@@ -55,7 +67,7 @@ def identity(build: Build) -> str:
 
 async def with_fresh_devices(build: Build, abilities: Abilities) -> Abilities:
     """For the free memory of cards that only the engine can see."""
-    listing = await _ask(build.program, "--list-devices", DEVICE_SECONDS)
+    listing = await _list_devices(build.program, abilities.flags)
     return replace(abilities, devices=evidence.devices_in(listing.output))
 
 
@@ -67,13 +79,13 @@ async def _probe(program: Path) -> tuple[Abilities, bool]:
         raise EngineFaultError(Cause.NOT_AN_ENGINE, help_text[:2_000])
     listing = children.Outcome(0, "")
     if "--list-devices" in flags:
-        listing = await _ask(program, "--list-devices", DEVICE_SECONDS)
+        listing = await _list_devices(program, flags)
     strings = await asyncio.to_thread(evidence.library_strings, program, TIER_FLAG in flags)
     return evidence.abilities_from(version, help_text, listing.output, strings), listing.code == 0
 
 
 async def _require(program: Path, flag: str) -> str:
-    outcome = await _ask(program, flag, SECONDS)
+    outcome = await _ask(program, [flag], SECONDS, environment.WITHOUT_GRAPHICS)
     if outcome.code is None:
         raise EngineFaultError(Cause.CANNOT_START, outcome.output)
     if outcome.code:
@@ -81,5 +93,14 @@ async def _require(program: Path, flag: str) -> str:
     return outcome.output
 
 
-async def _ask(program: Path, flag: str, seconds: float) -> children.Outcome:
-    return await children.run([str(program), flag], seconds, environment.base(), program.parent)
+async def _list_devices(program: Path, flags: frozenset[str]) -> children.Outcome:
+    """Only its fuller log says which chips share the system's memory."""
+    verbose = ["--verbose"] * ("--verbose" in flags)
+    return await _ask(program, [*verbose, "--list-devices"], DEVICE_SECONDS, {})
+
+
+async def _ask(
+    program: Path, words: list[str], seconds: float, env: dict[str, str]
+) -> children.Outcome:
+    inherited = await asyncio.to_thread(environment.base)
+    return await children.run([str(program), *words], seconds, inherited | env, program.parent)

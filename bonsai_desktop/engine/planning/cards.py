@@ -47,5 +47,8 @@ def _with_measured_memory(route: Route, hardware: Hardware) -> list[Device]:
 
 
 def _is_integrated(device: Device, hardware: Hardware) -> bool:
+    """By the engine's word, else the driver's, and only then by the name."""
+    if device.integrated is not None:
+        return device.integrated
     named = [gpu.integrated for gpu in hardware.gpus if gpu.name == device.name]
     return device.backend is Backend.METAL or (named[0] if named else looks_integrated(device.name))

@@ -13,7 +13,8 @@ from bonsai_desktop.models.model import Model
 T = TypeVar("T")
 
 HOST = "127.0.0.1"
-CHECKPOINTS_WHEN_SAVING = 4
+# The fewest with which the one before the last message outlasts a reply, a title and reading ahead.
+CHECKPOINTS_WHEN_SAVING = 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Limits:
     projector_later: bool = False
     # Chats' states are saved, and newer engines write every checkpoint into the file.
     saves_states: bool = False
+    no_mmap: bool = False
 
 
 class Use(Enum):

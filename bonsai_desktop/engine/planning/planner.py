@@ -11,12 +11,16 @@ from bonsai_desktop.engine.planning import sizes
 from bonsai_desktop.engine.planning.cards import cards_for
 from bonsai_desktop.engine.planning.general import GeneralPlanner
 from bonsai_desktop.engine.planning.knobs import KV_TYPES, Knobs
-from bonsai_desktop.engine.planning.plan import Limits, Plan
+from bonsai_desktop.engine.planning.plan import Arguments, Limits, Plan
 from bonsai_desktop.engine.planning.tiered import TieredPlanner
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text
+
+# The engine drops a checkpoint that lies within this many tokens of an earlier one. At its own
+# 8,192 that is the one before the last message, and an edit reads the whole chat again.
+CHECKPOINT_STEP = 32
 
 
 def plan_launch(
@@ -40,7 +44,19 @@ def plan_launch(
         elif plan.reduced:
             plan = replace(plan, reasons=(*plan.reasons, _what_holds(cards.devices[0], hardware)))
     plan = plan or GeneralPlanner(model, hardware, route, limits, knobs).plan()
-    return replace(plan, arguments=(*plan.arguments, *knobs.extra))
+    common = _for_every_plan(model, route, limits)
+    return replace(plan, arguments=(*plan.arguments, *common, *knobs.extra))
+
+
+def _for_every_plan(model: Model, route: Route, limits: Limits) -> tuple[str, ...]:
+    line = Arguments(route.abilities)
+    if model.header.geometry.state_bytes:
+        line.add("--checkpoint-min-step", CHECKPOINT_STEP)
+    if limits.no_mmap and "--load-mode" in route.abilities.flags:
+        line.add("--load-mode", "none")
+    elif limits.no_mmap:
+        line.add("--no-mmap")
+    return line.done()
 
 
 def uses_tiers(model: Model, route: Route) -> bool:

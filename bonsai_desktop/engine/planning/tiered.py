@@ -282,7 +282,7 @@ class TieredPlanner:
                 "--prio": 2,
                 "--poll": 100,
             }
-            | {"--temp": 1.0, "--top-p": 0.95, "--top-k": 20, "--alias": "bonsai-2-27b"}
+            | {"--temp": 1.0, "--top-p": 0.95, "--top-k": 20}
             | {"--reasoning-budget-message": "Now produce the complete answer."}
             | {"--reasoning-effort-allow": effort, "--reasoning-effort-fallback": effort}
             | {"--chat-template-kwargs": json.dumps({"reasoning_effort": effort})}

@@ -57,7 +57,7 @@ async def stable_prefix(supervisor: Supervisor, request: Request) -> Prefix:
     *earlier, last = request.messages
     prompts = []
     for message in (last, _with_other_ending(last)):
-        body = {**request.options, "messages": [*earlier, message]}
+        body = {**supervisor.features.fit(request).options, "messages": [*earlier, message]}
         prompts.append((await supervisor.post("/apply-template", body))["prompt"])
     text = await asyncio.to_thread(os.path.commonprefix, prompts)
     if pictures := pictures_in(request.messages):

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from bonsai_desktop.engine.events import Done, Request
 from bonsai_desktop.engine.launcher import Running
 from bonsai_desktop.engine.planning import sizes
+from bonsai_desktop.engine.planning.plan import CHECKPOINTS_WHEN_SAVING
 from bonsai_desktop.engine.resume import trial
 from bonsai_desktop.engine.resume.prefix import Prefix, stable_prefix
 from bonsai_desktop.engine.resume.states import Note, States, state_name
@@ -185,9 +186,11 @@ class Slot:
             return
         current = note and (known.pictures or known.cut(note.tokens).digest == note.digest)
         spared = (self._length - (note.tokens if note and current else 0)) / self._speed
-        size = MIB * sizes.chat_mib(
-            request.model.header.geometry, running.attempt.plan.kv_type, self._length
-        )
+        attempt, geometry = running.attempt, request.model.header.geometry
+        size = MIB * sizes.chat_mib(geometry, attempt.plan.kv_type, self._length)
+        if "--checkpoint-min-step" in attempt.route.abilities.flags:
+            # Such builds write their checkpoints into the file.
+            size += CHECKPOINTS_WHEN_SAVING * geometry.state_bytes
         if spared < LEAST_GAIN_SECONDS + size / BYTES_FOR_A_SECOND:
             return
         if await asyncio.to_thread(self.states.has_room, size, self.cap):

@@ -15,6 +15,8 @@ from bonsai_desktop.system.units import GIB, MIB
 VERSION = 1
 # The engine writes here, and the file gets its name once it is whole.
 UNFINISHED = "unfinished.part"
+# The patched engine writes the draft head's state beside a file, under its name with this ending.
+DRAFT = ".draft"
 KEPT_FREE = 2 * GIB
 
 
@@ -37,7 +39,8 @@ class States:
         """Whether the folder is there, and clear of what an earlier save left unfinished."""
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.folder / UNFINISHED).unlink(missing_ok=True)
+            for path in _with_draft(self.folder / UNFINISHED):
+                path.unlink(missing_ok=True)
         except OSError:
             return False
         return True
@@ -79,7 +82,9 @@ class States:
         """Gives the file that the engine has just written its name."""
         with contextlib.suppress(OSError):
             note = Note(tokens, digest, _checksum(self.folder / UNFINISHED))
-            (self.folder / UNFINISHED).replace(self.folder / name)
+            self.delete(name)
+            for path in _with_draft(self.folder / UNFINISHED):
+                path.replace(self.folder / path.name.replace(UNFINISHED, name))
             write_cache(self._note(name), VERSION, asdict(note))
         self.trim(cap)
 
@@ -96,7 +101,7 @@ class States:
                 self.delete(path.name)
 
     def delete(self, name: str) -> None:
-        for path in (self._note(name), self.folder / name):
+        for path in (self._note(name), *_with_draft(self.folder / name)):
             with contextlib.suppress(OSError):
                 path.unlink()
 
@@ -107,7 +112,8 @@ class States:
         found = []
         for path in self.folder.glob("*.state"):
             with contextlib.suppress(OSError):
-                found.append(((status := path.stat()).st_mtime_ns, status.st_size, path))
+                size = sum(part.stat().st_size for part in _with_draft(path))
+                found.append((path.stat().st_mtime_ns, size, path))
         return found
 
 
@@ -119,9 +125,15 @@ def _short(text: str) -> str:
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:20]
 
 
+def _with_draft(path: Path) -> list[Path]:
+    draft = path.with_name(path.name + DRAFT)
+    return [path, draft] if os.access(draft, os.F_OK) else [path]
+
+
 def _checksum(path: Path) -> int:
     checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(MIB):
-            checksum = zlib.crc32(block, checksum)
+    for part in _with_draft(path):
+        with part.open("rb") as file:
+            while block := file.read(MIB):
+                checksum = zlib.crc32(block, checksum)
     return checksum

@@ -6,6 +6,7 @@ import logging
 import platform
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,12 +47,13 @@ class Survey:
     async def _with_drivers(self, hardware: Hardware) -> Hardware:
         """In another process, since a broken driver can hang or crash its caller."""
         found: dict[str, Any] = {}
+        unsure = not self.latest and any(gpu.vendor in ("amd", "intel") for gpu in hardware.gpus)
         try:
             async with asyncio.timeout(DRIVER_SECONDS):
-                await run_worker("engine.survey.drivers", [], found.update)
+                await run_worker("engine.survey.drivers", ["vulkan"] * unsure, found.update)
         except (TimeoutError, WorkerFailedError) as error:
             log.warning("The graphics driver did not answer: %r", error)
-        gpus = hardware.gpus
+        gpus = tuple(_as_vulkan_says(gpu, found.get("vulkan", ())) for gpu in hardware.gpus)
         if nvidia := [Gpu(**card) for card in found.get("nvidia", ())]:
             others = [gpu for gpu in gpus if gpu.vendor != "nvidia"]
             if hardware.os == "windows" and len(nvidia) == 1 and not others:
@@ -60,6 +62,12 @@ class Survey:
             gpus = (*nvidia, *others)
         self._ask_drivers = bool(nvidia)
         return replace(hardware, gpus=gpus, runtimes=tuple(found.get("runtimes", ())))
+
+
+def _as_vulkan_says(gpu: Gpu, chips: Sequence[dict[str, Any]]) -> Gpu:
+    if chip := next((chip for chip in chips if chip["pci_id"] == gpu.pci_id), None):
+        return replace(gpu, integrated=chip["integrated"], vulkan_driver=str(chip["driver"]))
+    return gpu
 
 
 def _fixed_parts() -> Hardware:

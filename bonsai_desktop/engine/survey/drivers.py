@@ -1,4 +1,4 @@
-"""A worker: which vendor libraries load, and what NVIDIA's driver says of its cards."""
+"""A worker: which vendor libraries load, and what the drivers say of the cards."""
 
 import contextlib
 import ctypes
@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from bonsai_desktop.engine.hardware import Gpu, looks_integrated
+from bonsai_desktop.engine.survey import vulkan
 from bonsai_desktop.system.units import MIB
 from bonsai_desktop.system.workers import Report
 
@@ -16,7 +17,8 @@ if sys.platform == "win32":
     _LIBRARIES = {
         "vulkan": ["vulkan-1.dll"],
         "cuda-13": ["cudart64_13.dll", "cublas64_13.dll"],
-        "rocm": ["amdhip64_7.dll", "hipblas.dll"],
+        # The archive brings libhipblas.dll and the rest.
+        "rocm": ["amdhip64_7.dll"],
     }
 else:
     _LIBRARIES = {
@@ -30,8 +32,11 @@ else:
 
 def work(arguments: list[str], report: Report) -> None:
     """Reports step by step, so that a hang in the driver costs only what comes after it."""
-    report({"runtimes": [name for name, files in _LIBRARIES.items() if all(map(_loads, files))]})
+    runtimes = [name for name, files in _LIBRARIES.items() if all(map(_loads, files))]
+    report({"runtimes": runtimes})
     report({"nvidia": [asdict(card) for card in _nvidia_cards()]})
+    if "vulkan" in arguments and "vulkan" in runtimes:
+        report({"vulkan": vulkan.chips(_LIBRARIES["vulkan"][0])})
 
 
 def _loads(library: str) -> bool:

@@ -34,6 +34,7 @@ def windows_cards(registry: Callable[[str, str], object]) -> Iterator[Gpu]:
         if isinstance(size, bytes):
             size = int.from_bytes(size, "little")
         total = size // MIB if isinstance(size, int) else 0
+        ids = re.search(r"ven_(\w{4})&dev_(\w{4})", str(registry(key, "MatchingDeviceId")).lower())
         yield Gpu(
             vendor_of(name),
             name,
@@ -41,6 +42,7 @@ def windows_cards(registry: Callable[[str, str], object]) -> Iterator[Gpu]:
             # Windows does not say here; the engine's device list does, once there is an engine.
             vram_free_mib=total * 85 // 100,
             integrated=looks_integrated(name),
+            pci_id=":".join(ids.groups()) if ids else "",
         )
 
 
@@ -64,4 +66,5 @@ def linux_cards(drm: Path) -> Iterator[Gpu]:
             vram_free_mib=total - used,
             display=any(kernel.read(port) == "connected" for port in card.glob("card*/status")),
             integrated=built_in.get(maker, False),
+            pci_id=":".join(kernel.read(device / part)[2:] for part in ("vendor", "device")),
         )

@@ -65,6 +65,14 @@ class ChatDesk:
             else [(_("Try again"), resume)]
         )
 
+    def can_answer_now(self, reply: Message) -> bool:
+        conversation, engine = self._session.conversation, self._context.services.engine
+        return bool(conversation and engine.can_end_thought(conversation.chat.id))
+
+    def answer_now(self, reply: Message) -> None:
+        if conversation := self._session.conversation:
+            self._context.start(self._context.services.engine.end_thought(conversation.chat.id))
+
     def versions(self, message: Message) -> list[Message]:
         conversation = self._session.conversation
         return conversation.versions(message) if conversation else []

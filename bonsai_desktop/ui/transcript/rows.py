@@ -47,6 +47,8 @@ class Desk(Protocol):
 
     def waiting_text(self, reply: Message) -> str: ...
     def offers(self, reply: Message) -> list[Offer]: ...
+    def can_answer_now(self, reply: Message) -> bool: ...
+    def answer_now(self, reply: Message) -> None: ...
     def versions(self, message: Message) -> list[Message]: ...
     def show_version(self, message: Message) -> None: ...
     def try_again(self, reply: Message, model: Model | None = None) -> None: ...
@@ -60,14 +62,14 @@ class Aside(QFrame):
 
     flipped = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, *beside: QWidget) -> None:
         super().__init__()
         self.text = Label(kind="quiet", wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.text.setContentsMargins(24, 0, 0, 0)
         self.text.hide()
         self._toggle = Button(_("Details"), self._flip, "quiet", "chevron-right")
-        self.setLayout(column(row(self._toggle, None), self.text, spacing=4))
+        self.setLayout(column(row(self._toggle, *beside, None), self.text, spacing=4))
 
     def say(self, title: str, text: str) -> None:
         self.setVisible(bool(text))
@@ -218,7 +220,9 @@ class ReplyRow(Row):
         super().__init__(message, text, desk)
         self.status = Label(kind="lead", wrap=True)
         self.notice = Notice()
-        self.thought = Aside()
+        self._answer_now = Button(_("Answer now"), lambda: desk.answer_now(message), "link")
+        self._answer_now.setToolTip(_("Stop thinking, and answer with what it has so far"))
+        self.thought = Aside(self._answer_now)
         self.thought.flipped.connect(self.resized)
         self._footer = row(spacing=2)
         self._shown: object = None
@@ -268,7 +272,9 @@ class ReplyRow(Row):
 
     def _show_thought(self) -> None:
         reply, seconds = self.message, max(1, round(self.message.thinking_seconds))
-        if reply.state is State.WRITING and not reply.text:
+        thinking = reply.state is State.WRITING and not reply.text
+        self._answer_now.setVisible(thinking and self._desk.can_answer_now(reply))
+        if thinking:
             cut = len(reply.thinking) > SHOWN_OF_THOUGHT
             self.thought.say(_("Thinking…"), "…" * cut + reply.thinking[-SHOWN_OF_THOUGHT:])
         elif reply.thinking and not reply.thinking_seconds:
