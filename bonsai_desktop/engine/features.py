@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bonsai_desktop.engine.events import Request
+from bonsai_desktop.engine.relay import Call
 from bonsai_desktop.engine.stream import RefusedError
 
 # Least first. A template takes only some, and answers any other with an error.
@@ -13,6 +14,11 @@ EFFORT_SCALE = ("minimal", "low", "medium", "high", "xhigh", "max")
 COUNT_ROUTE = "/v1/chat/completions/input_tokens"
 CONTROL_ROUTE = "/v1/chat/completions/control"
 END_THOUGHT = "reasoning_end"
+_EFFORTS_IN = {
+    "reasoning": "effort",
+    "output_config": "effort",
+    "chat_template_kwargs": "reasoning_effort",
+}
 _HELLO: dict[str, Any] = {"messages": [{"role": "user", "content": "Hello"}]}
 
 Post = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
@@ -37,6 +43,18 @@ class Features:
         if self.ends_thoughts:
             options["reasoning_control"] = True
         return replace(request, options=options)
+
+    def fit_call(self, call: Call) -> Call:
+        """With an effort that the template takes, wherever the API's client named one."""
+
+        def fitted(fields: Any, name: str) -> Any:
+            if self.efforts and isinstance(fields, dict) and fields.get(name) in EFFORT_SCALE:
+                return fields | {name: nearest_effort(fields[name], self.efforts)}
+            return fields
+
+        body = fitted(dict(call.body), "reasoning_effort")
+        inside = {key: fitted(body[key], name) for key, name in _EFFORTS_IN.items() if key in body}
+        return replace(call, body=body | inside)
 
 
 def nearest_effort(wanted: str, taken: tuple[str, ...]) -> str:

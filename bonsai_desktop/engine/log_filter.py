@@ -10,7 +10,7 @@ _RECORD = re.compile(r"(\d{1,9})\.(\d\d)\.(\d{3})\.\d{3} ([A-Z]) ")
 _UNTIMED_RECORD = re.compile(r"(?:srv|slot) +\S+:")
 _QUOTING = re.compile(
     r"Failed to parse \w+|unparsed \S+ output|after accepting piece|Invalid diff"
-    r"|not as expected|error parsing grammar|last read"
+    r"|not as expected|error parsing grammar|last read|schema conversion"
 )
 # These parts compute, and never see text.
 _TEXTLESS = re.compile(

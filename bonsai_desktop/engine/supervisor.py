@@ -35,6 +35,7 @@ TRIES = 4
 # A start that ends this soon without saying why is cheap to repeat.
 QUICK_SECONDS = 10.0
 _UNEXPLAINED = (Cause.UNKNOWN, Cause.CRASH_AT_LOAD)
+_ANSWERS_TO_CHECKS = ("Invalid API Key", "got exception", "unknown completion id")
 SHOWN_LOG_LINES = 500
 
 
@@ -152,7 +153,7 @@ class Supervisor:
         async with self._client() as client:
             listening = asyncio.create_task(client.listen_in())
             try:
-                await client.relay(call, on_part)
+                await client.relay(self.features.fit_call(call), on_part)
             finally:
                 listening.cancel()
 
@@ -281,8 +282,8 @@ class Supervisor:
 
     def _write_log(self, line: str) -> None:
         """On a thread."""
-        if "Invalid API Key" in line and self.state is State.STARTING:
-            line += " (expected: Bonsai checks that the engine is locked)"
+        if self.state is State.STARTING and any(answer in line for answer in _ANSWERS_TO_CHECKS):
+            line += " (expected: Bonsai checks that the engine is locked, and what it offers)"
         self._recent.append(line)
         self._log.write_line(line)
 

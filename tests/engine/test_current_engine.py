@@ -109,6 +109,18 @@ async def test_the_effort_is_the_nearest_that_the_template_takes(start, monkeypa
     assert [p.partition("Effort: ")[2].partition("<")[0] for p in sent] == ["low", "", "xhigh"]
 
 
+async def test_the_apis_effort_is_fitted_too(start):
+    services, asked = await start(cache.THINKER), [{"role": "user", "content": "Hi"}]
+    for route, body in {
+        "chat/completions": {"messages": asked, "reasoning_effort": "high"},
+        "responses": {"input": "Hi", "reasoning": {"effort": "minimal"}, "max_output_tokens": 1},
+        "messages": {"messages": asked, "output_config": {"effort": "max"}},
+    }.items():
+        call, parts = Call(services.library.current(), route, body | {"max_tokens": 1}), []
+        await services.engine.relay(call, parts.append)
+        assert parts[0].status == 200, parts
+
+
 async def test_a_prompt_is_counted_exactly_before_anything_is_summarised(start, monkeypatch):
     services = await start(cache.HYBRID)
     chat, _read = await turn(services, LONG)
@@ -167,6 +179,7 @@ async def test_what_the_engine_quotes_stays_out_of_the_logs(install, open_servic
     for body in (
         {"messages": asked, "max_tokens": 2},
         {"messages": asked, "grammar": "root ::= marimba(\nmarimba"},
+        {"messages": asked, "max_tokens": 1, "json_schema": {"pattern": "^(?=marimba)$"}},
         {"messages": asked, "tools": [{"marimba": 1}]},
         {"messages": [{"role": "user", "content": [{"type": "marimba"}]}, {"marimba": 1}]},
     ):
