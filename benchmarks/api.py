@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from bonsai_desktop.chat.answers import ENGINE_SAMPLING
+from bonsai_desktop.chat.reply_settings import ENGINE_SAMPLING
 from tests.support.command import BONSAI, address_of, free_port, running
 from tests.tools import cache
 

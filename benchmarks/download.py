@@ -16,8 +16,8 @@ import threading
 import time
 from pathlib import Path
 
-from bonsai_desktop.system import network
-from bonsai_desktop.system.downloads import Download, Pin, fetch
+from bonsai_desktop.system.net import network
+from bonsai_desktop.system.net.downloads import Download, Pin, fetch
 
 RUNS = 5
 BLOCK = 1 << 20

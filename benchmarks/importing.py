@@ -22,8 +22,8 @@ from bonsai_desktop.chat.transfer.importer import import_chats
 from bonsai_desktop.chat.transfer.restore import restore
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.ui.launch import create_application, create_loop
-from bonsai_desktop.ui.windows import Windows
+from bonsai_desktop.ui.app.launch import create_application, create_loop
+from bonsai_desktop.ui.app.window_manager import WindowManager
 from tests.support.exports import chatgpt
 
 CHATS, MESSAGES = 5_000, 20
@@ -82,7 +82,7 @@ async def timed(name, work, services):
 @contextlib.asynccontextmanager
 async def opened(folder):
     services = Services(Home.at(folder))
-    windows = Windows(services)
+    windows = WindowManager(services)
     windows.first.show()
     await windows.open([], "")
     yield services, (services.home, services.chats, services.settings)

@@ -18,8 +18,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
 
 from bonsai_desktop.__main__ import main
-from bonsai_desktop.chat.records import State
-from bonsai_desktop.ui.windows import Windows
+from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.ui.app.window_manager import WindowManager
 
 PATIENCE_SECONDS = 300
 
@@ -87,7 +87,7 @@ class Probe:
         return time.monotonic()
 
     async def settled(self):
-        await self._services.chats.ahead.settled()
+        await self._services.chats.read_ahead.settled()
         return time.monotonic()
 
     async def open_chat(self, chat_id):
@@ -149,7 +149,7 @@ class Probe:
         await self.send()
         await ended.wait()
         reply, done = self._transcript.messages[-1], self._services.engine.last_done
-        assert reply.state is not State.FAILED, reply.problem
+        assert reply.state is not ReplyState.FAILED, reply.problem
         await asyncio.sleep(0.3)
         first, last = min(painted.values()), max(painted.values())
         return {
@@ -174,7 +174,7 @@ class Probe:
         def shown():
             reply = self._transcript.messages[-1]
             text = self._transcript.document_of(reply).document.lastBlock().text()
-            return reply.state is State.DONE and text.endswith(words)
+            return reply.state is ReplyState.DONE and text.endswith(words)
 
         await until(shown, 0.05)
         await asyncio.sleep(0.2)
@@ -188,11 +188,11 @@ class Probe:
             os._exit(1)
 
 
-def _start_with_probe(windows, files, prompt, start=Windows.start):
+def _start_with_probe(windows, files, prompt, start=WindowManager.start):
     start(windows, files, prompt)
     asyncio.get_event_loop().add_reader(sys.stdin, Probe(windows).obey)
 
 
 if __name__ == "__main__":
-    Windows.start = _start_with_probe
+    WindowManager.start = _start_with_probe
     sys.exit(main())

@@ -9,8 +9,8 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bonsai_desktop.owner.door import Ask
-    from bonsai_desktop.system.sharing import Close, Place
+    from bonsai_desktop.owner.protocol import Ask
+    from bonsai_desktop.system.api_switch import ApiAddress, Close
 
 COMMAND_FLAG = "--command"
 
@@ -19,7 +19,7 @@ def main() -> int:
     if sys.argv[1:2] == [COMMAND_FLAG]:
         return command(sys.argv[2:])
 
-    from bonsai_desktop.system import workers
+    from bonsai_desktop.system.processes import workers
 
     if sys.argv[1:2] == [workers.FLAG]:
         return workers.serve(sys.argv[2], sys.argv[3:])
@@ -27,7 +27,7 @@ def main() -> int:
     # httpx brings its own command line, with rich and click if they are there: 6 MB for nothing.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
-    from bonsai_desktop.ui.launch import launch
+    from bonsai_desktop.ui.app.launch import launch
 
     return launch(sys.argv[1:], open_api)
 
@@ -38,7 +38,7 @@ def command(argv: list[str] | None = None) -> int:
     return main(argv, open_api)
 
 
-async def open_api(ask: Ask, place: Place) -> Close:
+async def open_api(ask: Ask, place: ApiAddress) -> Close:
     import asyncio
     import importlib
 

@@ -1,27 +1,27 @@
-"""Builds the app's objects once, for a front door to use."""
+"""Builds the app's objects once, for a front end to use."""
 
 import asyncio
 import os
 
-from bonsai_desktop.chat.answers import read_answers
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.engine.head_shrinker import HeadShrinker
+from bonsai_desktop.chat.reply_settings import read_reply_settings
 from bonsai_desktop.engine.manager import Engine
-from bonsai_desktop.engine.outfitter import Outfitter
 from bonsai_desktop.engine.planning.knobs import read_knobs
-from bonsai_desktop.engine.remote import server_variable
+from bonsai_desktop.engine.protocol.remote import server_variable
+from bonsai_desktop.engine.setup.head_shrinker import HeadShrinker
+from bonsai_desktop.engine.setup.model_setup import ModelSetup
 from bonsai_desktop.engine.status import Deadlines
-from bonsai_desktop.models.getter import Getter
+from bonsai_desktop.models.downloader import ModelDownloader
+from bonsai_desktop.models.files import ModelFiles
 from bonsai_desktop.models.hub import Hub
-from bonsai_desktop.models.keeper import Keeper
 from bonsai_desktop.models.library import Library
+from bonsai_desktop.system.api_switch import ApiSwitch
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.net.download_queue import DownloadQueue
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings, Values
-from bonsai_desktop.system.sharing import Sharing
 from bonsai_desktop.system.tasks import Tasks
 
 ASK_AGAIN_SECONDS = 30.0
@@ -36,20 +36,22 @@ class Services:
         """A `passing` process is a command's, and leaves the window's list of downloads alone."""
         self.home = home
         self.settings = Settings(home.settings)
-        self.jobs = Jobs(home.cache / "passing-downloads.json" if passing else home.downloads)
+        self.jobs = DownloadQueue(
+            home.cache / "passing-downloads.json" if passing else home.downloads
+        )
         wanted = os.environ.get("BONSAI_MODEL", "").strip()
         self.library = Library(home, self.settings, wanted, server_variable())
         self.secrets = Secrets(home)
         self.hub = Hub(self.secrets)
         self.engine = Engine(home, self.settings, self.jobs, self.secrets, deadlines or Deadlines())
-        self.getter = Getter(self.library, self.hub, self.jobs)
-        self.keeper = Keeper(self.library, self.settings, self.jobs, self.engine.unloaded)
-        self.outfitter = Outfitter(
-            self.engine, self.library, self.getter, self.settings, home.engines
+        self.downloader = ModelDownloader(self.library, self.hub, self.jobs)
+        self.model_files = ModelFiles(self.library, self.settings, self.jobs, self.engine.unloaded)
+        self.model_setup = ModelSetup(
+            self.engine, self.library, self.downloader, self.settings, home.engines
         )
         self.head_shrinker = HeadShrinker(self.engine, self.library)
         self.chats = Chats(home, self.settings, self.library, self.engine)
-        self.sharing = Sharing(self.settings, self.secrets)
+        self.sharing = ApiSwitch(self.settings, self.secrets)
         # Set once the settings and the library have been read.
         self.looked = asyncio.Event()
         # What went wrong in work that nobody was waiting for.
@@ -108,7 +110,7 @@ def _weed(values: Values) -> bool:
     dropped = False
     for read, groups in (
         (read_knobs, [*values.knobs.values()]),
-        (read_answers, [values.answers, *values.presets.values()]),
+        (read_reply_settings, [values.answers, *values.presets.values()]),
     ):
         for group in groups:
             for name in list(group):

@@ -15,10 +15,10 @@ from bonsai_desktop.engine.builds.build import Backend, Family
 from bonsai_desktop.engine.builds.installer import write_manifest
 from bonsai_desktop.engine.builds.inventory import MANIFEST, program_in
 from bonsai_desktop.engine.builds.published import Published, Release
-from bonsai_desktop.system import archives
-from bonsai_desktop.system.downloads import Download, Pin, fetch
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.network import UnreachableError
+from bonsai_desktop.system.net import archives
+from bonsai_desktop.system.net.downloads import Download, Pin, fetch
+from bonsai_desktop.system.net.network import UnreachableError
 from installer.linux import patched_engine
 from installer.targets import COMPILED_ENGINE, Target
 from installer.tools import CACHE, BuildError, emptied, say

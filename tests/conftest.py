@@ -126,7 +126,7 @@ def display():
 def qt(display):
     from PySide6.QtCore import QCoreApplication, Qt
 
-    from bonsai_desktop.ui.launch import create_application, create_loop
+    from bonsai_desktop.ui.app.launch import create_application, create_loop
 
     # The system's own file dialogs cannot be worked from a test.
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)

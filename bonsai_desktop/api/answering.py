@@ -9,8 +9,8 @@ from aiohttp import web
 
 from bonsai_desktop.api.errors import ApiError
 from bonsai_desktop.api.response_events import Numbering
-from bonsai_desktop.engine.relay import alias_of
-from bonsai_desktop.owner.door import Ask, Message
+from bonsai_desktop.engine.protocol.relay import alias_of
+from bonsai_desktop.owner.protocol import Ask, Frame
 from bonsai_desktop.system.errors import explained
 
 _STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
@@ -25,9 +25,9 @@ _CLIENTS_FAULT = (
 
 
 async def answer(
-    request: web.Request, ask: Ask, relay: Message, model: Mapping[str, Any]
+    request: web.Request, ask: Ask, relay: Frame, model: Mapping[str, Any]
 ) -> web.StreamResponse:
-    arrived: asyncio.Queue[Message | None] = asyncio.Queue()
+    arrived: asyncio.Queue[Frame | None] = asyncio.Queue()
     work = asyncio.ensure_future(ask(relay, arrived.put_nowait))
     work.add_done_callback(lambda ended: arrived.put_nowait(None))
     theirs = _model_field(model["file"] if model["host"] else alias_of(model["file"]))
@@ -64,7 +64,7 @@ async def answer(
             await asyncio.wait([work])
 
 
-def _bytes(piece: Message | None) -> bytes:
+def _bytes(piece: Frame | None) -> bytes:
     return str(piece["bytes"]).encode("latin-1") if piece else b""
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from bonsai_desktop.api.errors import ApiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import LOOPBACK
+from bonsai_desktop.system.net.network import LOOPBACK
 
 
 def check_source(headers: Mapping[str, str], *, has_key: bool) -> None:

@@ -6,7 +6,7 @@ import re
 
 from bonsai_desktop.api.errors import ApiError
 from bonsai_desktop.api.shaping import ROUTES, Body, parts_in
-from bonsai_desktop.chat.attachments import Attachments
+from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _

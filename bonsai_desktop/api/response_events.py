@@ -10,6 +10,8 @@ _OF_A_PART = ("response.content_part.", "response.output_text.", "response.reaso
 
 
 class Numbering:
+    """Adds the missing indices to the events of one Responses stream."""
+
     def __init__(self) -> None:
         self._sequence = itertools.count()
         # The ids of the output's items, in order.

@@ -12,10 +12,10 @@ from bonsai_desktop.api import guard, shaping
 from bonsai_desktop.api.answering import answer
 from bonsai_desktop.api.errors import ApiError
 from bonsai_desktop.api.pictures import convert_pictures
-from bonsai_desktop.owner.door import Ask, Message, NobodyThereError, ignore
-from bonsai_desktop.system.errors import BonsaiError, Mend, explained
+from bonsai_desktop.owner.protocol import Ask, Frame, OwnerUnavailableError, ignore
+from bonsai_desktop.system.api_switch import ApiAddress, Close
+from bonsai_desktop.system.errors import BonsaiError, Remedy, explained
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.sharing import Close, Place
 from bonsai_desktop.system.units import size_text
 
 MOST_REQUESTS = 64
@@ -29,7 +29,7 @@ _PORT_TAKEN = (errno.EADDRINUSE, 10048)
 _QUIET = logging.Logger("aiohttp", logging.CRITICAL)
 
 
-async def listen(ask: Ask, place: Place) -> Close:
+async def listen(ask: Ask, place: ApiAddress) -> Close:
     runner = web.AppRunner(
         _Api(ask, place).application(),
         # A client that hangs up frees the engine.
@@ -48,12 +48,14 @@ async def listen(ask: Ask, place: Place) -> Close:
         if getattr(error, "errno", None) in _PORT_TAKEN:
             what, advice = _("Port {port} is in use by another program."), _("Choose another.")
         what = what.format(host=place.host, port=place.port)
-        raise BonsaiError(what, advice, details=repr(error), mend=Mend.SERVER_SETTINGS) from error
+        raise BonsaiError(
+            what, advice, details=repr(error), remedy=Remedy.SERVER_SETTINGS
+        ) from error
     return runner.cleanup
 
 
 class _Api:
-    def __init__(self, ask: Ask, place: Place) -> None:
+    def __init__(self, ask: Ask, place: ApiAddress) -> None:
         self._ask = ask
         self._place = place
         self._requests = 0
@@ -93,7 +95,7 @@ class _Api:
         except ConnectionError:
             # The client has gone, and nobody reads this.
             return web.Response(status=400)
-        except NobodyThereError:
+        except OwnerUnavailableError:
             refusal = ApiError(503, "closing", _("Bonsai is closing."))
         except Exception as error:
             refusal = ApiError(503, "engine_failed", str(explained(error)))
@@ -133,7 +135,7 @@ class _Api:
         finally:
             self._requests -= 1
 
-    async def _find(self, name: str) -> tuple[Message, Message]:
+    async def _find(self, name: str) -> tuple[Frame, Frame]:
         """How to name the model to the owner, and what the owner says of it."""
         exact, usual = {"model": name, "exact": True}, {"model": self._place.model}
         missed = None
@@ -142,7 +144,7 @@ class _Api:
             try:
                 model = await self._ask(naming | {"ask": "find"}, ignore)
             except BonsaiError as problem:
-                if problem.mend not in (Mend.CHOOSE_MODEL, Mend.GET_MODEL):
+                if problem.remedy not in (Remedy.CHOOSE_MODEL, Remedy.GET_MODEL):
                     raise
                 missed = missed or problem
                 continue
@@ -151,7 +153,7 @@ class _Api:
         raise ApiError(404, "model_not_found", str(missed), "model")
 
 
-def _listed(model: Message) -> Message:
+def _listed(model: Frame) -> Frame:
     return {
         "id": model["name"],
         "object": "model",

@@ -47,7 +47,7 @@ def read_body(route: str, data: bytes) -> Body:
 
 
 def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
-    """`model` is as the owner's desk describes it."""
+    """`model` is as the owner describes it."""
     field = ROUTES[route][0]
     if isinstance(items := body[field], list) and route != "completions":
         if route == "responses":

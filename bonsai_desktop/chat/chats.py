@@ -9,18 +9,19 @@ import weakref
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bonsai_desktop.chat.ahead import Ahead
-from bonsai_desktop.chat.asking import Asking
-from bonsai_desktop.chat.attachments import Attachments
-from bonsai_desktop.chat.budget import Budget
+from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Attachment, Chat, Draft, Message, Role, State
-from bonsai_desktop.chat.replying import Replier
-from bonsai_desktop.chat.shelf import Shelf
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.reply.budget import Budget
+from bonsai_desktop.chat.reply.generator import ReplyGenerator
+from bonsai_desktop.chat.reply.read_ahead import ReadAhead
+from bonsai_desktop.chat.reply.requests import RequestBuilder
+from bonsai_desktop.chat.reply.titles import LAST_CHANCE, ask_for_title, first_words
+from bonsai_desktop.chat.reply.writer import ReplyWriter
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.recovery import Recovery, check_if_small
-from bonsai_desktop.chat.titles import LAST_CHANCE, ask_for_title, first_words
-from bonsai_desktop.chat.turn import Turn
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.engine.events import OnEvent
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.library import Library
@@ -38,10 +39,10 @@ log = logging.getLogger(__name__)
 class Chats:
     def __init__(self, home: Home, settings: Settings, library: Library, engine: Engine) -> None:
         self.attachments = files = Attachments(home)
-        self.shelf = Shelf(home, files)
-        self.database = self.shelf.database
+        self.chat_list = ChatList(home, files)
+        self.database = self.chat_list.database
         self.budget = Budget(engine, files)
-        self.listed = self.shelf.listed
+        self.listed = self.chat_list.listed
         # Its branch on show has other messages now.
         self.reshaped: Notifier[[Conversation]] = Notifier()
         self.reply_changed: Notifier[[Conversation, Message]] = Notifier()
@@ -50,27 +51,29 @@ class Chats:
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
         self._library = library
         self._engine = engine
-        self._asking = Asking(settings, engine, files)
-        self.ahead = Ahead(self._asking, self.budget, library, engine)
-        self._replier = Replier(self._asking, self.budget, files, self._keep_summary)
+        self._requests = RequestBuilder(settings, engine, files)
+        self.read_ahead = ReadAhead(self._requests, self.budget, library, engine)
+        self._generator = ReplyGenerator(self._requests, self.budget, files, self._keep_summary)
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
-        self._turns: dict[str, dict[Turn, asyncio.Task[None]]] = {}
+        self._turns: dict[str, dict[ReplyWriter, asyncio.Task[None]]] = {}
         self._tasks = Tasks(self.unsaved.notify)
         self._naming = Tasks()
         self._retrying = Tasks()
-        self.shelf.purged.listen(lambda gone: self._tasks.start(engine.slot.forget(gone)))
+        self.chat_list.purged.listen(lambda gone: self._tasks.start(engine.slot.forget(gone)))
 
     @property
     def all(self) -> list[Chat]:
         """The most recently used first."""
-        return self.shelf.all
+        return self.chat_list.all
 
     @property
     def busy(self) -> set[str]:
         """The ids of the chats in which a reply is being written."""
         turns = self._turns.items()
-        return {i for i, own in turns if any(turn.reply.state is State.WRITING for turn in own)}
+        return {
+            i for i, own in turns if any(turn.reply.state is ReplyState.WRITING for turn in own)
+        }
 
     async def open(self) -> None:
         """Only for the process that owns the home folder."""
@@ -91,12 +94,12 @@ class Chats:
         await self.database.run(check_if_small)
         await self.database.run(queries.mark_interrupted)
         await self.database.run(queries.gather_drafts)
-        await self.shelf.load()
-        self._tasks.start(self.shelf.purge_expired())
+        await self.chat_list.load()
+        self._tasks.start(self.chat_list.purge_expired())
 
     async def reload(self) -> None:
         """After the store was changed from outside this class, as by an import."""
-        await self.shelf.load()
+        await self.chat_list.load()
         for conversation in list(self._in_use.values()):
             chat_id = conversation.chat.id
             stored = await self.database.run(queries.load_conversation, chat_id)
@@ -106,19 +109,19 @@ class Chats:
 
     async def close(self) -> None:
         await self._end_all_work()
-        await self.shelf.close()
+        await self.chat_list.close()
 
     async def conversation(self, chat_id: str) -> Conversation | None:
         if not (found := self._in_use.get(chat_id)):
-            found = await self.shelf.store_of(chat_id).run(queries.load_conversation, chat_id)
+            found = await self.chat_list.store_of(chat_id).run(queries.load_conversation, chat_id)
         if not found:
             return None
-        found.chat = self.shelf.put(found.chat)
+        found.chat = self.chat_list.put(found.chat)
         return self._in_use.setdefault(chat_id, found)
 
     async def last_open(self) -> str:
         """The chat to start on: a new one only if something was left unsent in it."""
-        last = self.shelf.find(await self.database.run(queries.recall, _LAST_OPEN))
+        last = self.chat_list.find(await self.database.run(queries.recall, _LAST_OPEN))
         if last and not last.deleted:
             return last.id
         if not self.all or await self.draft(queries.NEW_CHAT):
@@ -130,14 +133,14 @@ class Chats:
             await self.database.run(queries.remember, _LAST_OPEN, chat_id)
 
     async def draft(self, chat_id: str) -> Draft:
-        return await self.shelf.store_of(chat_id).run(queries.load_draft, chat_id)
+        return await self.chat_list.store_of(chat_id).run(queries.load_draft, chat_id)
 
     async def save_draft(self, chat_id: str, draft: Draft) -> None:
-        await self.shelf.store_of(chat_id).run(queries.save_draft, chat_id, _storable(draft))
+        await self.chat_list.store_of(chat_id).run(queries.save_draft, chat_id, _storable(draft))
 
     async def release(self, attachment: Attachment) -> None:
         """Delete its files, unless a message or a draft still has it."""
-        await self.shelf.release([attachment.sha256])
+        await self.chat_list.release([attachment.sha256])
 
     async def send(
         self,
@@ -181,32 +184,32 @@ class Chats:
 
     def resume(self, conversation: Conversation, reply: Message) -> None:
         """Have the model go on from where the reply ends."""
-        if reply.state is not State.WRITING:
-            reply.state, reply.problem = State.WRITING, None
+        if reply.state is not ReplyState.WRITING:
+            reply.state, reply.problem = ReplyState.WRITING, None
             self._begin_turn(conversation, reply)
 
     async def show(self, conversation: Conversation, version: Message) -> None:
         conversation.show(version)
         self.reshaped.notify(conversation)
         chat_id = conversation.chat.id
-        await self.shelf.store_of(chat_id).run(queries.set_leaf, chat_id, conversation.leaf_id)
+        await self.chat_list.store_of(chat_id).run(queries.set_leaf, chat_id, conversation.leaf_id)
 
     async def set_answers(self, chat: Chat, answers: Mapping[str, str]) -> None:
         chat.answers = dict(answers)
-        await self.shelf.store_of(chat.id).run(queries.set_answers, chat.id, chat.answers)
+        await self.chat_list.store_of(chat.id).run(queries.set_answers, chat.id, chat.answers)
 
     async def delete(self, chat: Chat) -> None:
         """Into the bin."""
         if conversation := self._in_use.get(chat.id):
             self.stop(conversation)
-        await self.shelf.put_in_bin(chat)
+        await self.chat_list.put_in_bin(chat)
         await self._engine.slot.forget([chat.id])
 
     async def erase_all(self) -> None:
         """Every chat and draft, for good."""
         await self._end_all_work()
         drafts = [*await self.database.run(queries.draft_ids), queries.NEW_CHAT]
-        await self.shelf.purge([*self.shelf.all, *self.shelf.bin], drafts)
+        await self.chat_list.purge([*self.chat_list.all, *self.chat_list.bin], drafts)
         self._in_use.clear()
 
     def is_busy(self, conversation: Conversation) -> bool:
@@ -224,24 +227,24 @@ class Chats:
     async def _end_all_work(self) -> None:
         for turns in self._turns.values():
             for turn, task in turns.items():
-                turn.ending = State.INTERRUPTED
+                turn.ending = ReplyState.INTERRUPTED
                 task.cancel()
         await self._tasks.finish()
         await self._retrying.cancel()
         await self._naming.cancel()
-        await self.ahead.close()
+        await self.read_ahead.close()
 
     async def _append(
         self, conversation: Conversation, messages: list[Message], draft_id: str | None
     ) -> None:
         chat = conversation.chat
         chat.updated = time.time()
-        await self.shelf.store_of(chat.id).run(queries.append, chat, messages, draft_id)
+        await self.chat_list.store_of(chat.id).run(queries.append, chat, messages, draft_id)
         for message in messages:
             conversation.add(message)
         self._in_use[chat.id] = conversation
-        self.shelf.put(chat)
-        if messages[-1].state is State.WRITING:
+        self.chat_list.put(chat)
+        if messages[-1].state is ReplyState.WRITING:
             self._begin_turn(conversation, messages[-1])
         self.listed.notify()
         self.reshaped.notify(conversation)
@@ -260,7 +263,7 @@ class Chats:
                 # The engine's queue sets a title aside by itself; a server's does not.
                 await self._naming.cancel()
             reply.model = model.name
-            await self._replier.write(conversation, reply, model, on_event)
+            await self._generator.write(conversation, reply, model, on_event)
 
         async def see_through(task: asyncio.Task[None]) -> None:
             await asyncio.wait([task])
@@ -270,16 +273,16 @@ class Chats:
             if not await turn.finish():
                 self._retrying.start(turn.keep_trying_to_save())
             self.reply_ended.notify(conversation, reply)
-            if reply.state in (State.DONE, State.HIT_LIMIT) and chat.id not in self.busy:
+            if reply.state in (ReplyState.DONE, ReplyState.HIT_LIMIT) and chat.id not in self.busy:
                 naming = self._naming.start(self._name(conversation, reply))
-                self.ahead.after_reply(chat, conversation.path_to(reply.id), naming)
+                self.read_ahead.after_reply(chat, conversation.path_to(reply.id), naming)
             if not chat.temporary:
-                await self.shelf.backups.make_if_due()
+                await self.chat_list.backups.make_if_due()
 
         def changed() -> None:
             self.reply_changed.notify(conversation, reply)
 
-        turn = Turn(reply, self.shelf.store_of(chat.id), changed, self.unsaved.notify)
+        turn = ReplyWriter(reply, self.chat_list.store_of(chat.id), changed, self.unsaved.notify)
         turns[turn] = self._tasks.start(turn.run(ask))
         self._tasks.start(see_through(turns[turn]))
         changed()
@@ -290,9 +293,9 @@ class Chats:
             model = self._library.current()
             due = not chat.named and len(branch) <= LAST_CHANCE
             if due and reply.text and model.name == reply.model:
-                title = await ask_for_title(self._engine, self._asking, chat, branch, model)
+                title = await ask_for_title(self._engine, self._requests, chat, branch, model)
                 if not chat.named:
-                    await self.shelf.rename(chat, title)
+                    await self.chat_list.rename(chat, title)
 
     async def _keep_summary(self, conversation: Conversation, last: Message, summary: str) -> None:
         for message in conversation.messages():
@@ -300,7 +303,9 @@ class Chats:
             # Later counts were taken with the whole text in the context.
             message.tokens *= message.id <= last.id
         self.reshaped.notify(conversation)
-        await self.shelf.store_of(conversation.chat.id).run(queries.set_summary, last.id, summary)
+        await self.chat_list.store_of(conversation.chat.id).run(
+            queries.set_summary, last.id, summary
+        )
 
 
 def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:
@@ -309,7 +314,7 @@ def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:
 
 
 def _new_reply(parent_id: int | None) -> Message:
-    return Message(0, parent_id, Role.ASSISTANT, state=State.WRITING, created=time.time())
+    return Message(0, parent_id, Role.ASSISTANT, state=ReplyState.WRITING, created=time.time())
 
 
 def _storable(draft: Draft) -> Draft:

@@ -8,6 +8,8 @@ from bonsai_desktop.chat.records import Chat, Message
 
 
 class Conversation:
+    """A chat with its messages."""
+
     def __init__(self, chat: Chat, messages: Iterable[Message] = (), leaf_id: int | None = None):
         """`messages` are oldest first; the branch on show ends at `leaf_id`."""
         self.chat = chat

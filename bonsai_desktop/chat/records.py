@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.events import Progress
 from bonsai_desktop.system.errors import BonsaiError
 
@@ -16,7 +16,7 @@ class Role(StrEnum):
     ASSISTANT = "assistant"
 
 
-class State(StrEnum):
+class ReplyState(StrEnum):
     WRITING = "writing"
     DONE = "done"
     STOPPED = "stopped"
@@ -27,41 +27,9 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Attachment:
-    """A picture, or a document if it has pages."""
-
-    sha256: str
-    name: str
-    width: int = 0
-    height: int = 0
-    # The model also gets the picture in enlarged parts.
-    small_print: bool = False
-    # The estimated tokens of each page's text.
-    page_tokens: tuple[int, ...] = ()
-    # The pages, counted from 1, that are pictures with no text of their own.
-    scans: tuple[int, ...] = ()
-    # The first and last page that the person chose to send.
-    page_range: tuple[int, ...] = ()
-
-    @property
-    def is_document(self) -> bool:
-        return bool(self.page_tokens)
-
-    @property
-    def chosen_pages(self) -> range:
-        first, last = self.page_range or (1, len(self.page_tokens))
-        return range(first, last + 1)
-
-    @staticmethod
-    def from_dict(facts: dict[str, Any]) -> "Attachment":
-        typed: dict[str, Any] = {
-            k: tuple(v) if isinstance(v, list) else v for k, v in facts.items()
-        }
-        return Attachment(**typed)
-
-
-@dataclass(frozen=True)
 class Draft:
+    """What a message is made from, and what is stored of one that is not sent yet."""
+
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
 
@@ -78,7 +46,7 @@ class Message:
     role: Role
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
-    state: State = State.DONE
+    state: ReplyState = ReplyState.DONE
     thinking: str = ""
     thinking_seconds: float = 0.0
     model: str = ""
@@ -97,6 +65,8 @@ class Message:
 
 @dataclass(slots=True)
 class Chat:
+    """A chat as the list shows it, without its messages."""
+
     id: str
     title: str
     created: float

@@ -6,7 +6,7 @@ import re
 import socket
 
 from bonsai_desktop.cli.arguments import port
-from bonsai_desktop.owner import door
+from bonsai_desktop.owner import protocol
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
@@ -33,7 +33,7 @@ def drop_host_if_ours(arguments: argparse.Namespace) -> None:
 
 
 def _is_anothers(number: int) -> bool:
-    status = door.visit_if_there(Home.from_environment(), {"ask": "status"}) or {}
+    status = protocol.call_if_running(Home.from_environment(), {"ask": "status"}) or {}
     if number in status.get("ports", ()):
         return False
     with socket.socket() as probe:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from bonsai_desktop.chat.answers import read_answers
+from bonsai_desktop.chat.reply_settings import read_reply_settings
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.talk import Talk
 from bonsai_desktop.system.errors import BonsaiError
@@ -108,7 +108,7 @@ def _set(talk: Talk, words: list[str]) -> None:
         what = _("/set takes a name and a value.")
         raise BonsaiError(what, _("The names are {names}.").format(names=", ".join(SETTABLE)))
     name, text = words
-    value = read_answers({name: text}, {})[name]
+    value = read_reply_settings({name: text}, {})[name]
     talk.answers[name] = text
     terminal.note(_("Set {name} to {value}.").format(name=name, value=value))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from bonsai_desktop.chat.records import Chat
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.keeping import check_free
-from bonsai_desktop.owner import door
+from bonsai_desktop.owner import protocol
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
@@ -44,7 +44,7 @@ async def _import(services: Services, file: Path) -> str:
     try:
         return (await import_chats(services.chats, file, show)).sentence()
     finally:
-        door.visit_if_there(services.home, {"ask": "chats changed"})
+        protocol.call_if_running(services.home, {"ask": "chats changed"})
 
 
 async def _export(services: Services, chat: Chat, arguments: argparse.Namespace) -> str:

@@ -7,7 +7,7 @@ from bonsai_desktop.cli.doctor import doctor
 from bonsai_desktop.cli.plan import plan
 from bonsai_desktop.cli.pull import pull
 from bonsai_desktop.cli.serve import serve
-from bonsai_desktop.owner.tenure import OpenApi
+from bonsai_desktop.owner.ownership import OpenApi
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.home import Home
 

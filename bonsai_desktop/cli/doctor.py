@@ -11,11 +11,11 @@ from bonsai_desktop.engine.builds.build import Build
 from bonsai_desktop.engine.builds.inventory import bundled_builds
 from bonsai_desktop.engine.report import anonymous, bug_report
 from bonsai_desktop.services import Services
-from bonsai_desktop.system import children
 from bonsai_desktop.system.edition import is_packaged
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.workers import WorkerFailedError, run_worker
+from bonsai_desktop.system.processes import children
+from bonsai_desktop.system.processes.workers import WorkerFailedError, run_worker
 
 
 async def doctor(services: Services, arguments: argparse.Namespace) -> str:

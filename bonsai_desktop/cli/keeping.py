@@ -6,15 +6,15 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from bonsai_desktop.cli.progress import Progress
+from bonsai_desktop.cli.progress import ProgressLine
 from bonsai_desktop.cli.talk import naming
-from bonsai_desktop.models.keeper import COPY_JOB
+from bonsai_desktop.models.files import COPY_JOB
 from bonsai_desktop.models.library import match
 from bonsai_desktop.models.model import Model, template_beside
 from bonsai_desktop.models.pairing import projector_for
 from bonsai_desktop.models.scan import part_names
-from bonsai_desktop.owner import door
-from bonsai_desktop.owner.naming import model_called
+from bonsai_desktop.owner import protocol
+from bonsai_desktop.owner.model_names import model_called
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import file_name
@@ -33,8 +33,8 @@ async def remove(services: Services, arguments: argparse.Namespace) -> str:
     name = library.short_name(model)
     # The owner has to let go of the file, and its settings are the ones that count.
     request = named | {"ask": "remove", "model": model.name, "exact": True}
-    if door.visit_if_there(services.home, request) is None:
-        await services.keeper.delete(model)
+    if protocol.call_if_running(services.home, request) is None:
+        await services.model_files.delete(model)
     if model.source:
         said = _("Removed {name} from the list. Its file stays: {path}")
     else:
@@ -51,7 +51,7 @@ async def copy(services: Services, arguments: argparse.Namespace) -> str:
     target = _target(services, model, arguments.destination)
     pairs = _pairs(model, target)
     check_free(*(to for _from, to in pairs[::-1]))
-    services.jobs.progressed.listen(Progress().show)
+    services.jobs.progressed.listen(ProgressLine().show)
     files = [(str(source), to.name) for source, to in pairs]
     job = services.jobs.add(COPY_JOB, json.dumps([model.title, str(target.parent), files]))
     try:
@@ -59,7 +59,7 @@ async def copy(services: Services, arguments: argparse.Namespace) -> str:
     finally:
         # Leaves no half copy. A job that has finished is no longer there to cancel.
         services.jobs.cancel(job)
-    door.visit_if_there(services.home, {"ask": "models changed"})
+    protocol.call_if_running(services.home, {"ask": "models changed"})
     return _("Copied {source} to {target}").format(source=model.path, target=pairs[-1][1])
 
 

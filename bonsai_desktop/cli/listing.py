@@ -11,11 +11,11 @@ from bonsai_desktop.cli.terminal import note, table
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model, expected_model
-from bonsai_desktop.owner.naming import model_called
+from bonsai_desktop.owner.model_names import model_called
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
+from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.units import size_text
 
 

@@ -15,7 +15,7 @@ from bonsai_desktop.system.errors import explained
 from bonsai_desktop.system.home import Home
 
 if TYPE_CHECKING:
-    from bonsai_desktop.owner.tenure import OpenApi
+    from bonsai_desktop.owner.ownership import OpenApi
 
 
 def main(argv: list[str] | None = None, open_api: OpenApi | None = None) -> int:

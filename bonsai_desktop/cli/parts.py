@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import bonsai_desktop
-from bonsai_desktop.chat.readers.jobs import Copy, Form, Job, Markup
-from bonsai_desktop.chat.readers.worker import read
-from bonsai_desktop.system.workers import Report
+from bonsai_desktop.documents.readers.jobs import Copy, Form, Markup, ReadRequest
+from bonsai_desktop.documents.readers.worker import read
+from bonsai_desktop.system.processes.workers import Report
 
 _PICTURES = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO")
 _QT_PLATFORMS = {"win32": ("qwindows",), "darwin": ("qcocoa",), "linux": ("qxcb", "qwayland")}
@@ -66,7 +66,7 @@ def _require(value: object, missing: str) -> None:
 
 def _read(data: bytes) -> None:
     wanted = [Copy(Form.SCREEN, 16), Copy(Form.TEXT, Markup.UNKNOWN)]
-    _require(read(data, Job(wanted))[1], "nothing was read")
+    _require(read(data, ReadRequest(wanted))[1], "nothing was read")
 
 
 def _written(save: Callable[[io.BytesIO], object]) -> bytes:
@@ -132,7 +132,7 @@ def _downloads() -> None:
     import httpx2
     from huggingface_hub import HfApi, RepoFile, set_client_factory
 
-    from bonsai_desktop.system import network
+    from bonsai_desktop.system.net import network
 
     for kind in (importlib.import_module("httpx").Client, httpx2.Client):
         network.make_client(kind, "https://localhost", 1).close()

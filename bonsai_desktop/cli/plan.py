@@ -6,10 +6,10 @@ import os
 from dataclasses import replace
 
 from bonsai_desktop.engine import environment
-from bonsai_desktop.engine.advice import Advisor, Judgement
-from bonsai_desktop.engine.hardware_file import read_hardware
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import command_line
+from bonsai_desktop.engine.setup.advice import Advisor, Judgement
+from bonsai_desktop.engine.survey.hardware_file import read_hardware
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.library import nearest
 from bonsai_desktop.models.model import Model, expected_model
@@ -25,7 +25,7 @@ async def plan(services: Services, arguments: argparse.Namespace) -> str:
     if file:
         advisor = Advisor(read_hardware(file), services.library.folder, services.home.engines)
     else:
-        advisor = await services.outfitter.advisor()
+        advisor = await services.model_setup.advisor()
     model = _model(services, advisor, name, here=not file)
     if model.problem:
         raise model.problem

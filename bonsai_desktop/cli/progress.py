@@ -4,13 +4,13 @@ import sys
 import time
 
 from bonsai_desktop.cli import terminal
-from bonsai_desktop.system.jobs import Job
+from bonsai_desktop.system.net.download_queue import Job
 
 BAR_WIDTH = 20
 LINE_SECONDS = 5.0
 
 
-class Progress:
+class ProgressLine:
     def __init__(self) -> None:
         self._last_line = -LINE_SECONDS
 

@@ -9,20 +9,20 @@ from collections.abc import AsyncIterator
 from pathlib import PurePosixPath
 
 from bonsai_desktop.cli import terminal
-from bonsai_desktop.cli.progress import Progress
-from bonsai_desktop.engine.advice import Fit
+from bonsai_desktop.cli.progress import ProgressLine
+from bonsai_desktop.engine.setup.advice import Fit
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.catalogue import Entry, HubFile
 from bonsai_desktop.models.hub import repo_in
 from bonsai_desktop.models.library import match, nearest
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.models.repository import Offering, inspect, offerings
-from bonsai_desktop.owner import door
+from bonsai_desktop.owner import protocol
 from bonsai_desktop.services import Services
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import GoneError
-from bonsai_desktop.system.ownership import take_lock
+from bonsai_desktop.system.locks import take_lock
+from bonsai_desktop.system.net.network import GoneError
 from bonsai_desktop.system.units import size_text
 
 # What a repository's files are tried in; after these the smallest comes first.
@@ -32,7 +32,7 @@ MOST_INSPECTED = 4
 
 async def pull(services: Services, arguments: argparse.Namespace) -> str:
     name, library = arguments.model.strip().removesuffix(":latest"), services.library
-    services.jobs.progressed.listen(Progress().show)
+    services.jobs.progressed.listen(ProgressLine().show)
     local = [model for model in library.models if not (model.server or model.problem)]
     async with _one_at_a_time(services):
         if model := match(name, local, exact=True):
@@ -40,7 +40,7 @@ async def pull(services: Services, arguments: argparse.Namespace) -> str:
         else:
             model, said = await _download(services, name), _("Downloaded {name} to {path}")
         await _get_engine(services, model)
-    door.visit_if_there(services.home, {"ask": "models changed"})
+    protocol.call_if_running(services.home, {"ask": "models changed"})
     return said.format(name=library.short_name(model), path=model.path)
 
 
@@ -57,17 +57,17 @@ async def _one_at_a_time(services: Services) -> AsyncIterator[None]:
 
 
 async def _download(services: Services, name: str) -> Model:
-    library, getter = services.library, services.getter
+    library, downloader = services.library, services.downloader
     if entry := catalogue.named(name):
         variant = await _variant(services, entry, name)
         path = library.folder / variant.file.name
         _announce(services, [variant.file, *filter(None, [entry.projector])])
-        await getter.download(variant).outcome()
+        await downloader.download(variant).outcome()
     elif repo := repo_in(name):
         title, files = await _files(services, repo, name.partition(repo)[2])
         path = library.folder / repo / PurePosixPath(files[-1].name).name
         _announce(services, files[::-1])
-        await getter.download_files(title, files).outcome()
+        await downloader.download_files(title, files).outcome()
     else:
         near = nearest(name, [known.name for known in catalogue.entries()])
         what = _("There is no model called “{name}”.").format(name=name)
@@ -77,7 +77,7 @@ async def _download(services: Services, name: str) -> Model:
 
 async def _variant(services: Services, entry: Entry, name: str) -> catalogue.Variant:
     named = (variant for variant in entry.variants if variant.alias == name.casefold())
-    best = (await services.outfitter.advisor()).files_of(entry)[0]
+    best = (await services.model_setup.advisor()).files_of(entry)[0]
     if best.fit is Fit.TOO_LARGE:
         terminal.note(_("{model} may be too large for this computer.").format(model=entry.title))
     return next(named, best.model.variant or entry.variants[0])
@@ -102,7 +102,7 @@ async def _files(services: Services, repo: str, rest: str) -> tuple[str, list[Hu
             titles = ", ".join(each.title for each in found)
             raise BonsaiError(what, _("It has {names}.").format(names=titles))
         found = ends or tagged
-    advisor, judged = await services.outfitter.advisor(), []
+    advisor, judged = await services.model_setup.advisor(), []
     for offering in sorted(found, key=_usual_first)[:MOST_INSPECTED]:
         model, files = await inspect(offering, services.hub)
         judged.append((advisor.judge(model).fit, model.title, files))
@@ -118,7 +118,7 @@ def _usual_first(offering: Offering) -> list[bool]:
 def _announce(services: Services, files: list[HubFile]) -> None:
     """The model's own file comes first."""
     name = files[0].name
-    status = door.visit_if_there(services.home, {"ask": "status"}) or {}
+    status = protocol.call_if_running(services.home, {"ask": "status"}) or {}
     if any(key == name or json.dumps(name) in key for key in status.get("downloading", ())):
         what = _("The window is downloading {name} already.").format(name=name)
         raise BonsaiError(what, _("Wait for it, or pause it there."))
@@ -132,9 +132,9 @@ async def _get_engine(services: Services, model: Model) -> None:
         await services.engine.check(model)
     except BonsaiError as missing:
         try:
-            if missing.mend is not Mend.GET_ENGINE:
+            if missing.remedy is not Remedy.GET_ENGINE:
                 raise
             terminal.note(_("Getting the engine…"))
-            await services.engine.supply.get_for(model.header)
+            await services.engine.build_manager.get_for(model.header)
         except BonsaiError as problem:
             terminal.complain(problem)

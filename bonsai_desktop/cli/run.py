@@ -9,7 +9,7 @@ import threading
 
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.talk import Talk, asking
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 
@@ -44,7 +44,7 @@ def run(home: Home, arguments: argparse.Namespace) -> int:
         try:
             talk.say(text, goes_on=False)
         except BonsaiError as problem:
-            if problem.mend is not Mend.CHOOSE_MODEL or not model.isalpha():
+            if problem.remedy is not Remedy.CHOOSE_MODEL or not model.isalpha():
                 raise
             advice = _("If that word began your prompt, put the prompt in quotes.")
             raise BonsaiError(str(problem), advice) from problem

@@ -8,14 +8,14 @@ import json
 import time
 
 from bonsai_desktop.cli.terminal import table
-from bonsai_desktop.owner import door
-from bonsai_desktop.owner.door import Kind, Message
-from bonsai_desktop.owner.naming import USUAL, model_called
+from bonsai_desktop.owner import protocol
+from bonsai_desktop.owner.model_names import USUAL, model_called
+from bonsai_desktop.owner.protocol import Frame, OwnerKind
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.ownership import take_lock
+from bonsai_desktop.system.locks import take_lock
 
 SECONDS_TO_END = 5.0
 
@@ -67,7 +67,7 @@ async def status(services: Services, arguments: argparse.Namespace) -> str:
 
 async def stop(services: Services, arguments: argparse.Namespace) -> str:
     home = services.home
-    if outcome := door.visit_if_there(home, {"ask": "stop"}):
+    if outcome := protocol.call_if_running(home, {"ask": "stop"}):
         stopped = outcome["was_running"]
     elif home.root.is_dir() and (release := take_lock(home.engine_lock)):
         try:
@@ -75,28 +75,28 @@ async def stop(services: Services, arguments: argparse.Namespace) -> str:
         finally:
             release()
     elif home.root.is_dir():
-        raise door.no_answer()
+        raise protocol.no_answer()
     else:
         stopped = False
     return _("Server stopped.") if stopped else _idle(_facts(home))
 
 
-def _idle(facts: Message) -> str:
+def _idle(facts: Frame) -> str:
     if api := facts.get("api"):
         return _("No model is loaded. The API at {url} loads one when it is asked.").format(url=api)
     return _("No server is running.")
 
 
-def _facts(home: Home) -> Message:
-    return door.visit_if_there(home, {"ask": "status"}) or {}
+def _facts(home: Home) -> Frame:
+    return protocol.call_if_running(home, {"ask": "status"}) or {}
 
 
 def _owner(kind: str) -> str:
     return {
-        Kind.WINDOW: _("the window"),
-        Kind.FOREGROUND: _("a terminal"),
-        Kind.BACKGROUND: _("background"),
-    }[Kind(kind)]
+        OwnerKind.WINDOW: _("the window"),
+        OwnerKind.FOREGROUND: _("a terminal"),
+        OwnerKind.BACKGROUND: _("background"),
+    }[OwnerKind(kind)]
 
 
 def _stop_leftover(home: Home) -> bool:

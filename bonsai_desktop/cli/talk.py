@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from bonsai_desktop.cli import terminal
-from bonsai_desktop.owner import door
-from bonsai_desktop.owner.door import Message, OnMessage
-from bonsai_desktop.owner.summon import ask_owner
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.owner import protocol
+from bonsai_desktop.owner.protocol import Frame, OnFrame
+from bonsai_desktop.owner.sync_client import ask_owner
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home, path_variable
 from bonsai_desktop.system.i18n import _
 
-BlockingAsk = Callable[[Message, OnMessage], Message]
+BlockingAsk = Callable[[Frame, OnFrame], Frame]
 
 
 @contextlib.contextmanager
@@ -27,21 +27,21 @@ def asking(home: Home) -> Iterator[BlockingAsk]:
 
     import asyncio
 
-    from bonsai_desktop.owner.desk import Desk
+    from bonsai_desktop.owner.handlers import RequestHandler
     from bonsai_desktop.services import Services
 
     services = Services(home, passing=True)
-    desk = Desk(services)
+    handler = RequestHandler(services)
     with asyncio.Runner() as runner:
         try:
             runner.run(services.look())
             runner.run(services.ask_server())
-            yield lambda request, send: runner.run(desk.ask(request, send))
+            yield lambda request, send: runner.run(handler.ask(request, send))
         finally:
             runner.run(services.close())
 
 
-def naming(name: str) -> Message:
+def naming(name: str) -> Frame:
     """How to name a model to the owner, whose variables and working folder are its own."""
     name = name or os.environ.get("BONSAI_MODEL", "").strip()
     if name.lower().endswith(".gguf") and os.path.isfile(name):  # noqa: PTH113
@@ -50,7 +50,7 @@ def naming(name: str) -> Message:
     return {"model": name, "folder": str(folder or ""), "local": not host}
 
 
-def show_wait(message: Message) -> None:
+def show_wait(message: Frame) -> None:
     if "status" in message:
         terminal.status(message["status"])
     elif "note" in message:
@@ -58,6 +58,8 @@ def show_wait(message: Message) -> None:
 
 
 class Talk:
+    """One chat in the terminal."""
+
     def __init__(self, ask: BlockingAsk, model: str, files: list[str], think: bool) -> None:
         # As the window's settings for answers: texts, as typed.
         self.answers = {"think": "1" if think else "0"}
@@ -66,14 +68,14 @@ class Talk:
         self._ask = ask
         self._naming = naming(model)
         self._think = think
-        self._history: list[Message] = []
+        self._history: list[Frame] = []
         self._tokens = 0
         self._began = time.time()
 
-    def use(self, model: str | None = None) -> Message:
+    def use(self, model: str | None = None) -> Frame:
         """Loads it, or the one in use, and returns what the owner says of it."""
         named = self._naming if model is None else naming(model)
-        facts = self._ask(named | {"ask": "find"}, door.ignore)
+        facts = self._ask(named | {"ask": "find"}, protocol.ignore)
         self._asked(named | {"ask": "load"}, show_wait)
         # By its name from now on, so that a download meanwhile does not change the model.
         self._naming = named | {"model": named["model"] or facts["name"]}
@@ -110,13 +112,13 @@ class Talk:
         if outcome["hit_limit"]:
             terminal.note(_("The reply stopped at its length limit."))
 
-    def _asked(self, request: Message, on_message: OnMessage) -> Message:
+    def _asked(self, request: Frame, on_message: OnFrame) -> Frame:
         try:
             return self._ask(request, on_message)
         except BonsaiError as problem:
-            if problem.mend is not Mend.GET_ENGINE:
+            if problem.remedy is not Remedy.GET_ENGINE:
                 raise
-            name = self._ask(request | {"ask": "find"}, door.ignore)["name"]
+            name = self._ask(request | {"ask": "find"}, protocol.ignore)["name"]
             advice = _("Get one that works with: bonsai pull {name}").format(name=name)
             raise BonsaiError(problem.what, advice) from problem
 
@@ -124,12 +126,12 @@ class Talk:
 class _Reply:
     def __init__(self) -> None:
         self.text = self.thought = ""
-        self.asked: list[Message] = []
+        self.asked: list[Frame] = []
         self.dropped = 0
         self._answer, self._thought = terminal.Pieces(), terminal.Pieces()
         self._thinking = False
 
-    def hear(self, message: Message) -> None:
+    def hear(self, message: Frame) -> None:
         if "thinking" in message:
             self._thinking = True
             self.thought += message["thinking"]
@@ -156,11 +158,13 @@ class _Reply:
 
 
 def _note_unheeded_variables(home: Home) -> None:
-    card = door.read_card(home)
-    if card and card.kind != door.Kind.BACKGROUND:
+    address = protocol.read_address(home)
+    if address and address.kind != protocol.OwnerKind.BACKGROUND:
         names = [
-            n for n, value in door.engine_variables().items() if card.variables.get(n) != value
+            n
+            for n, value in protocol.engine_variables().items()
+            if address.variables.get(n) != value
         ]
-        if names and door.visit_if_there(home, {"ask": "status"}):
+        if names and protocol.call_if_running(home, {"ask": "status"}):
             said = _("Bonsai is open already, and its engine does not take {names} from here.")
             terminal.note(said.format(names=", ".join(names)))

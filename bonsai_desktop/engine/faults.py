@@ -3,16 +3,16 @@
 import re
 from enum import Enum, auto
 
-from bonsai_desktop.engine.log_filter import without_chat as without_chat
+from bonsai_desktop.engine.process.log_filter import without_chat as without_chat
 from bonsai_desktop.models.header import damaged, unreadable
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 LAST_LINES = 40
 
 
-class Cause(Enum):
+class FaultCause(Enum):
     CARD_MEMORY = auto()
     SYSTEM_MEMORY = auto()
     OLD_DRIVER = auto()
@@ -39,7 +39,7 @@ class Cause(Enum):
 
 
 class EngineFaultError(Exception):
-    def __init__(self, cause: Cause, details: str = "") -> None:
+    def __init__(self, cause: FaultCause, details: str = "") -> None:
         super().__init__(cause.name)
         self.cause = cause
         self.details = details
@@ -47,64 +47,67 @@ class EngineFaultError(Exception):
 
 # The first match wins: a failure's last lines are its most general ones.
 _SIGNS = (
-    (Cause.PORT_TAKEN, r"couldn't bind HTTP server socket"),
+    (FaultCause.PORT_TAKEN, r"couldn't bind HTTP server socket"),
     (
-        Cause.MISSING_LIBRARY,
+        FaultCause.MISSING_LIBRARY,
         r"error while loading shared libraries|Library not loaded"
         r"|version `\w+_[\d.]+' not found|symbol lookup error|MKL FATAL ERROR",
     ),
     (
-        Cause.OLD_DRIVER,
+        FaultCause.OLD_DRIVER,
         r"driver version is insufficient|no kernel image is available"
         r"|unsupported toolchain|ErrorIncompatibleDriver",
     ),
     # The card that the engine listed a moment ago is gone.
-    (Cause.DEVICE_LOST, r'argument "--device": invalid device'),
-    (Cause.FLASH_ATTENTION, r"requires flash_attn|Unsupported cache type|does not divide n_embd"),
-    (Cause.UNKNOWN_FLAG, r"error: invalid argument|error while handling"),
+    (FaultCause.DEVICE_LOST, r'argument "--device": invalid device'),
     (
-        Cause.METAL_COMPILER,
+        FaultCause.FLASH_ATTENTION,
+        r"requires flash_attn|Unsupported cache type|does not divide n_embd",
+    ),
+    (FaultCause.UNKNOWN_FLAG, r"error: invalid argument|error while handling"),
+    (
+        FaultCause.METAL_COMPILER,
         r"ggml_metal_library_init: error|ggml_metal_library_compile_all: failed"
         r"|error: failed to create library",
     ),
     (
-        Cause.SYSTEM_MEMORY,
+        FaultCause.SYSTEM_MEMORY,
         r"cuMemCreate\(host|bad.alloc|ErrorOutOfHostMemory|Cannot allocate memory"
         r"|insufficient memory \(attempted|failed to allocate CPU",
     ),
     (
-        Cause.CARD_MEMORY,
+        FaultCause.CARD_MEMORY,
         r"out of memory|cuMemCreate\(vram|OutOfDeviceMemory|ErrorOutOfMemory"
         r"|OUT_OF_DEVICE_MEMORY|(?:unable|failed) to allocate [\w ]*buffer",
     ),
     (
-        Cause.DEVICE_LOST,
+        FaultCause.DEVICE_LOST,
         r"DeviceLost|DEVICE_LOST|(?:CUDA|ROCm|SYCL) error|command buffer \d+ failed",
     ),
     (
-        Cause.DRIVER_FAULT,
+        FaultCause.DRIVER_FAULT,
         r"vk::[\w:]+ Error\w+|: Unsupported device|Shared memory size too small",
     ),
-    (Cause.BAD_PROJECTOR, r"mismatch between text model|failed to load multimodal model"),
+    (FaultCause.BAD_PROJECTOR, r"mismatch between text model|failed to load multimodal model"),
     (
-        Cause.UNREADABLE_FORMAT,
+        FaultCause.UNREADABLE_FORMAT,
         r"has invalid ggml type|has offset \d+, expected|legacy Prism Q2_0"
         r"|unsupported prism\.hadamard|unknown model architecture|unknown pre-tokenizer"
         # Whole files that were made for another engine fail in these ways.
         r"|key not found in model|missing tensor|wrong (?:number of tensors|shape|array length)",
     ),
-    (Cause.CANNOT_MAP, r"MapViewOfFile failed|CreateFileMapping\w* failed|mmap failed"),
-    (Cause.CANNOT_OPEN, r"failed to open GGUF|loading model: (?:failed to open|read error)"),
+    (FaultCause.CANNOT_MAP, r"MapViewOfFile failed|CreateFileMapping\w* failed|mmap failed"),
+    (FaultCause.CANNOT_OPEN, r"failed to open GGUF|loading model: (?:failed to open|read error)"),
     (
-        Cause.BAD_MODEL,
+        FaultCause.BAD_MODEL,
         r"corrupted or incomplete|corrupted model|invalid magic|has invalid data"
         r"|failed to read (?:magic|header|key-value|tensor info)|is duplicated"
         r"|unexpectedly reached end of file",
     ),
     # Current engines log this and go on, so it counts only where nothing else explains the end.
-    (Cause.METAL_COMPILER, r"ggml_metal_library_init_from_source: error"),
+    (FaultCause.METAL_COMPILER, r"ggml_metal_library_init_from_source: error"),
     # How every failure to load begins, whatever its cause.
-    (Cause.LOAD_FAILED, r"error loading model"),
+    (FaultCause.LOAD_FAILED, r"error loading model"),
 )
 # POSIX signals as Popen and as a shell report them, then Windows status codes.
 _ILLEGAL_INSTRUCTION = (-4, 132, 0xC000001D)
@@ -118,68 +121,75 @@ def diagnose(code: int, output: str, *, loading: bool) -> EngineFaultError:
     return EngineFaultError(_cause(code, last, loading), f"exit code {code}\n{last}")
 
 
-def _cause(code: int, output: str, loading: bool) -> Cause:
+def _cause(code: int, output: str, loading: bool) -> FaultCause:
     if code in _ILLEGAL_INSTRUCTION:
-        return Cause.ILLEGAL_INSTRUCTION
+        return FaultCause.ILLEGAL_INSTRUCTION
     if code in _MISSING_DLL:
-        return Cause.MISSING_LIBRARY
+        return FaultCause.MISSING_LIBRARY
     for cause, sign in _SIGNS:
         if re.search(sign, output):
             return cause
     if loading and code in _KILLED:
         # How Linux and macOS end the largest process when memory runs out.
-        return Cause.SYSTEM_MEMORY
-    return Cause.CRASH_AT_LOAD if loading and code in _BAD_ACCESS else Cause.UNKNOWN
+        return FaultCause.SYSTEM_MEMORY
+    return FaultCause.CRASH_AT_LOAD if loading and code in _BAD_ACCESS else FaultCause.UNKNOWN
 
 
-def what_happened(cause: Cause) -> str:
+def what_happened(cause: FaultCause) -> str:
     return {
-        Cause.CARD_MEMORY: _("The graphics card ran out of memory."),
-        Cause.SYSTEM_MEMORY: _("This computer ran out of memory."),
-        Cause.OLD_DRIVER: _("The graphics driver is too old for this engine."),
-        Cause.DEVICE_LOST: _("The graphics card stopped responding."),
-        Cause.ILLEGAL_INSTRUCTION: _("This engine was made for a newer processor."),
-        Cause.MISSING_LIBRARY: _("A file that the engine needs is missing."),
-        Cause.CANNOT_START: _("The engine cannot be started."),
-        Cause.NOT_AN_ENGINE: _("That program is not an engine."),
-        Cause.CRASH_AT_LOAD: _("The engine crashed while loading the model."),
-        Cause.METAL_COMPILER: _("This version of macOS rejects part of the engine."),
-        Cause.FLASH_ATTENTION: _("The engine cannot keep this model's chats in compact form."),
-        Cause.UNKNOWN_FLAG: _("The engine refused one of its settings."),
-        Cause.UNREADABLE_FORMAT: _("The engine cannot read this kind of model."),
-        Cause.BAD_MODEL: _("The model's file is damaged."),
-        Cause.BAD_PROJECTOR: _("The part of this model that reads pictures does not load."),
-        Cause.PORT_TAKEN: _("Another program keeps taking the port that the engine listens on."),
-        Cause.HANG: _("The engine stopped responding."),
-        Cause.GARBAGE: _("The engine gave a wrong answer to a test question."),
-        Cause.UNKNOWN: _("The engine stopped unexpectedly."),
-        Cause.DRIVER_FAULT: _("The graphics card or its driver cannot run this model."),
-        Cause.CANNOT_OPEN: _("The engine cannot open the model's file."),
-        Cause.CANNOT_MAP: _("The system would not let the engine use the model's file in place."),
-        Cause.LOAD_FAILED: _("The engine could not load the model."),
+        FaultCause.CARD_MEMORY: _("The graphics card ran out of memory."),
+        FaultCause.SYSTEM_MEMORY: _("This computer ran out of memory."),
+        FaultCause.OLD_DRIVER: _("The graphics driver is too old for this engine."),
+        FaultCause.DEVICE_LOST: _("The graphics card stopped responding."),
+        FaultCause.ILLEGAL_INSTRUCTION: _("This engine was made for a newer processor."),
+        FaultCause.MISSING_LIBRARY: _("A file that the engine needs is missing."),
+        FaultCause.CANNOT_START: _("The engine cannot be started."),
+        FaultCause.NOT_AN_ENGINE: _("That program is not an engine."),
+        FaultCause.CRASH_AT_LOAD: _("The engine crashed while loading the model."),
+        FaultCause.METAL_COMPILER: _("This version of macOS rejects part of the engine."),
+        FaultCause.FLASH_ATTENTION: _("The engine cannot keep this model's chats in compact form."),
+        FaultCause.UNKNOWN_FLAG: _("The engine refused one of its settings."),
+        FaultCause.UNREADABLE_FORMAT: _("The engine cannot read this kind of model."),
+        FaultCause.BAD_MODEL: _("The model's file is damaged."),
+        FaultCause.BAD_PROJECTOR: _("The part of this model that reads pictures does not load."),
+        FaultCause.PORT_TAKEN: _(
+            "Another program keeps taking the port that the engine listens on."
+        ),
+        FaultCause.HANG: _("The engine stopped responding."),
+        FaultCause.GARBAGE: _("The engine gave a wrong answer to a test question."),
+        FaultCause.UNKNOWN: _("The engine stopped unexpectedly."),
+        FaultCause.DRIVER_FAULT: _("The graphics card or its driver cannot run this model."),
+        FaultCause.CANNOT_OPEN: _("The engine cannot open the model's file."),
+        FaultCause.CANNOT_MAP: _(
+            "The system would not let the engine use the model's file in place."
+        ),
+        FaultCause.LOAD_FAILED: _("The engine could not load the model."),
     }[cause]
 
 
 def as_problem(fault: EngineFaultError, model: Model | None = None) -> BonsaiError:
     """For when nothing is left to try."""
-    if fault.cause is Cause.BAD_MODEL and model:
+    if fault.cause is FaultCause.BAD_MODEL and model:
         return damaged(model.path.name, fault.details)
-    if fault.cause is Cause.CANNOT_OPEN and model:
+    if fault.cause is FaultCause.CANNOT_OPEN and model:
         return unreadable(model.path.name, OSError(fault.details))
-    smaller = _("Close other programs and try again, or choose a smaller model."), Mend.RETRY
-    another = _("Choose another engine under Settings, Engine."), Mend.ENGINE_SETTINGS
-    advice, mend = {
-        Cause.CARD_MEMORY: smaller,
-        Cause.SYSTEM_MEMORY: smaller,
-        Cause.OLD_DRIVER: (_("Update the driver, then try again."), Mend.RETRY),
-        Cause.DRIVER_FAULT: (_("Update the driver, then try again."), Mend.RETRY),
-        Cause.UNREADABLE_FORMAT: (_("Choose another model."), Mend.CHOOSE_MODEL),
-        Cause.PORT_TAKEN: (_("Check your firewall or virus scanner, then try again."), Mend.RETRY),
-        Cause.ILLEGAL_INSTRUCTION: another,
-        Cause.MISSING_LIBRARY: another,
-        Cause.CANNOT_START: another,
-        Cause.NOT_AN_ENGINE: another,
-        Cause.UNKNOWN_FLAG: another,
-        Cause.GARBAGE: another,
-    }.get(fault.cause, (_("Try again. If it keeps happening, choose another model."), Mend.RETRY))
-    return BonsaiError(what_happened(fault.cause), advice, details=fault.details, mend=mend)
+    smaller = _("Close other programs and try again, or choose a smaller model."), Remedy.RETRY
+    another = _("Choose another engine under Settings, Engine."), Remedy.ENGINE_SETTINGS
+    advice, remedy = {
+        FaultCause.CARD_MEMORY: smaller,
+        FaultCause.SYSTEM_MEMORY: smaller,
+        FaultCause.OLD_DRIVER: (_("Update the driver, then try again."), Remedy.RETRY),
+        FaultCause.DRIVER_FAULT: (_("Update the driver, then try again."), Remedy.RETRY),
+        FaultCause.UNREADABLE_FORMAT: (_("Choose another model."), Remedy.CHOOSE_MODEL),
+        FaultCause.PORT_TAKEN: (
+            _("Check your firewall or virus scanner, then try again."),
+            Remedy.RETRY,
+        ),
+        FaultCause.ILLEGAL_INSTRUCTION: another,
+        FaultCause.MISSING_LIBRARY: another,
+        FaultCause.CANNOT_START: another,
+        FaultCause.NOT_AN_ENGINE: another,
+        FaultCause.UNKNOWN_FLAG: another,
+        FaultCause.GARBAGE: another,
+    }.get(fault.cause, (_("Try again. If it keeps happening, choose another model."), Remedy.RETRY))
+    return BonsaiError(what_happened(fault.cause), advice, details=fault.details, remedy=remedy)

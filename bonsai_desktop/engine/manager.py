@@ -5,31 +5,31 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from bonsai_desktop.engine.builds.manager import BuildManager
 from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text, Thinking
 from bonsai_desktop.engine.faults import EngineFaultError, as_problem, what_happened
-from bonsai_desktop.engine.features import COUNT_ROUTE
-from bonsai_desktop.engine.ladder import Attempt
-from bonsai_desktop.engine.launcher import Launcher, Running
-from bonsai_desktop.engine.lessons import Lessons
-from bonsai_desktop.engine.loader import Loader
+from bonsai_desktop.engine.launching.history import LaunchHistory
+from bonsai_desktop.engine.launching.launcher import Launcher, Running
+from bonsai_desktop.engine.launching.loader import Loader
+from bonsai_desktop.engine.launching.selftest import self_test
+from bonsai_desktop.engine.launching.speeds import speed_of
+from bonsai_desktop.engine.launching.vram_watch import VramWatch
+from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
+from bonsai_desktop.engine.process.supervisor import Supervisor
+from bonsai_desktop.engine.protocol.features import COUNT_ROUTE
+from bonsai_desktop.engine.protocol.relay import Call, Head, OnPart, Repeats
+from bonsai_desktop.engine.protocol.remote import Remote
 from bonsai_desktop.engine.queue import Priority, Queue
-from bonsai_desktop.engine.relay import Call, Head, OnPart, Repeats
-from bonsai_desktop.engine.remote import Remote
 from bonsai_desktop.engine.resume.prefix import pictures_in
 from bonsai_desktop.engine.resume.slot import Slot
-from bonsai_desktop.engine.selftest import self_test
-from bonsai_desktop.engine.speeds import speed_of
-from bonsai_desktop.engine.squeeze import Squeeze
-from bonsai_desktop.engine.status import Deadlines, State, Status
-from bonsai_desktop.engine.supervisor import Supervisor
-from bonsai_desktop.engine.supply import Supply
+from bonsai_desktop.engine.status import Deadlines, EngineState, Status
 from bonsai_desktop.engine.survey import Survey
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.net.download_queue import DownloadQueue
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
@@ -42,17 +42,24 @@ LONG_CHAT_CHARACTERS = 8_000
 
 class Engine:
     def __init__(
-        self, home: Home, settings: Settings, jobs: Jobs, secrets: Secrets, deadlines: Deadlines
+        self,
+        home: Home,
+        settings: Settings,
+        jobs: DownloadQueue,
+        secrets: Secrets,
+        deadlines: Deadlines,
     ) -> None:
         self.survey = Survey(home.models)
-        self.supply = Supply(home, settings, self.survey, jobs)
+        self.build_manager = BuildManager(home, settings, self.survey, jobs)
         self.remote = Remote(settings, secrets)
-        self.squeeze = Squeeze(self.survey)
-        self.lessons = Lessons(home.cache / "lessons.json")
+        self.vram_watch = VramWatch(self.survey)
+        self.launch_history = LaunchHistory(home.cache / "lessons.json")
         self._settings = settings
         self._supervisor = Supervisor(home, deadlines)
-        self.launcher = Launcher(self._supervisor, self.supply, self.survey, self.lessons, settings)
-        self._loader = Loader(self._supervisor, self.launcher, self.supply, deadlines)
+        self.launcher = Launcher(
+            self._supervisor, self.build_manager, self.survey, self.launch_history, settings
+        )
+        self._loader = Loader(self._supervisor, self.launcher, self.build_manager, deadlines)
         self.changed, self.stepped_down = self._loader.changed, self._loader.stepped_down
         self.slot = Slot(self._supervisor, self._supervisor.states, settings)
         # Of the latest reply, for its counts.
@@ -80,7 +87,7 @@ class Engine:
         return self._supervisor.recent_log
 
     async def open(self) -> None:
-        await self.lessons.load()
+        await self.launch_history.load()
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -217,7 +224,7 @@ class Engine:
             await self._supervisor.end_thought()
 
     async def check(self, model: Model) -> None:
-        """Raises, with the mend, if nothing installed can run this model."""
+        """Raises, with the remedy, if nothing installed can run this model."""
         await self.launcher.routes(model, self.launcher.knobs(model))
 
     def warm(self, model: Model) -> None:
@@ -237,8 +244,8 @@ class Engine:
         """After the reply in progress. `fastest` forgets what earlier faults ruled out."""
         async with self._turn(Priority.PERSON):
             if fastest:
-                await self.lessons.forget(model, await self.survey.known())
-                await self.supply.probe_again()
+                await self.launch_history.forget(model, await self.survey.known())
+                await self.build_manager.probe_again()
             self._loader.forget_crashes()
             if not model.server:
                 self._loader.load(model)
@@ -249,7 +256,7 @@ class Engine:
         async with self.trying(model) as trial:
             await trial(knobs, None)
             self._settings.values.knobs[model.name] = panel
-            await self.lessons.forget(model, await self.survey.known())
+            await self.launch_history.forget(model, await self.survey.known())
             await self._settings.save()
 
     @contextlib.asynccontextmanager
@@ -272,7 +279,7 @@ class Engine:
 
         async with self._turn(Priority.PERSON):
             await self._loader.unload()
-            self._loader.show(Status(State.STARTING, _("Trying settings on this computer…")))
+            self._loader.show(Status(EngineState.STARTING, _("Trying settings on this computer…")))
             try:
                 yield trial
             finally:
@@ -290,7 +297,7 @@ class Engine:
             await self._loader.unload()
             resting = self.status
             if why:
-                self._loader.show(Status(State.STOPPED, why))
+                self._loader.show(Status(EngineState.STOPPED, why))
             yield
             if why:
                 self._loader.show(resting)
@@ -323,7 +330,7 @@ class Engine:
             if self._needs_relaunch(projector):
                 self._loader.load(model)
                 await self._loader.loaded()
-            self._tasks.start(self.squeeze.watch(lambda: self._queue.busy))
+            self._tasks.start(self.vram_watch.watch(lambda: self._queue.busy))
             yield
 
     async def _wants_projector(self, request: Request) -> bool | None:
@@ -377,14 +384,14 @@ class Engine:
     async def _record_speed(self, running: Running | None, done: Done) -> None:
         if running:
             model, hardware = running.attempt.model, await self.survey.known()
-            earlier = self.lessons.speeds(hardware).get(model.name)
+            earlier = self.launch_history.speeds(hardware).get(model.name)
             if speed := speed_of(running.attempt, done, earlier):
-                await self.lessons.record_speed(model, hardware, speed)
+                await self.launch_history.record_speed(model, hardware, speed)
 
     def _on_start(self, running: Running) -> None:
         self.slot.begin(running)
         self.arm_idle_timer()
-        self._tasks.start(self.squeeze.begin(running.attempt))
+        self._tasks.start(self.vram_watch.begin(running.attempt))
 
     def _on_wake(self) -> None:
         if self.running and self.running.attempt.plan.gpu_layers:

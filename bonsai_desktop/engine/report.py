@@ -31,7 +31,7 @@ async def bug_report(engine: Engine, *, live: bool = True) -> str:
         lines.append(f"Model: {model.path.name}, {model.size} bytes, {model.header.architecture}")
         lines.append(f"Route: {running.attempt.route.key} {running.stepped_down}".rstrip())
     with contextlib.suppress(BonsaiError):
-        for probed in await engine.supply.installed():
+        for probed in await engine.build_manager.installed():
             found = probed.abilities
             facts = str(found)
             if isinstance(found, Abilities):

@@ -1,4 +1,4 @@
-"""What the engine is doing, as a front door shows it."""
+"""What the engine is doing, as a front end shows it."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -6,7 +6,7 @@ from enum import Enum, auto
 from bonsai_desktop.system.errors import BonsaiError
 
 
-class State(Enum):
+class EngineState(Enum):
     STOPPED = auto()
     STARTING = auto()
     READY = auto()
@@ -15,7 +15,7 @@ class State(Enum):
 
 @dataclass(frozen=True)
 class Status:
-    state: State
+    state: EngineState
     text: str
     problem: BonsaiError | None = None
 

@@ -48,6 +48,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Entry:
+    """One model of the catalogue, in all its packings."""
+
     name: str
     title: str
     aliases: tuple[str, ...]

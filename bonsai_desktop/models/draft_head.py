@@ -12,7 +12,7 @@ from bonsai_desktop.models.header import damaged, incomplete, read_header
 from bonsai_desktop.models.quantising import Q4_0, Q4_0_BYTES, Q8_0, Q8_0_BYTES, WEIGHTS, to_q4_0
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.workers import Report
+from bonsai_desktop.system.processes.workers import Report
 
 # Whole blocks, and about 2 MB.
 PIECE_BYTES = Q8_0_BYTES << 16

@@ -29,6 +29,8 @@ _LENGTH = struct.Struct("<Q")
 
 
 class Source(Protocol):
+    """Where a file's bytes are read from."""
+
     def seek(self, offset: int, /) -> object: ...
     def read(self, size: int, /) -> bytes: ...
 

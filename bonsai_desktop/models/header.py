@@ -7,7 +7,7 @@ from typing import Any
 
 from bonsai_desktop.models import gguf
 from bonsai_desktop.models.formats import Format, data_end, formats_of
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 _DRAFTER_ARCHITECTURES = ("dspark", "dflash", "eagle3")
@@ -16,7 +16,7 @@ _MOST_LAYERS = 4_096
 _FLOAT_BYTES = 4
 
 
-class Role(StrEnum):
+class FileRole(StrEnum):
     MODEL = "model"
     PROJECTOR = "projector"
     DRAFTER = "drafter"
@@ -41,7 +41,7 @@ class Geometry:
 @dataclass(frozen=True)
 class Header:
     architecture: str = ""
-    role: Role = Role.MODEL
+    role: FileRole = FileRole.MODEL
     name: str = ""
     geometry: Geometry = field(default_factory=Geometry)
     # Of the model's embeddings; for a projector, of the model that it was made for.
@@ -85,7 +85,7 @@ class Header:
     @staticmethod
     def from_dict(data: dict[str, Any]) -> "Header":
         typed: dict[str, Any] = {
-            "role": Role(data["role"]),
+            "role": FileRole(data["role"]),
             "geometry": Geometry(**data["geometry"]),
             "sampling": tuple(map(tuple, data["sampling"])),
             "tensor_types": tuple(data["tensor_types"]),
@@ -126,13 +126,13 @@ def unreadable(name: str, error: OSError) -> BonsaiError:
         _("Bonsai cannot open {name}.").format(name=name),
         _("Check that its drive is plugged in and that you may read it, or choose another model."),
         details=repr(error),
-        mend=Mend.CHOOSE_MODEL,
+        remedy=Remedy.CHOOSE_MODEL,
     )
 
 
 def _bad_file(what: str, name: str, details: str) -> BonsaiError:
     advice = _("Download it again, or choose another model.")
-    return BonsaiError(what.format(name=name), advice, details=details, mend=Mend.CHOOSE_MODEL)
+    return BonsaiError(what.format(name=name), advice, details=details, remedy=Remedy.CHOOSE_MODEL)
 
 
 class _Keys:
@@ -182,16 +182,16 @@ def _describe(file: gguf.Gguf, size: int) -> Header:
     )
 
 
-def _role(keys: _Keys) -> Role:
+def _role(keys: _Keys) -> FileRole:
     architecture = keys.text("general.architecture")
     if architecture == "clip":
-        return Role.PROJECTOR if keys.number("clip.has_vision_encoder") else Role.OTHER
+        return FileRole.PROJECTOR if keys.number("clip.has_vision_encoder") else FileRole.OTHER
     if architecture.startswith(_DRAFTER_ARCHITECTURES):
-        return Role.DRAFTER
+        return FileRole.DRAFTER
     only_embeds = keys.numbers("{arch}.attention.causal") == [False]
     if only_embeds or keys.text("general.type") in ("adapter", "imatrix"):
-        return Role.OTHER
-    return Role.MODEL
+        return FileRole.OTHER
+    return FileRole.MODEL
 
 
 def _geometry(keys: _Keys) -> Geometry:

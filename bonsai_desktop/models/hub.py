@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bonsai_desktop.models.catalogue import HubFile, hub_endpoint
 from bonsai_desktop.models.header import Header, parse_header
-from bonsai_desktop.system import network
+from bonsai_desktop.system.net import network
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.tasks import in_daemon_thread
 
@@ -31,7 +31,7 @@ _SAFE_PATH = re.compile(r"(?:[^./\\:*?\"<>|\0][^/\\:*?\"<>|\0]*(?:/|$))+")
 
 
 @dataclass(frozen=True)
-class Hit:
+class RepoHit:
     repo: str
     downloads: int
 
@@ -52,10 +52,10 @@ class Hub:
     async def token(self) -> str:
         return os.environ.get("HF_TOKEN", "").strip() or await self._secrets.get(TOKEN)
 
-    async def search(self, words: str) -> list[Hit]:
-        def ask(api: HfApi) -> list[Hit]:
+    async def search(self, words: str) -> list[RepoHit]:
+        def ask(api: HfApi) -> list[RepoHit]:
             found = api.list_models(search=words, filter="gguf", sort="downloads", limit=RESULTS)
-            return [Hit(model.id, model.downloads or 0) for model in found if repo_in(model.id)]
+            return [RepoHit(model.id, model.downloads or 0) for model in found if repo_in(model.id)]
 
         return await self._ask(ask)
 

@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from bonsai_desktop.models.gathering import gather, usable_model_file
+from bonsai_desktop.models.discovery import gather, usable_model_file
 from bonsai_desktop.models.header import Header
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.models.other_apps import find_elsewhere
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home, path_variable
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
+from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import in_daemon_thread
 
 
 class Library:
+    """The installed models, and the one that a new chat gets."""
+
     def __init__(self, home: Home, settings: Settings, wanted: str = "", server: str = "") -> None:
         """`wanted` (BONSAI_MODEL) and `server` (BONSAI_HOST) outrank the remembered choice until
         the person picks another.
@@ -117,7 +119,7 @@ class Library:
             raise BonsaiError(
                 _("There is no model on this computer yet."),
                 _("Get one first."),
-                mend=Mend.GET_MODEL,
+                remedy=Remedy.GET_MODEL,
             )
         return min(usable, key=lambda model: (model.name != remembered, _preference(model)))
 
@@ -146,7 +148,7 @@ class Library:
         raise BonsaiError(
             what.format(name=name, host=host_of(models[0].server) if models else ""),
             nearest(name, known) or _("Choose another one."),
-            mend=Mend.CHOOSE_MODEL,
+            remedy=Remedy.CHOOSE_MODEL,
         )
 
     def short_name(self, model: Model) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from bonsai_desktop.models.catalogue import HubFile
-from bonsai_desktop.models.header import Role
+from bonsai_desktop.models.header import FileRole
 from bonsai_desktop.models.hub import Hub
 from bonsai_desktop.models.model import Model, Projector
 from bonsai_desktop.models.scan import is_draft_head, part_names
@@ -18,6 +18,8 @@ _HELPERS = ("mmproj", "dspark", "dflash", "eagle3", "imatrix")
 
 @dataclass(frozen=True)
 class Offering:
+    """One model of a repository, with its parts and projectors."""
+
     parts: tuple[HubFile, ...]
     projectors: tuple[HubFile, ...]
 
@@ -50,13 +52,13 @@ def offerings(files: Sequence[HubFile]) -> list[Offering]:
 async def inspect(offering: Offering, hub: Hub) -> tuple[Model, list[HubFile]]:
     """The model as it would be here, and the files to download, its own first part last."""
     header = await hub.header(offering.parts)
-    if header.role is not Role.MODEL:
+    if header.role is not FileRole.MODEL:
         what = _("{name} is a helper file, not a model that can chat.")
         raise BonsaiError(what.format(name=offering.title), _("Choose another file."))
     files, projector = list(offering.parts), None
     for file in offering.projectors:
         eyes = await hub.header([file])
-        if eyes.role is Role.PROJECTOR and eyes.width == header.width:
+        if eyes.role is FileRole.PROJECTOR and eyes.width == header.width:
             files.append(file)
             projector = Projector(Path(file.name), file.size, eyes)
             break

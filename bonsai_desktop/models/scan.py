@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bonsai_desktop.models import catalogue
-from bonsai_desktop.models.header import Header, Role, incomplete, read_header
+from bonsai_desktop.models.header import FileRole, Header, incomplete, read_header
 from bonsai_desktop.models.header_cache import HeaderCache
 from bonsai_desktop.models.model import Model, Projector, template_beside
 from bonsai_desktop.models.pairing import projector_for
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 # Deep enough for publisher/repository/packing/file, which is how other apps keep models.
@@ -32,9 +32,9 @@ def scan(files: Iterable[Path], headers: HeaderCache, source: str = "") -> list[
         except BonsaiError as problem:
             models.append(Model(_name(path), path.stem, path, 0, Header(), problem=problem))
             continue
-        if header.role is Role.PROJECTOR:
+        if header.role is FileRole.PROJECTOR:
             projectors.append(Projector(path, size, header))
-        elif header.role is Role.MODEL and not header.part:
+        elif header.role is FileRole.MODEL and not header.part:
             models.append(_model(path, size, header))
     return [replace(_paired(model, models, projectors), source=source) for model in models]
 
@@ -47,11 +47,11 @@ def with_projector(model: Model, file: str) -> Model:
     header = Header()
     with contextlib.suppress(BonsaiError):
         header = read_header(path)
-    if header.role is not Role.PROJECTOR or model.header.width not in (0, header.width):
+    if header.role is not FileRole.PROJECTOR or model.header.width not in (0, header.width):
         raise BonsaiError(
             _("{name} is not a projector for {model}.").format(name=path.name, model=model.title),
             _("Correct the projector file under Advanced, or BONSAI_MMPROJ."),
-            mend=Mend.MEMORY_SETTINGS,
+            remedy=Remedy.MEMORY_SETTINGS,
         )
     return replace(model, projector=Projector(path, path.stat().st_size, header))
 

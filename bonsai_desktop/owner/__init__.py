@@ -1,1 +1,1 @@
-"""One engine a user: the process that owns it, and the door by which the others use it."""
+"""One engine a user: the process that owns it, and how the others reach it."""

@@ -6,15 +6,15 @@ import logging
 import signal
 from collections.abc import Callable
 
-from bonsai_desktop.owner import door
-from bonsai_desktop.owner.door import Kind
-from bonsai_desktop.owner.tenure import Tenure
+from bonsai_desktop.owner import protocol
+from bonsai_desktop.owner.ownership import Ownership
+from bonsai_desktop.owner.protocol import OwnerKind
 from bonsai_desktop.services import Services
 from bonsai_desktop.system import i18n
 from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.locks import Release, take_ownership
 from bonsai_desktop.system.logs import start_app_log
-from bonsai_desktop.system.ownership import Release, take_ownership
-from bonsai_desktop.system.workers import Report
+from bonsai_desktop.system.processes.workers import Report
 
 TICK_SECONDS = 1.0
 IDLE_TICKS = 3
@@ -43,20 +43,20 @@ def on_terminate(end: Callable[[], object]) -> None:
 
 async def _own(home: Home, release: Release) -> None:
     services = Services(home, passing=True)
-    tenure = Tenure(services, Kind.BACKGROUND, release)
-    on_terminate(tenure.left.set)
+    ownership = Ownership(services, OwnerKind.BACKGROUND, release)
+    on_terminate(ownership.left.set)
     try:
-        opened = tenure.begin()
+        opened = ownership.begin()
         for problem in await services.look():
             log.warning("%s", problem)
         await opened
         idle = 0
-        while not tenure.left.is_set():
+        while not ownership.left.is_set():
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(tenure.left.wait(), TICK_SECONDS)
-            idle = 0 if tenure.in_use else idle + 1
-            # Without its card, as when the home folder is deleted, nobody could ever stop it.
-            if idle >= IDLE_TICKS or not (tenure.leaving or door.read_card(home)):
-                await tenure.finish_replies()
+                await asyncio.wait_for(ownership.left.wait(), TICK_SECONDS)
+            idle = 0 if ownership.in_use else idle + 1
+            # Without owner.json, as when the home folder is deleted, nobody could ever stop it.
+            if idle >= IDLE_TICKS or not (ownership.leaving or protocol.read_address(home)):
+                await ownership.finish_replies()
     finally:
-        await tenure.close()
+        await ownership.close()

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.chat import records
-from bonsai_desktop.chat.answers import build_request, layered, read_answers
-from bonsai_desktop.chat.attachments import Attachments
-from bonsai_desktop.chat.budget import room
-from bonsai_desktop.chat.prompt import messages_for
-from bonsai_desktop.chat.tokens import estimate
+from bonsai_desktop.chat.reply.budget import room
+from bonsai_desktop.chat.reply.prompt import messages_for
+from bonsai_desktop.chat.reply_settings import build_request, layered, read_reply_settings
+from bonsai_desktop.documents.attachments import Attachments
+from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.engine.events import Done, Event, Failed, Progress, Text, Thinking
-from bonsai_desktop.engine.stream import ContextFullError
+from bonsai_desktop.engine.protocol.stream import ContextFullError
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.owner.door import Message, OnMessage
+from bonsai_desktop.owner.protocol import Frame, OnFrame
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
@@ -22,9 +22,9 @@ LONG_READ_TOKENS = 512
 Turns = list[dict[str, Any]]
 
 
-async def take_turn(services: Services, model: Model, request: Message, send: OnMessage) -> Message:
+async def take_turn(services: Services, model: Model, request: Frame, send: OnFrame) -> Frame:
     typed = layered(services.settings.values.answers, request["answers"])
-    answers = read_answers(typed, request["variables"])
+    answers = read_reply_settings(typed, request["variables"])
     effort = "medium" if model.server else services.engine.launcher.knobs(model).effort
     history: Turns = request["history"]
     asked = await _asked(services, model, request["text"], request["files"])

@@ -12,6 +12,8 @@ STAMP = "edition.json"
 
 @dataclass(frozen=True)
 class Edition:
+    """Which package this is."""
+
     # How the name of its installer ends, as "windows-x64-setup.exe".
     package: str
     # Where GitHub describes the newest release. Empty unless the release workflow built this.

@@ -11,8 +11,8 @@ from bonsai_desktop.system.i18n import _
 log = logging.getLogger(__name__)
 
 
-class Mend(StrEnum):
-    """What a front door can offer beside a problem. The values are stored with chats."""
+class Remedy(StrEnum):
+    """What a front end can offer beside a problem. The values are stored with chats."""
 
     RETRY = "retry"
     NEW_CHAT = "new_chat"
@@ -27,26 +27,26 @@ class Mend(StrEnum):
 
 class BonsaiError(Exception):
     def __init__(
-        self, what: str, advice: str = "", *, details: str = "", mend: Mend = Mend.RETRY
+        self, what: str, advice: str = "", *, details: str = "", remedy: Remedy = Remedy.RETRY
     ) -> None:
         super().__init__(f"{what} {advice}".strip())
         self.what = what
         self.advice = advice
         self.details = details
-        self.mend = mend
+        self.remedy = remedy
 
     def to_dict(self) -> dict[str, str]:
         return {
             "what": self.what,
             "advice": self.advice,
             "details": self.details,
-            "mend": self.mend,
+            "mend": self.remedy,
         }
 
     @staticmethod
     def from_dict(data: dict[str, str]) -> "BonsaiError":
         return BonsaiError(
-            data["what"], data["advice"], details=data["details"], mend=Mend(data["mend"])
+            data["what"], data["advice"], details=data["details"], remedy=Remedy(data["mend"])
         )
 
 

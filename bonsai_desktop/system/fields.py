@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable
 
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 Reader = Callable[[str], object]
@@ -53,9 +53,9 @@ def switch(text: str) -> bool:
     return text.lower() in ("1", "on", "true", "yes")
 
 
-def read_field(label: str, reader: Reader, text: str, mend: Mend = Mend.RETRY) -> object:
+def read_field(label: str, reader: Reader, text: str, remedy: Remedy = Remedy.RETRY) -> object:
     try:
         return reader(text.strip())
     except ValueError as error:
         what = _("{name} cannot be “{value}”.").format(name=label, value=text.strip()[:60])
-        raise BonsaiError(what, _("Make it {what}.").format(what=error), mend=mend) from error
+        raise BonsaiError(what, _("Make it {what}.").format(what=error), remedy=remedy) from error

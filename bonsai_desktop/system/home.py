@@ -10,6 +10,8 @@ from bonsai_desktop.system.errors import write_failed
 
 @dataclass(frozen=True)
 class Home:
+    """The paths in the app's folder."""
+
     root: Path
     models: Path
 
@@ -71,8 +73,8 @@ class Home:
         return self.root / "owner.lock"
 
     @property
-    def owner_card(self) -> Path:
-        """Where the owner's door is, and its key."""
+    def owner_address(self) -> Path:
+        """Where the owner listens, and its key."""
         return self.root / "owner.json"
 
     @property

@@ -1,4 +1,4 @@
-"""How the core tells a front door that something changed, without knowing about Qt."""
+"""How the core tells a front end that something changed, without knowing about Qt."""
 
 import asyncio
 from collections.abc import Callable

@@ -23,6 +23,8 @@ FORMAT_VERSION = 1 + len(STEPS)
 
 @dataclass
 class Values:
+    """Every setting. Only `Settings` changes them."""
+
     model: str = ""
     # 0 keeps the model loaded.
     idle_minutes: int = 30

@@ -14,6 +14,8 @@ RETRY_SECONDS = 2.0
 
 
 class Tasks:
+    """A group of tasks that end with their owner."""
+
     def __init__(self, on_problem: Callable[[BonsaiError], object] = lambda problem: None) -> None:
         self._running: set[asyncio.Task[Any]] = set()
         self._on_problem = on_problem

@@ -16,7 +16,7 @@ import psutil
 
 from bonsai_desktop import __version__
 from bonsai_desktop.engine.builds.inventory import MANIFEST
-from bonsai_desktop.engine.supervisor import free_port
+from bonsai_desktop.engine.process.supervisor import free_port
 from installer.checks import watching
 from installer.checks.watching import COLOUR_QUESTION, expect, reply, says_red, started, until
 from installer.targets import Target

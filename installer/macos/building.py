@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bonsai_desktop import __version__
 from bonsai_desktop.engine.builds.runtime import mach_o_files
-from bonsai_desktop.system.autostart import MACOS_ID
+from bonsai_desktop.system.desktop.autostart import MACOS_ID
 from installer.freezing import Frozen, freeze
 from installer.icons import write_icon
 from installer.targets import PICTURES, Target

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bonsai_desktop import __version__
 from bonsai_desktop.engine.builds.runtime import add_cpp_runtime
-from bonsai_desktop.system import autostart
+from bonsai_desktop.system.desktop import autostart
 from installer.freezing import Frozen, freeze
 from installer.icons import write_icon
 from installer.targets import PICTURES, SUMMARY, Target

@@ -10,7 +10,7 @@ import pytest
 from bonsai_desktop.__main__ import open_api
 from bonsai_desktop.api import server, shaping
 from bonsai_desktop.api.errors import ApiError
-from bonsai_desktop.owner.desk import Desk
+from bonsai_desktop.owner.handlers import RequestHandler
 from tests.support.asking import ask
 from tests.support.command import free_port
 from tests.support.headers import write_model
@@ -34,7 +34,7 @@ def engine(scripted, home):
 def open_door(engine, open_services, cleanup):
     async def start(host="127.0.0.1"):
         services = await open_services()
-        services.sharing.offer(functools.partial(open_api, Desk(services).ask))
+        services.sharing.offer(functools.partial(open_api, RequestHandler(services).ask))
         place = await services.sharing.start(host, free_port())
         http = httpx.AsyncClient(base_url=f"{place.url}/v1", trust_env=False, timeout=60)
         return services, await cleanup.enter_async_context(http)

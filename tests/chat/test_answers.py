@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bonsai_desktop.chat.answers import build_request, layered, read_answers
+from bonsai_desktop.chat.reply_settings import build_request, layered, read_reply_settings
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
 from bonsai_desktop.system.errors import BonsaiError
@@ -14,7 +14,7 @@ def request(name="bonsai-2-27b", template="", environment=None, **typed):
     entry = catalogue.named(name)
     model = expected_model(entry, entry.variants[0], Path())
     model = replace(model, header=replace(model.header, template=template))
-    answers = read_answers(typed, environment or {})
+    answers = read_reply_settings(typed, environment or {})
     return build_request(
         model, [{"role": "user"}], answers, datetime(2026, 3, 4).timestamp(), "medium"
     )

@@ -12,15 +12,15 @@ import psutil
 import pytest
 from PIL import Image
 
-from bonsai_desktop.chat import attachments
-from bonsai_desktop.chat.attachments import (
+from bonsai_desktop.chat.records import Draft
+from bonsai_desktop.documents import attachments
+from bonsai_desktop.documents.attachments import (
     FULL_SIZE,
     MAX_FILE_BYTES,
     PIXELS,
     THUMBNAIL,
     Attachments,
 )
-from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.engine.status import Deadlines
 from bonsai_desktop.system.errors import BonsaiError
 from tests.support.documents import locked_pdf, pdf, saved
@@ -147,7 +147,7 @@ async def test_what_cannot_be_attached_is_named_with_its_cause(files, tmp_path, 
 async def test_a_crash_or_a_hang_costs_one_attachment(files, monkeypatch, fault, words):
     def readers():
         children = psutil.Process().children()
-        return [c for c in children if "chat.readers.worker" in command_of(c)]
+        return [c for c in children if "documents.readers.worker" in command_of(c)]
 
     with monkeypatch.context() as patch:
         patch.setattr(attachments, "READER_SECONDS", 1.5 if fault == "suspend" else 60)
@@ -161,7 +161,9 @@ async def test_a_crash_or_a_hang_costs_one_attachment(files, monkeypatch, fault,
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no cap on a process's memory")
 def test_a_worker_cannot_take_more_memory_than_its_cap():
-    program = "from bonsai_desktop.system.memory_cap import cap_memory; cap_memory(2**27);"
+    program = (
+        "from bonsai_desktop.system.processes.memory_cap import cap_memory; cap_memory(2**27);"
+    )
     program += "bytearray(2**24); print('fits'); bytearray(2**28)"
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (result.stdout.strip(), result.stderr.split()[-1]) == ("fits", "MemoryError")

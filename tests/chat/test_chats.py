@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from bonsai_desktop.chat.records import Draft, State
+from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.chat.store import queries, schema
 from bonsai_desktop.services import Services
 from tests.support.chatting import said, sent, texts
@@ -54,9 +54,9 @@ async def test_a_stopped_reply_is_kept_and_can_be_continued(engine, open_service
     reply = chat.branch()[-1]
     await until(lambda: reply.text)
     services.chats.stop(chat)
-    await until(lambda: reply.state is State.STOPPED)
+    await until(lambda: reply.state is ReplyState.STOPPED)
     services.chats.resume(chat, reply)
-    await until(lambda: reply.state is State.DONE)
+    await until(lambda: reply.state is ReplyState.DONE)
     assert (reply.text, sent(engine)[-1]) == ("OnceHello there.", ("assistant", "Once"))
 
 
@@ -64,7 +64,7 @@ async def test_stopping_before_the_turn_began_ends_it_too(engine, open_services)
     services = await open_services()
     chat = await services.chats.send(None, Draft("One"))
     services.chats.stop(chat)
-    await until(lambda: chat.branch()[-1].state is State.STOPPED)
+    await until(lambda: chat.branch()[-1].state is ReplyState.STOPPED)
     await said(services, "Two", chat)
     assert sent(engine) == [("user", "One\n\nTwo")]
 
@@ -72,7 +72,7 @@ async def test_stopping_before_the_turn_began_ends_it_too(engine, open_services)
 async def test_a_message_and_its_problem_are_kept_when_there_is_no_model(open_services):
     chat = await said(await open_services(), "Hello?")
     asked, reply = (await (await open_services()).chats.conversation(chat.chat.id)).branch()
-    assert (asked.text, reply.state) == ("Hello?", State.FAILED)
+    assert (asked.text, reply.state) == ("Hello?", ReplyState.FAILED)
     assert "no model" in reply.problem.what
 
 
@@ -123,7 +123,10 @@ async def test_a_refused_message_does_not_block_the_chat(on_real_engine, install
     services.settings.values.answers = {"max_tokens": "3"}
     chat = await said(services, "word " * 20_000)
     await said(services, "Short", chat)
-    assert [reply.state for reply in chat.branch()[1::2]] == [State.FAILED, State.HIT_LIMIT]
+    assert [reply.state for reply in chat.branch()[1::2]] == [
+        ReplyState.FAILED,
+        ReplyState.HIT_LIMIT,
+    ]
 
 
 async def test_unusable_settings_are_dropped_and_the_good_ones_kept(home):
@@ -139,7 +142,7 @@ async def test_unusable_settings_are_dropped_and_the_good_ones_kept(home):
 async def test_a_reply_shows_as_finished_only_once_it_is_stored(engine, home, open_services):
     services, stored = await open_services(), []
     services.chats.reply_changed.listen(
-        lambda chat, reply: reply.state is State.DONE and stored.append(stored_replies(home))
+        lambda chat, reply: reply.state is ReplyState.DONE and stored.append(stored_replies(home))
     )
     await said(services, "Hi")
     assert stored[0] == [("done", "Hello there.")]

@@ -18,10 +18,15 @@ from PIL import Image
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from bonsai_desktop.chat.readers.jobs import Copy, Form, Job
-from bonsai_desktop.chat.readers.office import MAX_NODES
-from bonsai_desktop.chat.readers.refusals import MAX_CHARACTERS, Cause, RefusedError, refusal
-from bonsai_desktop.chat.readers.worker import read
+from bonsai_desktop.documents.readers.jobs import Copy, Form, ReadRequest
+from bonsai_desktop.documents.readers.office import MAX_NODES
+from bonsai_desktop.documents.readers.refusals import (
+    MAX_CHARACTERS,
+    RefusalCause,
+    UnreadableFileError,
+    refusal,
+)
+from bonsai_desktop.documents.readers.worker import read
 from tests.support.documents import (
     compound_file,
     locked_pdf,
@@ -243,47 +248,50 @@ def with_millions_of_tags():
 
 
 REFUSED = {
-    "spaces": (lambda: b" \r\n", Cause.NO_TEXT),
-    "blank pdf": (lambda: pdf(""), Cause.NO_TEXT),
-    "blank docx": (lambda: saved(docx.Document()), Cause.NO_TEXT),
-    "blank xlsx": (lambda: saved(workbook()), Cause.NO_TEXT),
-    "blank pptx": (lambda: saved(pptx.Presentation()), Cause.NO_TEXT),
-    "pictures": (only_a_picture, Cause.ONLY_PICTURES),
-    "zeros": (lambda: bytes(999), Cause.DAMAGED),
-    "cut png": (lambda: PNG[:80], Cause.DAMAGED),
-    "cut jpeg": (lambda: saved(RED, format="JPEG")[:-30], Cause.DAMAGED),
-    "cut heic": (lambda: b"\0\0\0\x18ftypheic" + bytes(99), Cause.DAMAGED),
-    "cut svg": (lambda: b"<svg><rect", Cause.DAMAGED),
-    "cut pdf": (lambda: pdf("Hello")[:90], Cause.DAMAGED),
-    "cut docx": (lambda: saved(docx.Document())[:-99], Cause.DAMAGED),
-    "locked pdf": (locked_pdf, Cause.LOCKED),
-    "locked docx": (lambda: compound_file("EncryptionInfo", "EncryptedPackage"), Cause.LOCKED),
-    "doc": (lambda: compound_file("WordDocument"), Cause.OLD_WORD),
-    "xls": (lambda: compound_file("Workbook"), Cause.OLD_EXCEL),
-    "ppt": (lambda: compound_file("PowerPoint Document"), Cause.OLD_POWERPOINT),
-    "odt": (lambda: zipped({"mimetype": "", "content.xml": ""}), Cause.OTHER_DOCUMENT),
-    "rtf": (lambda: rb"{\rtf1 Hello}", Cause.OTHER_DOCUMENT),
-    "raw": (lambda: saved(RED, format="TIFF", tiffinfo={254: 1}), Cause.OTHER_PICTURE),
-    "zip": (lambda: zipped({"a.txt": "a"}), Cause.ARCHIVE),
-    "gzip": (lambda: gzip.compress(b"a"), Cause.ARCHIVE),
-    "mp4": (lambda: b"\0\0\0\x18ftypmp42" + bytes(99), Cause.RECORDING),
-    "exe": (lambda: b"MZ\x90" + bytes(99), Cause.PROGRAM),
-    "binary": (lambda: bytes(range(256)), Cause.UNKNOWN),
-    "bomb": (claiming_a_gigabyte, Cause.UNPACKED_SIZE),
-    "vast": (claiming_400_megapixels, Cause.PIXELS),
-    "tangle": (with_millions_of_tags, Cause.MEMORY),
-    "endless": (lambda: b"a" * (MAX_CHARACTERS + 1), Cause.TEXT_SIZE),
+    "spaces": (lambda: b" \r\n", RefusalCause.NO_TEXT),
+    "blank pdf": (lambda: pdf(""), RefusalCause.NO_TEXT),
+    "blank docx": (lambda: saved(docx.Document()), RefusalCause.NO_TEXT),
+    "blank xlsx": (lambda: saved(workbook()), RefusalCause.NO_TEXT),
+    "blank pptx": (lambda: saved(pptx.Presentation()), RefusalCause.NO_TEXT),
+    "pictures": (only_a_picture, RefusalCause.ONLY_PICTURES),
+    "zeros": (lambda: bytes(999), RefusalCause.DAMAGED),
+    "cut png": (lambda: PNG[:80], RefusalCause.DAMAGED),
+    "cut jpeg": (lambda: saved(RED, format="JPEG")[:-30], RefusalCause.DAMAGED),
+    "cut heic": (lambda: b"\0\0\0\x18ftypheic" + bytes(99), RefusalCause.DAMAGED),
+    "cut svg": (lambda: b"<svg><rect", RefusalCause.DAMAGED),
+    "cut pdf": (lambda: pdf("Hello")[:90], RefusalCause.DAMAGED),
+    "cut docx": (lambda: saved(docx.Document())[:-99], RefusalCause.DAMAGED),
+    "locked pdf": (locked_pdf, RefusalCause.LOCKED),
+    "locked docx": (
+        lambda: compound_file("EncryptionInfo", "EncryptedPackage"),
+        RefusalCause.LOCKED,
+    ),
+    "doc": (lambda: compound_file("WordDocument"), RefusalCause.OLD_WORD),
+    "xls": (lambda: compound_file("Workbook"), RefusalCause.OLD_EXCEL),
+    "ppt": (lambda: compound_file("PowerPoint Document"), RefusalCause.OLD_POWERPOINT),
+    "odt": (lambda: zipped({"mimetype": "", "content.xml": ""}), RefusalCause.OTHER_DOCUMENT),
+    "rtf": (lambda: rb"{\rtf1 Hello}", RefusalCause.OTHER_DOCUMENT),
+    "raw": (lambda: saved(RED, format="TIFF", tiffinfo={254: 1}), RefusalCause.OTHER_PICTURE),
+    "zip": (lambda: zipped({"a.txt": "a"}), RefusalCause.ARCHIVE),
+    "gzip": (lambda: gzip.compress(b"a"), RefusalCause.ARCHIVE),
+    "mp4": (lambda: b"\0\0\0\x18ftypmp42" + bytes(99), RefusalCause.RECORDING),
+    "exe": (lambda: b"MZ\x90" + bytes(99), RefusalCause.PROGRAM),
+    "binary": (lambda: bytes(range(256)), RefusalCause.UNKNOWN),
+    "bomb": (claiming_a_gigabyte, RefusalCause.UNPACKED_SIZE),
+    "vast": (claiming_400_megapixels, RefusalCause.PIXELS),
+    "tangle": (with_millions_of_tags, RefusalCause.MEMORY),
+    "endless": (lambda: b"a" * (MAX_CHARACTERS + 1), RefusalCause.TEXT_SIZE),
 }
 
 
 @pytest.mark.parametrize(("make", "cause"), REFUSED.values(), ids=REFUSED)
 def test_each_refusal_has_its_true_cause(make, cause):
-    with pytest.raises(RefusedError) as refused:
-        read(make(), Job([Copy(Form.VIEW, 99), Copy(Form.TEXT, 0)]))
+    with pytest.raises(UnreadableFileError) as refused:
+        read(make(), ReadRequest([Copy(Form.VIEW, 99), Copy(Form.TEXT, 0)]))
     assert refused.value.cause == cause
 
 
 def test_each_cause_names_the_file_and_a_next_step():
-    problems = [refusal(cause, "{my} file") for cause in Cause]
+    problems = [refusal(cause, "{my} file") for cause in RefusalCause]
     assert all(each.what.startswith("{my} file ") and each.advice for each in problems)
-    assert len({each.what for each in problems}) == len(Cause)
+    assert len({each.what for each in problems}) == len(RefusalCause)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bonsai_desktop.chat import budget
-from bonsai_desktop.chat.prompt import messages_for
-from bonsai_desktop.chat.records import Draft, Message, Role, State
-from bonsai_desktop.chat.tokens import estimate
+from bonsai_desktop.chat.records import Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.reply import budget
+from bonsai_desktop.chat.reply.prompt import messages_for
+from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.engine.events import Done
 from bonsai_desktop.models.vocabulary import control_tokens
 from tests.support.chatting import said
@@ -53,14 +53,14 @@ async def test_a_history_of_any_length_is_summarised_in_steps(small):
     await services.chats.edit(chat, chat.branch()[1], Draft(PROSE * 120))
     await said(services, "Go on", chat)
     assert chat.branch()[1].summary
-    assert chat.branch()[-1].state in (State.DONE, State.HIT_LIMIT)
+    assert chat.branch()[-1].state in (ReplyState.DONE, ReplyState.HIT_LIMIT)
 
 
 async def test_a_reply_that_fills_the_context_can_be_continued(small):
     services = await small(256)
     chat = await said(services, "Write a very long story about a dragon, in twenty chapters.")
     reply = chat.branch()[-1]
-    assert reply.state is State.HIT_LIMIT
+    assert reply.state is ReplyState.HIT_LIMIT
     length = len(reply.text)
     services.settings.values.answers["max_tokens"] = "8"
     services.chats.resume(chat, reply)

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from bonsai_desktop.chat.records import Chat, Message, Role, State
+from bonsai_desktop.chat.records import Chat, Message, ReplyState, Role
 from bonsai_desktop.chat.store import queries, search
 from bonsai_desktop.chat.transfer import bundle, json_stream, reading
 from bonsai_desktop.chat.transfer.export import as_json, as_markdown
 from bonsai_desktop.chat.transfer.importer import import_chats
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from tests.support import exports
 from tests.support.exports import APPS, ROWS, SHOWN, TREE, T, tree, write_folder, write_zip
 
@@ -48,11 +48,13 @@ async def test_own_json_comes_back_without_loss(open_services, tmp_path):
     chats = (await open_services()).chats
     picture = replace(await chats.attachments.add(exports.png(), "é.png"), small_print=True)
     chat = Chat("ab" * 16, "Mine", T, T + 1, {"temperature": "0,5"}, pinned=True, named=True)
-    problem = BonsaiError("It broke.", "Mend it.", details="x", mend=Mend.NEW_CHAT)
+    problem = BonsaiError("It broke.", "Mend it.", details="x", remedy=Remedy.NEW_CHAT)
     first = Message(0, None, Role.USER, "Look", (picture,), created=T + 0.25)
-    reply = Message(0, 1, Role.ASSISTANT, "Red", (), State.STOPPED, "Hm", 1.5, "m", 9.5, None, T)
+    reply = Message(
+        0, 1, Role.ASSISTANT, "Red", (), ReplyState.STOPPED, "Hm", 1.5, "m", 9.5, None, T
+    )
     reply.summary, reply.tokens = "So far", 77
-    failed = Message(0, 1, Role.ASSISTANT, state=State.FAILED, problem=problem, created=T + 2)
+    failed = Message(0, 1, Role.ASSISTANT, state=ReplyState.FAILED, problem=problem, created=T + 2)
     await chats.database.run(queries.append, chat, [first, reply], None)
     await chats.database.run(queries.insert_message, chat.id, failed)
     before = await as_json(await only_chat(chats), chats.attachments)

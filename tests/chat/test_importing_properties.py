@@ -14,7 +14,7 @@ from bonsai_desktop.chat.store import merging, queries, schema
 from bonsai_desktop.chat.store.database import IN_MEMORY
 from bonsai_desktop.chat.transfer import json_stream
 from bonsai_desktop.chat.transfer.bundle import Member
-from bonsai_desktop.chat.transfer.found import arranged
+from bonsai_desktop.chat.transfer.imported_chat import arranged
 from bonsai_desktop.chat.transfer.reading import Reading
 from tests.support import exports
 from tests.support.exports import APPS, T

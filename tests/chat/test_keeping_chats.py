@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bonsai_desktop.chat import shelf
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, Role, State
+from bonsai_desktop.chat import chat_list
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.reply.titles import title_in
 from bonsai_desktop.chat.store import queries, schema
 from bonsai_desktop.chat.store.database import IN_MEMORY
 from bonsai_desktop.chat.store.search import search
 from bonsai_desktop.chat.store.words import places
-from bonsai_desktop.chat.titles import title_in
 from tests.support.chatting import files_holding, said, sent, texts
 from tests.support.headers import write_model
 from tests.support.pictures import solid
@@ -97,7 +97,7 @@ async def test_a_store_of_the_first_format_opens_whole_and_searchable(home, open
                 (1, 1, NULL, 'f',
                  '{{"sha256": "f", "name": "p.png", "width": 3, "height": 4}}');""")
     chats = (await open_services()).chats
-    assert [hit.message_id for hit in await chats.shelf.search("cafe")] == [1]
+    assert [hit.message_id for hit in await chats.chat_list.search("cafe")] == [1]
     assert (await chats.conversation("a")).branch()[0].attachments[0].height == 4
 
 
@@ -126,7 +126,7 @@ async def test_the_title_is_asked_as_the_next_message_and_yields_to_a_real_one(
     assert engine.noted("titles")[0]["messages"][:2] == engine.noted("requests")[0]["messages"]
     await said(services, "Two", chat)
     await until(lambda: chat.chat.title == "Plants")
-    await services.chats.shelf.rename(chat.chat, " Mine\n")
+    await services.chats.chat_list.rename(chat.chat, " Mine\n")
     await said(services, "Three", chat)
     assert [c.title for c in (await open_services()).chats.all] == ["Mine"]
     assert len(engine.noted("titles")) == 2
@@ -151,18 +151,18 @@ async def test_the_bin_keeps_a_chat_for_thirty_days_and_then_nothing_of_it(
     services = await open_services()
     picture = await services.chats.attachments.add_file(solid(tmp_path / "p.png"))
     chat = (await said(services, "xylophone secret", attachments=(picture,))).chat
-    await services.chats.shelf.pin(chat, True)
+    await services.chats.chat_list.pin(chat, True)
     await services.chats.delete(chat)
-    assert not await services.chats.shelf.search("xylo")
+    assert not await services.chats.chat_list.search("xylo")
     chats = (await open_services()).chats
     assert not chats.all
-    await chats.shelf.restore(chats.shelf.bin[0])
-    assert chats.all[0].pinned and await chats.shelf.search("xylo")
+    await chats.chat_list.restore(chats.chat_list.bin[0])
+    assert chats.all[0].pinned and await chats.chat_list.search("xylo")
     await chats.delete(chats.all[0])
-    later = time.time() + 30 * shelf.DAY
-    monkeypatch.setattr(shelf.time, "time", lambda: later)
+    later = time.time() + 30 * chat_list.DAY
+    monkeypatch.setattr(chat_list.time, "time", lambda: later)
     chats = (await open_services()).chats
-    await until(lambda: not chats.shelf.bin)
+    await until(lambda: not chats.chat_list.bin)
     assert not [
         path for path in files_holding(home.root, b"xylophone") if "engines" not in path.parts
     ]
@@ -178,7 +178,7 @@ async def test_a_temporary_chat_touches_no_disk(engine, open_services, home):
     await chats.set_last_open(chat.chat.id)
     await until(lambda: not chats.busy)
     await asyncio.sleep(0.1)
-    assert chat.branch()[-1].state is State.DONE and "xylophone notes" in sent(engine)[0][1]
+    assert chat.branch()[-1].state is ReplyState.DONE and "xylophone notes" in sent(engine)[0][1]
     for mark in (b"xylophone", chat.chat.id.encode()):
         assert not [path for path in files_holding(home.root, mark) if "engines" not in path.parts]
     assert not list(home.root.rglob(f"{document.sha256}*"))

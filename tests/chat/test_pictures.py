@@ -7,8 +7,8 @@ import math
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
-from bonsai_desktop.chat.readers.jobs import Copy, Form, Job
-from bonsai_desktop.chat.readers.worker import read
+from bonsai_desktop.documents.readers.jobs import Copy, Form, ReadRequest
+from bonsai_desktop.documents.readers.worker import read
 from tests.support.documents import pages_of, saved
 from tests.support.pictures import heic
 
@@ -17,7 +17,7 @@ WHITE, RED = (255, 255, 255), (255, 0, 0)
 
 
 def copies(data, copy):
-    facts, made = read(data, Job([copy]))
+    facts, made = read(data, ReadRequest([copy]))
     pictures = [Image.open(io.BytesIO(item)) for item in made[copy]]
     for picture in pictures:
         assert (picture.format in ("PNG", "JPEG"), picture.mode) == (True, "RGB")

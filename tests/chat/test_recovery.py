@@ -7,10 +7,11 @@ import sqlite3
 
 import pytest
 
-from bonsai_desktop.chat import turn
-from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role
+from bonsai_desktop.chat.records import Chat, Draft, Message, Role
+from bonsai_desktop.chat.reply import writer
 from bonsai_desktop.chat.store import queries, recovery
 from bonsai_desktop.chat.store.salvage import PAGE, rows_in
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.services import Services
 from tests.support.chatting import said, texts
 from tests.support.headers import write_model
@@ -29,7 +30,7 @@ def filled(open_services, home, cleanup):
         chats = (await open_services()).chats
         for chat in range(ALL):
             if chat == BACKED_UP and backup:
-                await chats.shelf.backups.make_if_due()
+                await chats.chat_list.backups.make_if_due()
             picture = Attachment(f"{chat:064}", "p.png", 1, 1)
             messages = [Message(0, None, Role.USER, words(chat, n), (picture,)) for n in range(4)]
             await chats.database.run(
@@ -93,7 +94,7 @@ async def test_the_backup_and_all_that_is_readable_come_back(filled, reopen, hom
         and f"{len(chats.all)} chats are back" in told[0]
         and "after the backup of" in told[0]
     )
-    assert await chats.shelf.search("chat 3 message") and (least < ALL or await chats.draft(""))
+    assert await chats.chat_list.search("chat 3 message") and (least < ALL or await chats.draft(""))
     await chats.database.run(recovery.check)
 
 
@@ -140,7 +141,7 @@ async def test_a_backup_is_made_after_a_reply_once_a_day(scripted, open_services
 
 
 async def test_a_reply_is_saved_once_the_disk_has_room(scripted, open_services, home, monkeypatch):
-    monkeypatch.setattr(turn, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(writer, "RETRY_SECONDS", 0.05)
     scripted.install(reply=["word " * 9_000])
     write_model(home.models / "m.gguf")
     services, told = await open_services(), []

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from bonsai_desktop.chat.ahead import Focus
 from bonsai_desktop.chat.records import TEMPORARY, Draft
-from bonsai_desktop.engine import launcher
-from bonsai_desktop.engine.resume import slot, states
-from bonsai_desktop.engine.resume.trial import Verdict
-from bonsai_desktop.system import power
+from bonsai_desktop.chat.reply.read_ahead import Focus
+from bonsai_desktop.engine.launching import launcher
+from bonsai_desktop.engine.launching.save_test import SaveSupport
+from bonsai_desktop.engine.process import saved_states
+from bonsai_desktop.engine.resume import slot
+from bonsai_desktop.system.desktop import power
 from tests.support.chatting import said
 from tests.support.headers import write_model
 from tests.support.pictures import solid
@@ -97,18 +98,18 @@ async def test_reading_ahead_gives_way_and_rests_on_battery_saver(start, home, m
     monkeypatch.setattr(
         supervisor, "read", lambda prompt, **o: steps.append(len(prompt)) or read(prompt, **o)
     )
-    services.chats.ahead.follow(Focus(chat.chat, chat.branch(), (document,), writing=True))
+    services.chats.read_ahead.follow(Focus(chat.chat, chat.branch(), (document,), writing=True))
     await until(lambda: steps)
     await said(services, "Something else")
     assert max(steps) < 1000
-    services.chats.ahead.follow(Focus(chat.chat, chat.branch()))
+    services.chats.read_ahead.follow(Focus(chat.chat, chat.branch()))
 
     async def saving():
         return True
 
-    await services.chats.ahead.settled()
+    await services.chats.read_ahead.settled()
     monkeypatch.setattr(power, "_is_saving", saving)
-    services.chats.ahead.power = power.Power()
+    services.chats.read_ahead.power = power.Power()
     steps.clear()
     await look_at(services, chat, (document,), writing=True)
     assert max(steps, default=0) < 10
@@ -121,7 +122,7 @@ async def test_only_what_spares_real_time_is_written_and_never_a_temporary_chat(
     await services.chats.send(None, Draft(LONG), new_id=TEMPORARY)
     await until(lambda: not services.chats.busy)
     await asyncio.sleep(0.05)
-    await services.chats.ahead.settled()
+    await services.chats.read_ahead.settled()
     assert not list(home.states.iterdir())
     chat, _read = await turn(services, LONG)
     written = saved(home)[0].read_bytes()
@@ -134,7 +135,7 @@ async def test_build_9222_gets_the_projector_only_for_chats_with_pictures(
     on_old_engine, start, home, tmp_path
 ):
     services = await start(cache.HYBRID, cache.HYBRID_PROJECTOR)
-    assert services.engine.running.saves is Verdict.NOT_WITH_PROJECTOR
+    assert services.engine.running.saves is SaveSupport.NOT_WITH_PROJECTOR
     context = services.engine.running.attempt.plan.context
     services = await start()
     plan = services.engine.running.attempt.plan
@@ -146,7 +147,7 @@ async def test_build_9222_gets_the_projector_only_for_chats_with_pictures(
     await until(
         lambda: services.engine.running and services.engine.running.attempt.plan.projector_loaded
     )
-    await services.chats.ahead.settled()
+    await services.chats.read_ahead.settled()
     assert (await turn(services, "What is it?", other, (picture,)))[1] <= 32
     assert (await turn(services, "And then?", await look_at(services, chat)))[1] <= FEW
     assert not services.engine.running.attempt.plan.projector_loaded
@@ -181,12 +182,12 @@ async def test_build_9222_resumes_a_hybrid(on_old_engine, start):
 
 
 def test_a_states_draft_file_goes_wherever_it_goes(tmp_path):
-    kept = states.States(tmp_path)
+    kept = saved_states.States(tmp_path)
 
     def save(name, draft):
-        (tmp_path / states.UNFINISHED).write_bytes(bytes(100))
+        (tmp_path / saved_states.UNFINISHED).write_bytes(bytes(100))
         if draft:
-            (tmp_path / f"{states.UNFINISHED}.draft").write_bytes(draft)
+            (tmp_path / f"{saved_states.UNFINISHED}.draft").write_bytes(draft)
         kept.adopt(name, 1, "", 1_000)
 
     save("a.state", b"head")
@@ -197,14 +198,14 @@ def test_a_states_draft_file_goes_wherever_it_goes(tmp_path):
     save("a.state", b"head")
     (tmp_path / "a.state.draft").write_bytes(b"hea")
     assert not kept.is_whole("a.state", kept.note("a.state"))
-    (tmp_path / f"{states.UNFINISHED}.draft").touch()
+    (tmp_path / f"{saved_states.UNFINISHED}.draft").touch()
     assert kept.prepare() and not list(tmp_path.iterdir())
 
 
 def test_the_longest_unused_states_go_first(tmp_path):
-    kept = states.States(tmp_path)
+    kept = saved_states.States(tmp_path)
     for age, name in enumerate("abc"):
-        (tmp_path / states.UNFINISHED).write_bytes(bytes(100))
+        (tmp_path / saved_states.UNFINISHED).write_bytes(bytes(100))
         kept.adopt(f"{name}.state", 1, "", 1_000)
         os.utime(tmp_path / f"{name}.state", (age, age))
     assert kept.is_whole("a.state", kept.note("a.state"))
@@ -226,4 +227,4 @@ async def test_no_state_is_saved_while_drafting_on_an_engine_that_would_lose_the
     )
     services = await start(cache.HYBRID)
     await turn(services, LONG)
-    assert services.engine.running.saves is Verdict.FAILS and not saved(home)
+    assert services.engine.running.saves is SaveSupport.FAILS and not saved(home)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bonsai_desktop.chat.readers.jobs import VERBATIM
-from bonsai_desktop.chat.readers.refusals import RefusedError
+from bonsai_desktop.documents.readers.jobs import VERBATIM
+from bonsai_desktop.documents.readers.refusals import UnreadableFileError
 from bonsai_desktop.system.units import TOKENS_PER_PAGE
 from tests.support.documents import pages_of, text_of
 
@@ -115,7 +115,7 @@ def test_a_stray_zero_is_marked_and_the_rest_is_read():
 def test_noise_is_never_taken_for_text():
     noise = random.Random(1)
     for size in range(64, 3_000, 59):
-        with pytest.raises(RefusedError):
+        with pytest.raises(UnreadableFileError):
             text_of(noise.randbytes(size))
 
 

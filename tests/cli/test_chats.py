@@ -4,8 +4,8 @@ import asyncio
 import json
 
 from bonsai_desktop.chat.records import Draft
-from bonsai_desktop.owner.door import Kind
-from bonsai_desktop.owner.tenure import Tenure
+from bonsai_desktop.owner.ownership import Ownership
+from bonsai_desktop.owner.protocol import OwnerKind
 from bonsai_desktop.services import Services
 from tests.support.command import bonsai
 from tests.support.process import finished_replies, stored_replies
@@ -17,7 +17,7 @@ async def test_list_export_and_import(engine, home, tmp_path, cleanup):
         return await asyncio.to_thread(bonsai, "chats", *words, **options)
 
     services = Services(home)
-    window = Tenure(services, Kind.WINDOW)
+    window = Ownership(services, OwnerKind.WINDOW)
     cleanup.push_async_callback(window.close)
     await asyncio.gather(window.begin(), services.open())
     await services.chats.send(None, Draft("About trees"))

@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from bonsai_desktop.owner import door
+from bonsai_desktop.owner import protocol
 from tests.support.command import address_of, bonsai, free_port, running, status_of
 from tests.support.process import APP, finished_replies, started
 from tests.support.waiting import engine_pid, is_alive, until
@@ -47,18 +47,18 @@ async def test_other_variables_bring_another_engine_and_a_killed_owner_is_replac
 async def test_the_background_owner_ends_once_its_model_is_unloaded(engine, home):
     bonsai("run", "Hello you")
     owner = status_of(home)["owner_pid"]
-    door.visit_if_there(home, {"ask": "remove", "model": "second"})
+    protocol.call_if_running(home, {"ask": "remove", "model": "second"})
     await until(lambda: not is_alive(owner))
-    assert not home.owner_card.exists()
+    assert not home.owner_address.exists()
 
 
 def test_the_door_opens_only_to_its_key(engine, home):
     bonsai("run", "Hello you")
-    card = door.read_card(home)
-    assert home.owner_card.stat().st_mode & 0o077 == 0
+    card = protocol.read_address(home)
+    assert home.owner_address.stat().st_mode & 0o077 == 0
     for wrong in (card._replace(key="0" * len(card.key)), card._replace(proof="0" * 48)):
-        with pytest.raises(door.NobodyThereError):
-            door.visit(wrong, {"ask": "stop"})
+        with pytest.raises(protocol.OwnerUnavailableError):
+            protocol.call(wrong, {"ask": "stop"})
     assert status_of(home)["state"] == "ready"
 
 

@@ -93,7 +93,7 @@ def test_the_api_passes_on_to_the_server(web, home):
         # To this command, that is another Bonsai.
         done = bonsai("run", "big", "Hello", BONSAI_HOST=address_of(api))
     assert done.stdout == "From afar\n"
-    assert not home.owner_card.exists()
+    assert not home.owner_address.exists()
 
 
 async def test_a_windows_host_is_not_a_terminals(web, engine, home, display):

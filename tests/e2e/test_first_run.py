@@ -8,8 +8,8 @@ import subprocess
 import httpx
 import pytest
 
-from bonsai_desktop.engine.status import State
-from bonsai_desktop.engine.supervisor import free_port
+from bonsai_desktop.engine.process.supervisor import free_port
+from bonsai_desktop.engine.status import EngineState
 from tests.support.asking import FRANCE
 from tests.support.computers import RTX_4070, computer
 from tests.support.mirror import publish, tarball
@@ -51,7 +51,7 @@ async def test_one_click_ends_in_a_real_answer(
     driver.editor.clear()
     driver.drop([solid(tmp_path / "p.png", "red")])
     assert "red" in (await driver.ask(COLOUR_QUESTION)).text.lower()
-    [speed] = (await driver.services.outfitter.advisor()).speeds.values()
+    [speed] = (await driver.services.model_setup.advisor()).speeds.values()
     assert speed.reads > 0
 
 
@@ -60,7 +60,7 @@ async def test_a_large_model_comes_after_a_small_one_and_is_offered(
 ):
     pretend(monkeypatch, computer("linux", 32, RTX_4070))
     monkeypatch.setattr(
-        "bonsai_desktop.engine.speeds._rates", lambda hardware, on_card: (150, 9000)
+        "bonsai_desktop.engine.launching.speeds._rates", lambda hardware, on_card: (150, 9000)
     )
     for name in ("bonsai-2-2b", "bonsai-2.5-27b"):
         hub.add_samples_as(name, samples)
@@ -100,7 +100,7 @@ async def test_with_the_hub_refusing_a_file_and_a_server_still_work(
         await driver.click("Connect")
         await driver.sees("This chat leaves the computer, for 127.0.0.1")
         assert "Paris" in (await driver.ask(FRANCE)).text
-        assert driver.services.engine.status.state is State.STOPPED
+        assert driver.services.engine.status.state is EngineState.STOPPED
     assert "does not answer" in (await driver.ask("Still there?")).problem.what
     driver.drop([samples / cache.CHAT])
     await driver.click("Use", driver.window.models.notice)

@@ -3,9 +3,9 @@
 import psutil
 import pytest
 
-from bonsai_desktop.chat.records import State
+from bonsai_desktop.chat.records import ReplyState
 from bonsai_desktop.engine import status
-from bonsai_desktop.ui.pictures import Thumbnail
+from bonsai_desktop.ui.attachments.thumbnails import Thumbnail
 from tests.support.asking import FRANCE
 from tests.support.pictures import COLOUR_QUESTION, solid
 from tests.support.process import LONG_ANSWER, always_the_same_answers
@@ -21,7 +21,7 @@ def models(on_real_engine, install, home):
 
 async def test_words_and_a_dropped_picture_and_both_after_a_restart(open_window, tmp_path):
     def ask_before_anything_has_loaded(driver):
-        assert driver.services.engine.status.state is status.State.STOPPED
+        assert driver.services.engine.status.state is status.EngineState.STOPPED
         driver.send(FRANCE)
 
     driver = await open_window(before_services=ask_before_anything_has_loaded)
@@ -59,7 +59,7 @@ async def test_stop_ends_the_work_in_the_engine(open_window, home):
     await driver.click("Stop")
     await driver.sees("Stopped")
     await until(lambda: "cancel task" in home.server_log.read_text(), 10)
-    assert reply.state is State.STOPPED
+    assert reply.state is ReplyState.STOPPED
     assert driver.buttons("Send")
 
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bonsai_desktop.engine.advice import Advisor, Fit
-from bonsai_desktop.engine.speeds import Speed
+from bonsai_desktop.engine.launching.speeds import Speed
+from bonsai_desktop.engine.setup.advice import Advisor, Fit
 from bonsai_desktop.models import catalogue
 from tests.support.computers import (
     ARC,

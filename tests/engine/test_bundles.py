@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from bonsai_desktop.engine.advice import Advisor
 from bonsai_desktop.engine.builds import installer, published
 from bonsai_desktop.engine.builds.published import Archive, Needs
 from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
 from bonsai_desktop.engine.planning.plan import Limits
 from bonsai_desktop.engine.planning.planner import plan_launch
+from bonsai_desktop.engine.setup.advice import Advisor
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
-from bonsai_desktop.system.downloads import Download, Pin, WrongFileError, fetch
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.net.downloads import Download, Pin, WrongFileError, fetch
 from tests.support.asking import ask
 from tests.support.bundles import EARLIER, NEWEST, advisor_with, as_newest
 from tests.support.computers import RTX_2060S, RTX_4070, computer
@@ -251,8 +251,10 @@ async def test_the_earlier_release_is_fetched_only_if_the_newest_cannot_be(
         for build in builds
     ]
     monkeypatch.setattr(published, "all_builds", lambda: tuple(builds))
-    monkeypatch.setattr("bonsai_desktop.engine.supply.to_get", lambda header, hardware: builds)
+    monkeypatch.setattr(
+        "bonsai_desktop.engine.builds.manager.to_get", lambda header, hardware: builds
+    )
     web.files[f"/engines/{served}/a.tar.gz"] = content
-    supply = (await open_services()).engine.supply
-    await supply.get_for(DOWNLOADABLE.header)
-    assert [probed.build.tag for probed in await supply.installed()] == [served]
+    build_manager = (await open_services()).engine.build_manager
+    await build_manager.get_for(DOWNLOADABLE.header)
+    assert [probed.build.tag for probed in await build_manager.installed()] == [served]

@@ -3,7 +3,7 @@ import contextlib
 
 import psutil
 
-from bonsai_desktop.engine.client import Client
+from bonsai_desktop.engine.protocol.client import Client
 
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from bonsai_desktop.engine.builds.compatibility import Verdict, verdict
+from bonsai_desktop.engine.builds.compatibility import Compatibility, verdict
 from bonsai_desktop.engine.builds.evidence import abilities_from, library_strings
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.formats import Format
 from bonsai_desktop.models.header import read_header
-from bonsai_desktop.system.errors import Mend
+from bonsai_desktop.system.errors import Remedy
 from tests.support.asking import ask
 from tests.support.headers import write_model, write_variant
 from tests.support.scripted import GENERATIONS
@@ -23,7 +23,12 @@ ENGINES = (
     "unnumbered",
     "wrapper",
 )
-MARKS = {"y": Verdict.RUNS, "-": Verdict.UNREADABLE, "!": Verdict.UNSAFE, "?": Verdict.WORTH_TRYING}
+MARKS = {
+    "y": Compatibility.RUNS,
+    "-": Compatibility.UNREADABLE,
+    "!": Compatibility.UNSAFE,
+    "?": Compatibility.WORTH_TRYING,
+}
 TABLE = {
     ("Q8_0", 0): "y y y y y y y y y",
     ("Q1_0", 0): "- y y y y y y y ?",
@@ -51,7 +56,7 @@ def test_cell(tmp_path, packing, rotation, engine):
 
 
 async def test_what_the_real_engine_says_of_itself(on_real_engine, open_services):
-    [probed] = await (await open_services()).engine.supply.installed()
+    [probed] = await (await open_services()).engine.build_manager.installed()
     abilities = probed.abilities
     assert Format.Q1_0 in abilities.formats
     assert Format.PQ2_0 not in abilities.formats
@@ -68,10 +73,10 @@ async def test_a_rotated_file_reaches_an_unknown_engine_only_if_trusted(
     own = scripted.at(tmp_path / "own", generation="wrapper")
     known_bad = scripted.install(family="mainline", generation="mainline-10257")
     services = await open_services()
-    await services.engine.supply.add_own(own.folder)
+    await services.engine.build_manager.add_own(own.folder)
     problem = (await ask(services)).problem
     assert "might write nonsense" in problem.what
-    assert problem.mend is Mend.GET_ENGINE
+    assert problem.remedy is Remedy.GET_ENGINE
     assert not own.noted("launches")
     services.settings.values.trust_own_engines = True
     assert (await ask(services)).text
@@ -85,8 +90,8 @@ async def test_a_legacy_file_is_offered_in_todays_format_or_goes_to_an_old_fork(
     write_variant(home.models, entry, next(v for v in entry.variants if v.format == "Q2_0-legacy"))
     scripted.install()
     services = await open_services()
-    assert (await ask(services)).problem.mend is Mend.OTHER_FORMAT
+    assert (await ask(services)).problem.remedy is Remedy.OTHER_FORMAT
     old = scripted.at(tmp_path / "old" / "build" / "bin", generation="fork-9596")
-    await services.engine.supply.add_own(tmp_path / "old")
+    await services.engine.build_manager.add_own(tmp_path / "old")
     assert (await ask(services)).text
     assert old.noted("requests")

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from bonsai_desktop.chat.records import Draft, State
+from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.events import Request
-from bonsai_desktop.engine.relay import Call
+from bonsai_desktop.engine.protocol.relay import Call
 from bonsai_desktop.engine.report import bug_report
 from tests.support.asking import ask
 from tests.support.chatting import files_holding
@@ -124,7 +124,7 @@ async def test_the_apis_effort_is_fitted_too(start):
 async def test_a_prompt_is_counted_exactly_before_anything_is_summarised(start, monkeypatch):
     services = await start(cache.HYBRID)
     chat, _read = await turn(services, LONG)
-    counted = await services.chats._asking.count(
+    counted = await services.chats._requests.count(
         chat.chat, chat.branch()[:1], services.library.current()
     )
     assert counted == chat.branch()[-1].tokens - 6
@@ -141,7 +141,7 @@ async def test_answer_now_ends_a_thought(install, home, open_window):
     await driver.click("Answer now")
     reply = driver.transcript.messages[-1]
     await until(lambda: reply.text)
-    assert reply.thinking and reply.state is State.WRITING
+    assert reply.thinking and reply.state is ReplyState.WRITING
     await until(lambda: not driver.buttons("Answer now"))
 
 

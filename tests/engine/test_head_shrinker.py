@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from bonsai_desktop.engine.head_shrinker import UNFINISHED, Step, plan_with_smaller_head
-from bonsai_desktop.engine.ladder import Attempt, Rung
+from bonsai_desktop.engine.planning.fallbacks import Attempt, Fallback
 from bonsai_desktop.engine.planning.knobs import Knobs
+from bonsai_desktop.engine.setup.head_shrinker import UNFINISHED, ShrinkStep, plan_with_smaller_head
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
 from tests.support.asking import ask
@@ -62,7 +62,9 @@ async def shrink(services):
 def test_it_is_offered_only_where_it_helps(card, model, knobs, tag, line):
     hardware, knobs = computer("windows", 32, card), Knobs(**knobs)
     now = advisor_with(hardware, tag).judge(model, knobs)
-    better = plan_with_smaller_head(Attempt(model, now.route, now.plan, Rung()), hardware, knobs)
+    better = plan_with_smaller_head(
+        Attempt(model, now.route, now.plan, Fallback()), hardware, knobs
+    )
     assert (better and better.vram_line) == line
 
 
@@ -113,12 +115,12 @@ async def test_the_same_model_then_gets_the_published_line(
     assert (after.variant, after.sees, bool(after.template_file)) == (before.variant, True, True)
 
     # Neither the Models page nor `bonsai pull` fetches it again.
-    assert (await services.getter.get(after.variant), web.requests) == (after, [])
+    assert (await services.downloader.get(after.variant), web.requests) == (after, [])
     official = write_model(tmp_path / "official", more={"tokenizer.chat_template": "official"})
     eyes = write_projector(tmp_path / "eyes")
     for file, content in ((FLAGSHIP.variants[0].file, official), (FLAGSHIP.projector, eyes)):
         hub.add(file.repo, file.name, content, file.revision)
-    await services.getter.download(after.variant).outcome()
+    await services.downloader.download(after.variant).outcome()
     assert after.path.stat().st_size == after.size
 
 
@@ -152,7 +154,7 @@ async def test_a_model_that_was_deleted_meanwhile_stays_deleted(
     go_on, services = without_the_gigabytes(monkeypatch), await open_services()
     shrinking = asyncio.ensure_future(shrink(services))
     await until(lambda: services.head_shrinker.percent)
-    await services.keeper.delete(services.library.current())
+    await services.model_files.delete(services.library.current())
     go_on.set()
     assert "deleted meanwhile" in (await shrinking).what
     assert names(home) == []
@@ -171,7 +173,7 @@ async def test_stopping_the_test_leaves_nothing(how, engine, home, monkeypatch, 
         await until(lambda: not shrinker.busy)
     else:
         services = await open_services()
-    assert (shrinker.step, shrinker.problem, names(home)) == (Step.IDLE, None, files)
+    assert (shrinker.step, shrinker.problem, names(home)) == (ShrinkStep.IDLE, None, files)
     assert (await ask(services)).text == "Hello there."
     assert services.engine.running.attempt.model == before
 

@@ -11,9 +11,9 @@ from dataclasses import replace
 import pytest
 
 from bonsai_desktop.engine.builds import installer, inventory, published, runtime
-from bonsai_desktop.engine.status import State
-from bonsai_desktop.system.errors import BonsaiError, Mend
-from bonsai_desktop.system.jobs import JobState
+from bonsai_desktop.engine.status import EngineState
+from bonsai_desktop.system.errors import BonsaiError, Remedy
+from bonsai_desktop.system.net.download_queue import JobState
 from bonsai_desktop.system.resources import resource
 from tests.support.asking import ask
 from tests.support.headers import write_model
@@ -41,7 +41,7 @@ async def test_nothing_downloads_until_a_message_is_sent(
     write_model(home.models / "m.gguf", "PQ2_0")
     services = await open_services()
     services.engine.warm(services.library.current())
-    assert (await until(lambda: services.engine.status.problem)).mend is Mend.GET_ENGINE
+    assert (await until(lambda: services.engine.status.problem)).remedy is Remedy.GET_ENGINE
     assert not web.requests
     assert (await ask(services)).text == "Hello there."
     assert in_engines(home) == [build.id]
@@ -57,10 +57,12 @@ async def test_with_no_archive_in_reach_conda_forge_is_the_last_resort(
     assert len(fractions) > 10
     assert fractions[-1] == 1
     assert in_engines(home) == ["conda-forge-cpu"]
-    better = await services.engine.supply.missing(services.library.current().header)
+    better = await services.engine.build_manager.missing(services.library.current().header)
     assert {build.release.family for build in better} == {"prism"}
     async with services.engine.unloaded():
-        await services.engine.supply.remove((await services.engine.supply.installed())[0].build)
+        await services.engine.build_manager.remove(
+            (await services.engine.build_manager.installed())[0].build
+        )
     assert in_engines(home) == []
 
 
@@ -68,7 +70,7 @@ async def test_the_last_resort_is_not_fetched_for_a_file_it_cannot_run(home, ope
     write_model(home.models / "m.gguf", "PQ2_0")
     services = await open_services()
     assert "does not have this file" in (await ask(services)).problem.what
-    await until(lambda: services.engine.status.state is State.STOPPED)
+    await until(lambda: services.engine.status.state is EngineState.STOPPED)
     assert not services.jobs.all
 
 
@@ -76,21 +78,21 @@ async def test_pause_restart_resume_and_cancel(archive, web, home, monkeypatch, 
     build, path = publish(web, monkeypatch, archive)
     web.seconds_per_block = 0.03
     services = await open_services()
-    job = services.engine.supply.download(build)
+    job = services.engine.build_manager.download(build)
     await until(lambda: job.done > 200_000)
     services.jobs.pause(job)
     services = await open_services()
     [job] = services.jobs.all
     assert job.state is JobState.PAUSED
-    assert await services.engine.supply.installed() == []
+    assert await services.engine.build_manager.installed() == []
     services.jobs.resume(job)
     await until(lambda: job.done > 800_000)
     services = await open_services()
     await services.jobs.all[0].outcome()
     starts = [int((asked or "=0-").split("=")[1][:-1]) for asked in web.ranges(path)]
     assert starts[0] == 0 and starts[1] > 200_000 and starts[2] > 800_000
-    assert len(await services.engine.supply.installed()) == 1
-    job = services.engine.supply.download(build)
+    assert len(await services.engine.build_manager.installed()) == 1
+    job = services.engine.build_manager.download(build)
     await until(lambda: job.done > 200_000)
     services.jobs.cancel(job)
     await until(lambda: in_engines(home) == [build.id])
@@ -101,15 +103,15 @@ async def test_a_replaced_archive_is_installed_only_by_choice_and_by_githubs_dig
 ):
     build, path = publish(web, monkeypatch, b"as first released")
     web.files[path] = archive
-    supply = (await open_services()).engine.supply
+    build_manager = (await open_services()).engine.build_manager
     with pytest.raises(BonsaiError, match="not the one Bonsai expected"):
-        await supply.download(build).outcome()
-    assert (supply.replaced, await supply.installed()) == ({build.id}, [])
+        await build_manager.download(build).outcome()
+    assert (build_manager.replaced, await build_manager.installed()) == ({build.id}, [])
     list_release(web, build.release.tag, {build.archives[0].name: bytes(len(archive))})
     with pytest.raises(BonsaiError, match="not the one Bonsai expected"):
-        await supply.download(build, as_published_now=True).outcome()
+        await build_manager.download(build, as_published_now=True).outcome()
     list_release(web, build.release.tag, {build.archives[0].name: archive})
-    await supply.download(build, as_published_now=True).outcome()
+    await build_manager.download(build, as_published_now=True).outcome()
     assert in_engines(home) == [build.id]
 
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from bonsai_desktop.engine import client, survey
-from bonsai_desktop.engine.faults import Cause, diagnose
-from bonsai_desktop.engine.relay import Call
-from bonsai_desktop.engine.status import State
-from bonsai_desktop.engine.supervisor import TRIES
+from bonsai_desktop.engine import survey
+from bonsai_desktop.engine.faults import FaultCause, diagnose
+from bonsai_desktop.engine.process.supervisor import TRIES
+from bonsai_desktop.engine.protocol import client
+from bonsai_desktop.engine.protocol.relay import Call
+from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.models import catalogue
 from tests.support.asking import ask
 from tests.support.headers import write_model, write_projector, write_variant
@@ -164,7 +165,7 @@ async def test_a_start_that_lost_its_last_words_is_repeated_to_hear_them(scripte
 
 async def test_a_death_just_after_the_self_test_is_not_missed(scripted, open_services, home):
     engine, services = scripted.install(), await open_services()
-    record = services.engine.lessons.record_pass
+    record = services.engine.launch_history.record_pass
 
     async def die_meanwhile(*test):
         psutil.Process(pid := engine_pid(home)).kill()
@@ -172,7 +173,7 @@ async def test_a_death_just_after_the_self_test_is_not_missed(scripted, open_ser
         await asyncio.sleep(0.3)
         await record(*test)
 
-    services.engine.lessons.record_pass = die_meanwhile
+    services.engine.launch_history.record_pass = die_meanwhile
     assert (await ask(services)).text == "Hello there."
     assert len(engine.noted("launches")) == 2
 
@@ -216,7 +217,7 @@ async def test_only_a_moving_counter_keeps_an_apis_request_alive(
 ):
     monkeypatch.setattr(client, "LISTEN_SECONDS", 0.1)
     # As on a card, which works while the processor rests.
-    monkeypatch.setattr("bonsai_desktop.engine.pulse.BUSY_SHARE", 9)
+    monkeypatch.setattr("bonsai_desktop.engine.process.activity.BUSY_SHARE", 9)
     slow = {"at": "reply", "write": [], "sleep": IMPATIENT.idle * 3, "times": 1}
     engine = scripted.install(rules=[slow], reads_on=reads_on)
     services = await open_services(IMPATIENT)
@@ -267,7 +268,7 @@ async def test_a_card_lost_to_sleep_is_not_held_against_it(scripted, open_servic
     real = time.time
     monkeypatch.setattr(time, "time", lambda: real() + 3600)
     await until(lambda: len(engine.noted("launches")) == 2)
-    await until(lambda: services.engine.status.state is State.READY)
+    await until(lambda: services.engine.status.state is EngineState.READY)
     assert (engine.values("--device"), told) == (["CUDA0", "CUDA0"], [])
 
 
@@ -287,32 +288,48 @@ async def test_a_catalogue_model_must_know_the_answer_once(scripted, open_servic
 @pytest.mark.parametrize(
     ("code", "output", "cause"),
     [
-        (0xC0000005, "", Cause.CRASH_AT_LOAD),
-        (0xC000001D, "", Cause.ILLEGAL_INSTRUCTION),
-        (0xC0000135, "", Cause.MISSING_LIBRARY),
-        (-9, "", Cause.SYSTEM_MEMORY),
-        (1, "cuMemCreate(host, 4420 MiB) failed: out of memory", Cause.SYSTEM_MEMORY),
-        (1, "cuMemCreate(vram, 4420 MiB) failed", Cause.CARD_MEMORY),
-        (3, "bad allocation", Cause.SYSTEM_MEMORY),
-        (1, "has invalid ggml type 142. should be in [0, 43)", Cause.UNREADABLE_FORMAT),
+        (0xC0000005, "", FaultCause.CRASH_AT_LOAD),
+        (0xC000001D, "", FaultCause.ILLEGAL_INSTRUCTION),
+        (0xC0000135, "", FaultCause.MISSING_LIBRARY),
+        (-9, "", FaultCause.SYSTEM_MEMORY),
+        (1, "cuMemCreate(host, 4420 MiB) failed: out of memory", FaultCause.SYSTEM_MEMORY),
+        (1, "cuMemCreate(vram, 4420 MiB) failed", FaultCause.CARD_MEMORY),
+        (3, "bad allocation", FaultCause.SYSTEM_MEMORY),
+        (1, "has invalid ggml type 142. should be in [0, 43)", FaultCause.UNREADABLE_FORMAT),
         (
             1,
             "'output_norm.weight' has offset 337715200, expected 357580800",
-            Cause.UNREADABLE_FORMAT,
+            FaultCause.UNREADABLE_FORMAT,
         ),
-        (1, "this file matches the legacy Prism Q2_0 layout", Cause.UNREADABLE_FORMAT),
-        (1, "error loading model: unsupported prism.hadamard.version: 2", Cause.UNREADABLE_FORMAT),
-        (1, "error: invalid argument: --kv-vram-cells", Cause.UNKNOWN_FLAG),
-        (1, 'error while handling environment variable "X": invalid device', Cause.UNKNOWN_FLAG),
-        (1, 'error while handling argument "--device": invalid device: Vulkan0', Cause.DEVICE_LOST),
-        (1, "error loading model: Shared memory size too small for matrix", Cause.DRIVER_FAULT),
-        (1, "error loading model: missing tensor 'output.weight'", Cause.UNREADABLE_FORMAT),
-        (1, "failed to open GGUF file 'a' (Permission denied)", Cause.CANNOT_OPEN),
-        (1, "error loading model: tensor 'a' has invalid data", Cause.BAD_MODEL),
-        (1, "error loading model: novel", Cause.LOAD_FAILED),
-        (1, "ggml_metal_library_init_from_source: error\nout of memory", Cause.CARD_MEMORY),
-        (1, "unparsed peg-native output: my\nsecret is out of memory", Cause.UNKNOWN),
-        (1, "Failed to parse input at pos 2: my\nsecret is out of memory", Cause.UNKNOWN),
+        (1, "this file matches the legacy Prism Q2_0 layout", FaultCause.UNREADABLE_FORMAT),
+        (
+            1,
+            "error loading model: unsupported prism.hadamard.version: 2",
+            FaultCause.UNREADABLE_FORMAT,
+        ),
+        (1, "error: invalid argument: --kv-vram-cells", FaultCause.UNKNOWN_FLAG),
+        (
+            1,
+            'error while handling environment variable "X": invalid device',
+            FaultCause.UNKNOWN_FLAG,
+        ),
+        (
+            1,
+            'error while handling argument "--device": invalid device: Vulkan0',
+            FaultCause.DEVICE_LOST,
+        ),
+        (
+            1,
+            "error loading model: Shared memory size too small for matrix",
+            FaultCause.DRIVER_FAULT,
+        ),
+        (1, "error loading model: missing tensor 'output.weight'", FaultCause.UNREADABLE_FORMAT),
+        (1, "failed to open GGUF file 'a' (Permission denied)", FaultCause.CANNOT_OPEN),
+        (1, "error loading model: tensor 'a' has invalid data", FaultCause.BAD_MODEL),
+        (1, "error loading model: novel", FaultCause.LOAD_FAILED),
+        (1, "ggml_metal_library_init_from_source: error\nout of memory", FaultCause.CARD_MEMORY),
+        (1, "unparsed peg-native output: my\nsecret is out of memory", FaultCause.UNKNOWN),
+        (1, "Failed to parse input at pos 2: my\nsecret is out of memory", FaultCause.UNKNOWN),
     ],
 )
 def test_exit_codes_and_log_lines(code, output, cause):

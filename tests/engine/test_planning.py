@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bonsai_desktop.engine.advice import Advisor
 from bonsai_desktop.engine.planning.knobs import RECIPES, Knobs, read_knobs
 from bonsai_desktop.engine.planning.plan import Limits
 from bonsai_desktop.engine.planning.planner import plan_launch
+from bonsai_desktop.engine.setup.advice import Advisor
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.model import expected_model
 from bonsai_desktop.system.errors import BonsaiError

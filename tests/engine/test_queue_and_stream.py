@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bonsai_desktop.engine.events import Progress, Text, Thinking
+from bonsai_desktop.engine.protocol.stream import ReplyStream
+from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.engine.queue import Priority, Queue
-from bonsai_desktop.engine.stream import ReplyStream
-from bonsai_desktop.engine.think_tags import ThinkTags
 
 
 async def test_the_person_goes_first_and_a_cancelled_job_blocks_nobody():

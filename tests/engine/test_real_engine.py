@@ -13,12 +13,12 @@ import httpx
 import psutil
 import pytest
 
-from bonsai_desktop.engine import supervisor
 from bonsai_desktop.engine.events import Done, Progress, Thinking
-from bonsai_desktop.engine.loader import MOST_RESTARTS
+from bonsai_desktop.engine.launching.loader import MOST_RESTARTS
+from bonsai_desktop.engine.process import supervisor
 from bonsai_desktop.engine.report import bug_report
-from bonsai_desktop.engine.status import State
-from bonsai_desktop.system.errors import Mend
+from bonsai_desktop.engine.status import EngineState
+from bonsai_desktop.system.errors import Remedy
 from tests.support.asking import ENDLESS, Answer, ask
 from tests.support.headers import text, write_model
 from tests.support.scripted import IMPATIENT
@@ -55,7 +55,7 @@ async def test_a_reply_comes_as_typed_events(services, home):
     assert "Paris" in answer.text
     assert isinstance(answer.events[0], Progress)
     assert answer.events[-1].tokens_per_second > 0
-    assert states == [State.STARTING, State.READY]
+    assert states == [EngineState.STARTING, EngineState.READY]
     assert "model loaded" in home.server_log.read_text()
     pid = engine_pid(home)
     await services.engine.close()
@@ -121,7 +121,7 @@ async def test_death_mid_reply_keeps_the_text_and_restarts(services, home):
     await task
     assert answer.problem.what == "The engine stopped unexpectedly."
     assert len(answer.text) > 20
-    await until(lambda: services.engine.status.state is State.READY)
+    await until(lambda: services.engine.status.state is EngineState.READY)
     assert "Paris" in (await ask(services)).text
 
 
@@ -129,10 +129,10 @@ async def test_restarts_are_bounded_until_the_person_asks_again(services, home):
     engine = services.engine
     await ask(services)
     for _crash in range(MOST_RESTARTS + 1):
-        await until(lambda: engine.status.state is State.READY)
+        await until(lambda: engine.status.state is EngineState.READY)
         psutil.Process(engine_pid(home)).kill()
-        await until(lambda: engine.status.state is not State.READY)
-    assert engine.status.state is State.FAILED
+        await until(lambda: engine.status.state is not EngineState.READY)
+    assert engine.status.state is EngineState.FAILED
     assert "Paris" in (await ask(services)).text
 
 
@@ -156,8 +156,8 @@ async def test_a_frozen_engine_is_replaced_and_the_question_asked_again(
 
 async def test_too_long_a_prompt_gets_a_sentence(services):
     problem = (await ask(services, "word " * 9000, model="tiny-random")).problem
-    assert problem.mend is Mend.NEW_CHAT
-    assert services.engine.status.state is State.READY
+    assert problem.remedy is Remedy.NEW_CHAT
+    assert services.engine.status.state is EngineState.READY
 
 
 async def test_a_taken_port_is_left_for_another(services, monkeypatch):
@@ -190,7 +190,7 @@ async def test_a_file_that_only_the_engine_finds_wrong(services, home, arch, sec
     await services.library.refresh()
     problem = (await ask(services, model="broken")).problem
     assert words in problem.what
-    assert problem.mend is Mend.CHOOSE_MODEL
+    assert problem.remedy is Remedy.CHOOSE_MODEL
 
 
 async def test_a_projector_that_does_not_load_costs_only_pictures(services, home, samples):
@@ -252,6 +252,6 @@ async def test_it_rests_when_idle_and_wakes_on_a_keystroke(services, home):
     await ask(services)
     pid = engine_pid(home)
     await until(lambda: not is_alive(pid))
-    assert engine.status.state is State.STOPPED
+    assert engine.status.state is EngineState.STOPPED
     engine.keep_awake(services.library.current())
-    await until(lambda: engine.status.state is State.READY)
+    await until(lambda: engine.status.state is EngineState.READY)

@@ -7,10 +7,12 @@ import httpx
 import psutil
 import pytest
 
-from bonsai_desktop.chat.records import Draft, State
-from bonsai_desktop.engine import squeeze, survey, tuner
+from bonsai_desktop.chat.records import Draft, ReplyState
+from bonsai_desktop.engine import survey
+from bonsai_desktop.engine.launching import vram_watch
 from bonsai_desktop.engine.planning.knobs import RECIPES
 from bonsai_desktop.engine.planning.sizes import kv_bytes_per_token
+from bonsai_desktop.engine.setup import tuner
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.system.errors import BonsaiError
 from tests.support.asking import ask
@@ -99,7 +101,7 @@ async def test_thinking_starts_off_and_keeps_to_its_budget(on_real_engine, insta
     services = await open_services()
     plain = await reply_to(services, "Hi", max_tokens="8")
     thought = await reply_to(services, "Hi", max_tokens="30", think="1", thinking_budget="5")
-    assert (plain.thinking, plain.state, bool(plain.text)) == ("", State.HIT_LIMIT, True)
+    assert (plain.thinking, plain.state, bool(plain.text)) == ("", ReplyState.HIT_LIMIT, True)
     assert 0 < len(thought.thinking.split()) <= 6
     assert thought.text
 
@@ -127,17 +129,17 @@ async def test_measuring_tries_real_launches(on_real_engine, install, open_servi
     assert len(results) >= 3
     assert all(result.speed.writes > 0 and result.speed.reads > 0 for result in results)
     assert best is results[0] or best.seconds == min(result.seconds for result in results)
-    assert (await services.outfitter.advisor()).judge(model).measured
+    assert (await services.model_setup.advisor()).judge(model).measured
 
 
 async def test_a_squeezed_card_is_noticed(
     scripted, nvidia_driver, home, open_services, monkeypatch
 ):
-    monkeypatch.setattr(squeeze, "SAMPLE_SECONDS", 0.01)
+    monkeypatch.setattr(vram_watch, "SAMPLE_SECONDS", 0.01)
     write_model(home.models / "m.gguf")
     scripted.install("cuda", devices=[CUDA], pause=0.3)
     services, noticed = await open_services(), []
-    services.engine.squeeze.noticed.listen(lambda: noticed.append(True))
+    services.engine.vram_watch.noticed.listen(lambda: noticed.append(True))
     await ask(services)
     assert not noticed
     monkeypatch.setenv("NVML_FREE", "90")
@@ -155,7 +157,7 @@ async def test_slow_built_in_graphics_give_way_to_the_processor(
     slow = {"at": "reply", "when": "Vulkan0", "speed": 5}
     engine = scripted.install("vulkan", devices=[graphics], rules=[slow])
     services = await open_services()
-    await services.outfitter.time_and_offer_more(services.library.current())
+    await services.model_setup.time_and_offer_more(services.library.current())
     await ask(await open_services())
     assert engine.values("--device")[:2] == ["Vulkan0", "none"]
     assert engine.values("--device")[-1] == "none"

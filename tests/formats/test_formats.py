@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bonsai_desktop.chat.records import Attachment, Draft, State
+from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.chat.store import schema
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system import settings
-from bonsai_desktop.system.errors import Mend
+from bonsai_desktop.system.errors import Remedy
 
 HERE = Path(__file__).parent
 PICTURE = Attachment("a" * 64, "receipt.jpg", 1500, 1000, small_print=True)
@@ -37,9 +38,11 @@ async def test_a_store_opens_whole(file, home, open_services):
         321,
     )
     failed = conversation.versions(reply)[0]
-    assert failed.state is State.FAILED and failed.problem.mend is Mend.CHOOSE_MODEL
+    assert failed.state is ReplyState.FAILED and failed.problem.remedy is Remedy.CHOOSE_MODEL
     assert await chats.draft(chat.id) == Draft("And the tip?", (PICTURE,))
-    assert [c.title for c in chats.shelf.bin] == ["Hello"] and await chats.shelf.search("北京")
+    assert [c.title for c in chats.chat_list.bin] == ["Hello"] and await chats.chat_list.search(
+        "北京"
+    )
 
 
 @pytest.mark.parametrize("file", sorted(HERE.glob("settings-*.json")), ids=lambda path: path.name)

@@ -15,7 +15,7 @@ import pytest
 from bonsai_desktop.cli import doctor
 from bonsai_desktop.engine.builds import inventory, published
 from bonsai_desktop.engine.builds.build import Family, Origin
-from bonsai_desktop.system.ascii_paths import ascii_spelling
+from bonsai_desktop.system.processes.ascii_paths import ascii_spelling
 from installer import __main__ as packaging
 from installer import contents, engines
 from installer.checks.macos import check_bundle
@@ -158,7 +158,9 @@ def test_a_package_never_offers_the_engine_that_it_cannot_fetch(monkeypatch):
 
 def test_modules_that_are_loaded_by_name_are_packaged():
     modules = contents.app_modules()
-    assert {"bonsai_desktop.chat.readers.worker", "bonsai_desktop.owner.background"} <= {*modules}
+    assert {"bonsai_desktop.documents.readers.worker", "bonsai_desktop.owner.background"} <= {
+        *modules
+    }
     assert "bonsai_desktop.engine.builds.conda" not in modules
 
 

@@ -13,8 +13,8 @@ import pytest
 
 from bonsai_desktop.models import catalogue, repository
 from bonsai_desktop.models.hub import TOKEN, repo_in
-from bonsai_desktop.system import downloads, jobs
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.net import download_queue, downloads
 from tests.support.headers import write_gguf, write_model, write_projector
 from tests.support.waiting import until
 
@@ -26,7 +26,7 @@ RESOLVE = f"/{SMALL.file.repo}/resolve/{SMALL.file.revision}/{SMALL.file.name}"
 def quick(monkeypatch, user_folder):
     monkeypatch.setattr(downloads, "RETRY_SECONDS", (0, 0))
     monkeypatch.setattr(downloads, "STALL_SECONDS", 0.5)
-    monkeypatch.setattr(jobs, "OUTAGE_SECONDS", 0.05)
+    monkeypatch.setattr(download_queue, "OUTAGE_SECONDS", 0.05)
 
 
 @pytest.fixture
@@ -65,13 +65,13 @@ def test_the_catalogue_has_every_name():
 )
 async def test_it_ends_in_the_right_file(open_services, web, stored, content, faults):
     web.faults[stored] = list(faults)
-    model = await (await open_services()).getter.get(SMALL)
+    model = await (await open_services()).downloader.get(SMALL)
     assert model.path.read_bytes() == content
 
 
 async def test_a_revision_that_is_gone_falls_back_to_main(open_services, hub, content):
     hub.add(SMALL.file.repo, SMALL.file.name, content)
-    assert (await (await open_services()).getter.get(SMALL)).path.read_bytes() == content
+    assert (await (await open_services()).downloader.get(SMALL)).path.read_bytes() == content
 
 
 @pytest.mark.parametrize(
@@ -88,33 +88,33 @@ async def test_a_revision_that_is_gone_falls_back_to_main(open_services, hub, co
 async def test_a_refusing_hub_is_named(open_services, web, stored, fault, words):
     web.faults[RESOLVE] = [fault] * 9
     with pytest.raises(BonsaiError, match=words):
-        await (await open_services()).getter.get(SMALL)
+        await (await open_services()).downloader.get(SMALL)
 
 
 async def test_a_wrong_hash_installs_nothing(open_services, web, stored, content, home):
     web.files[stored] = content[:-1] + b"x"
     with pytest.raises(BonsaiError, match="not the one Bonsai expected"):
-        await (await open_services()).getter.get(SMALL)
+        await (await open_services()).downloader.get(SMALL)
     assert not list(home.models.iterdir())
 
 
 async def test_offline_and_a_full_disk_are_named(open_services, stored, monkeypatch):
-    getter = (await open_services()).getter
+    downloader = (await open_services()).downloader
     monkeypatch.setattr("shutil.disk_usage", lambda folder: namedtuple("Usage", "free")(5000))
     with pytest.raises(BonsaiError, match="not enough room"):
-        await getter.get(SMALL)
+        await downloader.get(SMALL)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(BonsaiError, match="cannot reach"):
-            await getter.get(SMALL)
+            await downloader.get(SMALL)
 
 
 async def test_a_long_outage_is_waited_out(open_services, web, stored, content):
     web.faults[stored] = [("drop", 9000)] + [("drop", 0)] * 8
     services, said = await open_services(), []
     services.jobs.progressed.listen(lambda job: said.append(job.progress_text))
-    assert (await services.getter.get(SMALL)).path.read_bytes() == content
+    assert (await services.downloader.get(SMALL)).path.read_bytes() == content
     assert any("keeps trying" in text for text in said)
 
 
@@ -123,7 +123,7 @@ async def test_a_restart_resumes_even_if_the_file_changed_meanwhile(
 ):
     web.seconds_per_block = 0.05
     services = await open_services()
-    job = services.getter.download(SMALL)
+    job = services.downloader.download(SMALL)
     await until(lambda: job.done > 100_000)
     await services.library.refresh()
     assert not services.library.models
@@ -157,7 +157,7 @@ async def test_a_token_is_kept_safe_and_goes_to_the_hub_alone(
     if with_keyring:
         monkeypatch.setattr(keyring, "get_keyring", MemoryKeyring)
     await (await open_services()).secrets.set(TOKEN, "hf_secret")
-    await (await open_services()).getter.get(SMALL)
+    await (await open_services()).downloader.get(SMALL)
     sent = {(path == stored, headers["Authorization"]) for path, headers in web.requests}
     assert sent == {(False, "Bearer hf_secret"), (True, None)}
     holding = [path for path in home.root.glob("*.*") if b"hf_secret" in path.read_bytes()]
@@ -185,7 +185,7 @@ async def test_the_community_file_gets_the_official_template_by_range(
         write_projector(tmp_path / "eyes"),
         entry.projector.revision,
     )
-    model = await (await open_services()).getter.get(community)
+    model = await (await open_services()).downloader.get(community)
     assert (model.template_file.read_text(), community.community) == ("official", True)
     assert web.ranges(served["official"]) == ["bytes=0-1048575"]
 
@@ -210,7 +210,7 @@ async def test_any_repository_split_files_too(open_services, hub, web, tmp_path)
     model, wanted = await repository.inspect(offering, services.hub)
     assert (model.sees, model.header.formats) == (True, {"PQ2_0"})
     assert all(headers["Range"] for path, headers in web.requests if path.startswith("/storage"))
-    await services.getter.download_files(model.title, wanted).outcome()
+    await services.downloader.download_files(model.title, wanted).outcome()
     [installed] = services.library.models
     assert (installed.name, installed.sees, installed.size) == ("big", True, offering.size)
 
@@ -234,7 +234,7 @@ async def test_one_real_file_from_the_real_hub(open_services, home, real_hub, mo
     services = await open_services()
     listed = await services.hub.files("Xenova/all-MiniLM-L6-v2")
     [file] = [file for file in listed if file.name == "onnx/model_quantized.onnx"]
-    await services.getter.download_files("A small file", [file]).outcome()
+    await services.downloader.download_files("A small file", [file]).outcome()
     data = (home.models / file.repo / "model_quantized.onnx").read_bytes()
     assert hashlib.sha256(data).hexdigest() == file.sha256
 

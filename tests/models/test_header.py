@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bonsai_desktop.models.formats import Format
 from bonsai_desktop.models.gguf import read_gguf
-from bonsai_desktop.models.header import Geometry, Header, Role, parse_header, read_header
+from bonsai_desktop.models.header import FileRole, Geometry, Header, parse_header, read_header
 from bonsai_desktop.system.errors import BonsaiError
 from tests.support.headers import BONSAI_27B, SMALL, text, write_gguf, write_model
 from tests.tools import cache
@@ -23,7 +23,7 @@ def test_the_sample_models(samples):
     assert hybrid.thinks
     assert read_header(samples / cache.ONE_BIT).formats == {Format.Q1_0}
     projector = read_header(samples / cache.PROJECTOR)
-    assert (projector.role, projector.width) == (Role.PROJECTOR, 576)
+    assert (projector.role, projector.width) == (FileRole.PROJECTOR, 576)
     assert Header.from_dict(hybrid.to_dict()) == hybrid
 
 
@@ -120,10 +120,10 @@ def test_any_damage_gives_a_header_or_a_sentence(valid, changes, length):
 @pytest.mark.parametrize(
     ("metadata", "role"),
     [
-        ({"general.architecture": "dspark"}, Role.DRAFTER),
-        ({"general.architecture": "dflash"}, Role.DRAFTER),
-        ({"general.architecture": "llama", "general.type": "adapter"}, Role.OTHER),
-        ({"general.architecture": "bert", "bert.attention.causal": False}, Role.OTHER),
+        ({"general.architecture": "dspark"}, FileRole.DRAFTER),
+        ({"general.architecture": "dflash"}, FileRole.DRAFTER),
+        ({"general.architecture": "llama", "general.type": "adapter"}, FileRole.OTHER),
+        ({"general.architecture": "bert", "bert.attention.causal": False}, FileRole.OTHER),
     ],
 )
 def test_files_that_cannot_chat(tmp_path, metadata, role):

@@ -43,14 +43,14 @@ async def test_other_apps_models_are_used_in_place_and_never_deleted(
         ("cached", False),
         ("llava:7b", True),
     ]
-    assert (await services.getter.get(entry.variants[0])).path.name == "Bonsai-8B.gguf"
+    assert (await services.downloader.get(entry.variants[0])).path.name == "Bonsai-8B.gguf"
     assert not web.requests
     await library.link(place["Ollama"] / "blobs" / "sha256-aa")
     services = await open_services()
     assert services.library.find("llava:7b").sees
     for model in services.library.models:
-        assert await services.keeper.frees(model) == 0
-        await services.keeper.delete(model)
+        assert await services.model_files.frees(model) == 0
+        await services.model_files.delete(model)
     assert (services.library.models, files_in(user_folder)) == ([], before)
 
 
@@ -60,8 +60,8 @@ async def test_a_shared_projector_stays_until_its_last_model_goes(home, open_ser
     services = await open_services()
     for freed, left in ((sizes[0], ["gem-Q8_0.gguf", "mmproj-gem.gguf"]), (sizes[1] + eyes, [])):
         model = services.library.models[0]
-        assert await services.keeper.frees(model) == freed
-        await services.keeper.delete(model)
+        assert await services.model_files.frees(model) == freed
+        await services.model_files.delete(model)
         assert files_in(home.models) == left
 
 
@@ -70,9 +70,9 @@ async def test_a_copy_sees_too_and_outlives_the_original(home, open_services):
     write_projector(home.models / "mmproj-gem.gguf")
     services = await open_services()
     original = services.library.current()
-    await (await services.keeper.copy(original)).outcome()
+    await (await services.model_files.copy(original)).outcome()
     assert services.library.at(original.path).name == "gem"
-    await services.keeper.delete(services.library.at(original.path))
+    await services.model_files.delete(services.library.at(original.path))
     assert [model.sees for model in services.library.models] == [True]
 
 
@@ -88,16 +88,16 @@ async def test_moving_the_library_and_unplugging_its_drive(
     content = write_model(home.models / "sub" / "gem.gguf").read_bytes()
     (home.models / "notes.txt").write_text("not ours")
     services = await open_services()
-    await (await services.keeper.move_to(tmp_path / "drive")).outcome()
+    await (await services.model_files.move_to(tmp_path / "drive")).outcome()
     assert files_in(home.models) == ["notes.txt"]
     assert (await open_services()).library.current().path.read_bytes() == content
     shutil.move(tmp_path / "drive", tmp_path / "away")
     services = await open_services()
     assert "gem is not available" in services.library.current().problem.what
     with pytest.raises(BonsaiError, match="already"):
-        await services.keeper.move_to(tmp_path / "drive")
+        await services.model_files.move_to(tmp_path / "drive")
     with pytest.raises(BonsaiError, match="not plugged in"):
-        await (await services.keeper.move_to(tmp_path / "third")).outcome()
+        await (await services.model_files.move_to(tmp_path / "third")).outcome()
     shutil.move(tmp_path / "away", tmp_path / "drive")
     await services.library.refresh()
     assert services.library.current().problem is None
@@ -107,7 +107,7 @@ async def test_a_move_never_overwrites(home, tmp_path, open_services):
     write_model(home.models / "gem.gguf")
     theirs = write_model(tmp_path / "Bonsai models" / "gem.gguf", "Q1_0").read_bytes()
     with pytest.raises(BonsaiError, match="another gem"):
-        await (await (await open_services()).keeper.move_to(tmp_path)).outcome()
+        await (await (await open_services()).model_files.move_to(tmp_path)).outcome()
     assert (tmp_path / "Bonsai models" / "gem.gguf").read_bytes() == theirs
     assert files_in(home.models) == ["gem.gguf"]
 

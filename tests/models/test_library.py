@@ -4,7 +4,7 @@ import pytest
 
 from bonsai_desktop.models import catalogue, header_cache
 from bonsai_desktop.models.formats import Format
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from tests.support.headers import write_gguf, write_model, write_projector, write_variant
 from tests.tools import cache
 
@@ -88,7 +88,7 @@ async def test_a_second_listing_reads_only_what_changed(home, open_services, mon
 async def test_which_model_is_used(home, open_services, monkeypatch):
     with pytest.raises(BonsaiError) as none:
         (await library_of(open_services)).current()
-    assert none.value.mend is Mend.GET_MODEL
+    assert none.value.remedy is Remedy.GET_MODEL
     for name in ("alpha", "My-Bonsai", "zeta-7B-Q4_0"):
         write_model(home.models / f"{name}.gguf")
     library = await library_of(open_services)

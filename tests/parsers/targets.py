@@ -14,17 +14,17 @@ from pathlib import Path
 
 from bonsai_desktop.chat.store import salvage
 from bonsai_desktop.chat.transfer.bundle import Member
-from bonsai_desktop.chat.transfer.found import arranged
+from bonsai_desktop.chat.transfer.imported_chat import arranged
 from bonsai_desktop.chat.transfer.reading import Reading
 from bonsai_desktop.engine import faults
 from bonsai_desktop.engine.builds import evidence
 from bonsai_desktop.engine.events import Progress, Text, Thinking
-from bonsai_desktop.engine.stream import ReplyStream
-from bonsai_desktop.engine.think_tags import ThinkTags
+from bonsai_desktop.engine.protocol.stream import ReplyStream
+from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.models.header import parse_header
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui.markdown import blocks
-from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from tests.support import exports
 from tests.support.headers import write_model
 

@@ -33,7 +33,7 @@ def test_a_usual_input_with_anything_spliced_in(name):
 
 ENDLESS = {
     "stream": """
-from bonsai_desktop.engine.stream import RefusedError, ReplyStream
+from bonsai_desktop.engine.protocol.stream import RefusedError, ReplyStream
 stream = ReplyStream()
 try:
     while True:

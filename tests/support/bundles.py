@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from bonsai_desktop.engine.advice import Advisor
 from bonsai_desktop.engine.builds import evidence, published
 from bonsai_desktop.engine.builds.build import Build, Origin
+from bonsai_desktop.engine.setup.advice import Advisor
 
 NEWEST, EARLIER = "bundle-20261123", "bundle-20261015c"
 

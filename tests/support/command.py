@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bonsai_desktop.owner import door
+from bonsai_desktop.owner import protocol
 
 ROOT = Path(__file__).parents[2]
 BONSAI = (sys.executable, "-m", "bonsai_desktop", "--command")
@@ -66,12 +66,12 @@ def free_port():
 
 
 def status_of(home):
-    return door.visit_if_there(home, {"ask": "status"}) or {}
+    return protocol.call_if_running(home, {"ask": "status"}) or {}
 
 
 def end_background_owner(home):
     """For the end of a test."""
-    if (status := status_of(home)).get("owner") == door.Kind.BACKGROUND:
+    if (status := status_of(home)).get("owner") == protocol.OwnerKind.BACKGROUND:
         with contextlib.suppress(psutil.NoSuchProcess):
             psutil.Process(status["owner_pid"]).kill()
 

@@ -4,14 +4,14 @@ import io
 import struct
 import zipfile
 
-from bonsai_desktop.chat.readers.jobs import Copy, Form, Job, markup_of
-from bonsai_desktop.chat.readers.worker import read
+from bonsai_desktop.documents.readers.jobs import Copy, Form, ReadRequest, markup_of
+from bonsai_desktop.documents.readers.worker import read
 
 
 def pages_of(data, name="file"):
     """The facts and the pages' text, read in this process."""
     text = Copy(Form.TEXT, markup_of(name))
-    facts, copies = read(data, Job([text], markup_of(name)))
+    facts, copies = read(data, ReadRequest([text], markup_of(name)))
     return facts, [page.decode() for page in copies[text]]
 
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import gguf
 import numpy as np
 
-from bonsai_desktop.engine import head_shrinker
+from bonsai_desktop.engine.setup import head_shrinker
 from bonsai_desktop.engine.survey import Survey
 from bonsai_desktop.models import catalogue
 from tests.support.bundles import EARLIER, as_newest

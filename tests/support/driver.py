@@ -8,9 +8,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QFrame, QLabel
 
-from bonsai_desktop.chat.records import State
+from bonsai_desktop.chat.records import ReplyState
 from bonsai_desktop.services import Services
-from bonsai_desktop.ui.windows import Windows
+from bonsai_desktop.ui.app.window_manager import WindowManager
 from tests.support.scripted import QUICK
 from tests.support.waiting import until
 
@@ -20,7 +20,7 @@ LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 class Driver:
     def __init__(self, home):
         self.services = Services(home, QUICK)
-        self.windows = Windows(self.services)
+        self.windows = WindowManager(self.services)
         self.window = self.windows.first
         self.page = self.window.chat
         self.composer, self.transcript = self.page.composer, self.page.transcript
@@ -69,7 +69,7 @@ class Driver:
 
     async def reply(self):
         await until(lambda: self.transcript.messages)
-        await until(lambda: self.transcript.messages[-1].state is not State.WRITING, 120)
+        await until(lambda: self.transcript.messages[-1].state is not ReplyState.WRITING, 120)
         await self.drawn()
         return self.transcript.messages[-1]
 
@@ -131,5 +131,5 @@ class Driver:
         return drop
 
     async def attached(self, count):
-        await until(lambda: len(self.composer.tray.attachments) == count or self._errors, 30)
+        await until(lambda: len(self.composer.strip.attachments) == count or self._errors, 30)
         assert not self._errors

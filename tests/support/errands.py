@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QApplication
 
 from bonsai_desktop.__main__ import main
 from bonsai_desktop.engine.report import bug_report
-from bonsai_desktop.ui.windows import Windows
+from bonsai_desktop.ui.app.window_manager import WindowManager
 from tests.support.waiting import engine_pid, until
 
-real_open = Windows.open
+real_open = WindowManager.open
 
 
 async def open_and_use(windows, files, prompt):
@@ -21,7 +21,7 @@ async def open_and_use(windows, files, prompt):
         window, services = windows.first, windows.services
         messages = await until(lambda: window.chat.transcript.messages)
         await until(lambda: not services.chats.busy, 120)
-        await services.chats.ahead.settled()
+        await services.chats.read_ahead.settled()
         window.sidebar.search.setText(prompt.split()[0])
         await until(lambda: window.sidebar.search.results.entries.items)
         window.show_all_models()
@@ -43,5 +43,5 @@ async def open_and_use(windows, files, prompt):
         QApplication.quit()
 
 
-Windows.open = open_and_use
+WindowManager.open = open_and_use
 sys.exit(main())

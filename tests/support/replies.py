@@ -2,7 +2,7 @@
 
 import time
 
-from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from bonsai_desktop.ui.transcript.document import MessageDocument
 
 

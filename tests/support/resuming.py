@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bonsai_desktop.chat.ahead import Focus
+from bonsai_desktop.chat.reply.read_ahead import Focus
 from tests.support.chatting import said
 from tests.support.waiting import until
 
@@ -16,7 +16,7 @@ async def settled(services):
     await until(lambda: not services.chats.busy, 200)
     read = services.engine.last_done.tokens_read
     await asyncio.sleep(0.05)
-    await services.chats.ahead.settled()
+    await services.chats.read_ahead.settled()
     return read
 
 
@@ -29,8 +29,8 @@ async def turn(services, text, chat=None, attachments=()):
 
 async def look_at(services, chat, attachments=(), writing=False):
     chat = await services.chats.conversation(chat.chat.id)
-    services.chats.ahead.follow(Focus(chat.chat, chat.branch(), attachments, writing))
-    await services.chats.ahead.settled()
+    services.chats.read_ahead.follow(Focus(chat.chat, chat.branch(), attachments, writing))
+    await services.chats.read_ahead.settled()
     return chat
 
 

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from bonsai_desktop.system.downloads import Pin
+from bonsai_desktop.system.net.downloads import Pin
 
 BLOCK = 1 << 16
 

@@ -4,9 +4,9 @@ import sys
 import time
 
 from bonsai_desktop.__main__ import main
-from bonsai_desktop.chat.turn import Turn
+from bonsai_desktop.chat.reply.writer import ReplyWriter
 
-apply = Turn._apply
+apply = ReplyWriter._apply
 
 
 def witnessed(turn, event):
@@ -14,5 +14,5 @@ def witnessed(turn, event):
     print(time.monotonic(), len(turn.reply.text), flush=True)
 
 
-Turn._apply = witnessed
+ReplyWriter._apply = witnessed
 sys.exit(main())

@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from bonsai_desktop.system import archives
-from bonsai_desktop.system.archives import BadArchiveError, unpack
+from bonsai_desktop.system.net import archives
+from bonsai_desktop.system.net.archives import BadArchiveError, unpack
 
 
 def tar(path, *members):

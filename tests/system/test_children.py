@@ -4,15 +4,16 @@ import sys
 
 import pytest
 
-from bonsai_desktop.system import children, logs
-from bonsai_desktop.system.children import Child
+from bonsai_desktop.system import logs
+from bonsai_desktop.system.processes import children
+from bonsai_desktop.system.processes.children import Child
 from tests.support.waiting import is_alive, until
 
 SLEEPER = "import os, time; print(os.getpid(), flush=True); time.sleep(60)"
 OWNER = """
 import asyncio, sys
 from bonsai_desktop.system import tether
-from bonsai_desktop.system.children import Child
+from bonsai_desktop.system.processes.children import Child
 if sys.argv[1] == "guard only":
     tether._parent_death_signal = lambda: None
 if sys.argv[1] == "signal only":

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from bonsai_desktop.system import downloads
-from bonsai_desktop.system.downloads import Download, WrongFileError, fetch
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.net import downloads
+from bonsai_desktop.system.net.downloads import Download, WrongFileError, fetch
 from tests.support.waiting import until
 from tests.support.web import pin_of
 

@@ -14,9 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from bonsai_desktop.chat.records import Chat, Message, Role
 from bonsai_desktop.chat.store import queries
-from bonsai_desktop.engine.status import State
+from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.ui.launch import create_application, create_loop
+from bonsai_desktop.ui.app.launch import create_application, create_loop
 from tests.support.driver import Driver
 from tests.support.screen import start_virtual_screen
 from tests.support.waiting import until
@@ -90,24 +90,24 @@ async def fill_store(chats, folder):
 
 async def screens(driver, folder):
     """Brings up each screen in turn, and yields its name and its widget."""
-    window, page, tray = driver.window, driver.page, driver.composer.tray
+    window, page, strip = driver.window, driver.page, driver.composer.strip
 
     window.show_chat()
     await page.session.open("")
     yield "welcome", window
     await page.session.open("Splitting the dinner bill")
     driver.composer.attach([folder / "menu.txt"])
-    await tray.settled()
+    await strip.settled()
     yield "chat", window
     driver.composer.attach([folder / "receipt.jpg", folder / "lease.txt"])
-    await tray.settled()
+    await strip.settled()
     await until(lambda: not driver.composer.obstacle.isHidden())
     yield "too-long", window
-    for name, chip in (("picture", tray.chips[1]), ("document", tray.chips[2])):
+    for name, chip in (("picture", strip.chips[1]), ("document", strip.chips[2])):
         chip.opened.emit()
         yield name, (shown := await driver.dialog())
         shown.reject()
-    tray.set_attachments(())
+    strip.set_attachments(())
     await page.session.edit(page.transcript.messages[0])
     page.find_bar.begin()
     page.find_bar.field.setText("tip")
@@ -141,7 +141,7 @@ async def take(folder, everything):
     await driver.open()
     services = driver.services
     await fill_store(services.chats, folder)
-    await until(lambda: services.engine.status.state is State.READY)
+    await until(lambda: services.engine.status.state is EngineState.READY)
     for look in LOOKS if everything else ["light"]:
         values = services.settings.values
         values.theme, values.text_percent, *size = LOOKS[look]

@@ -12,8 +12,8 @@ from bonsai_desktop.models import catalogue
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.system.network import UnreachableError
-from bonsai_desktop.system.ownership import take_ownership
+from bonsai_desktop.system.locks import take_ownership
+from bonsai_desktop.system.net.network import UnreachableError
 from tests.tools import cache
 
 FIRST_MODEL = "bonsai-1.7b"
@@ -45,7 +45,7 @@ async def got_bonsai(services):
     entry = catalogue.named(FIRST_MODEL)
     print(f"== Downloading {entry.title}", flush=True)
     try:
-        await services.getter.get(entry.variants[0])
+        await services.downloader.get(entry.variants[0])
     except UnreachableError as problem:
         for job in list(services.jobs.all):
             services.jobs.cancel(job)
@@ -66,28 +66,30 @@ def copy_samples(home):
 
 async def get_engine(services):
     """Any other problem is left for the window, which shows it with its mend."""
-    supply = services.engine.supply
+    build_manager = services.engine.build_manager
     with contextlib.suppress(BonsaiError):
         header = services.library.current().header
-        if any(probed.build.family is not Family.MAINLINE for probed in await supply.installed()):
+        if any(
+            probed.build.family is not Family.MAINLINE for probed in await build_manager.installed()
+        ):
             return
         for source in cache.SOURCES[cache.SOURCES.index(cache.ASKED) :]:
-            if await got_engine(services, source, await supply.missing(header)):
+            if await got_engine(services, source, await build_manager.missing(header)):
                 return
 
 
 async def got_engine(services, source, missing):
-    supply = services.engine.supply
+    build_manager = services.engine.build_manager
     if source == "debian":
         program = await asyncio.to_thread(cache.debian_engine)
-        return program and await supply.add_own(program)
+        return program and await build_manager.add_own(program)
     last_resort = source == "conda-forge"
     if last_resort:
         print(f"== {cache.ONLY_THE_OLD_ENGINE}", flush=True)
     for build in missing:
         if (build.release.family is Family.MAINLINE) == last_resort:
             print("== Downloading the engine", flush=True)
-            job = supply.download(build)
+            job = build_manager.download(build)
             try:
                 await job.outcome()
             except BonsaiError as problem:

@@ -45,8 +45,8 @@ class App:
                 env=environment,
                 cwd=ROOT,
             )
-        self._hearing = threading.Thread(target=self._hear, daemon=True)
-        self._hearing.start()
+        self._response = threading.Thread(target=self._hear, daemon=True)
+        self._response.start()
 
     def __enter__(self):
         return self
@@ -59,7 +59,7 @@ class App:
             finally:
                 if self.process.poll() is None:
                     self.kill()
-            self._hearing.join()
+            self._response.join()
             if not error:
                 assert not self._bugs, f"an unexpected exception: {self._bugs[0]}"
                 assert "Traceback" not in self.output(), self.output()
@@ -129,11 +129,11 @@ class App:
             for child in children:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     child.kill()
-        self._hearing.join()
+        self._response.join()
 
     def _call(self, verb, *arguments):
         answer = self.begin(verb, *arguments)
-        wait_for(lambda: answer.done() or not self._hearing.is_alive(), verb, 180, 0.005)
+        wait_for(lambda: answer.done() or not self._response.is_alive(), verb, 180, 0.005)
         assert answer.done(), f"the app ended during {verb}: {self._bugs} {self.output()}"
         return answer.result()
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from bonsai_desktop.engine.supervisor import free_port
+from bonsai_desktop.engine.process.supervisor import free_port
 from tests.torture.app import wait_for
 from tests.torture.bench import SHORT_REPLY
 from tests.torture.ledger import rows

@@ -23,14 +23,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from bonsai_desktop.__main__ import open_api
-from bonsai_desktop.chat.records import State
+from bonsai_desktop.chat.records import ReplyState
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.engine import status
 from bonsai_desktop.engine.resume import slot
 from bonsai_desktop.models.catalogue import HubFile
-from bonsai_desktop.ui import launch
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.windows import Windows
+from bonsai_desktop.ui.app import launch
+from bonsai_desktop.ui.app.window_manager import WindowManager
+from bonsai_desktop.ui.common.notice import Notice
 from tests.support.driver import Driver
 from tests.support.waiting import until
 
@@ -120,7 +120,7 @@ class Person(Driver):
         return len(self.services.chats.all)
 
     async def is_writing(self):
-        return self.transcript.messages[-1].state is State.WRITING
+        return self.transcript.messages[-1].state is ReplyState.WRITING
 
     async def read(self):
         return self.words()
@@ -164,7 +164,7 @@ class Person(Driver):
 
     async def ending(self):
         reply = self.transcript.messages[-1]
-        await until(lambda: reply.state is not State.WRITING, 120)
+        await until(lambda: reply.state is not ReplyState.WRITING, 120)
         return {"id": reply.id, "text": reply.text, "problem": str(reply.problem or "")}
 
     async def continued(self, characters):
@@ -187,18 +187,18 @@ class Person(Driver):
         return await self.ending()
 
     async def engine_ready(self):
-        await until(lambda: self.services.engine.status.state is status.State.READY)
+        await until(lambda: self.services.engine.status.state is status.EngineState.READY)
 
     async def reading_ahead_done(self):
         await asyncio.sleep(0.1)
-        await self.services.chats.ahead.settled()
+        await self.services.chats.read_ahead.settled()
 
     async def attach(self, *paths):
         """Returns the names of what is attached once all has been read."""
         self.window.show_chat()
         self.drop([*map(Path, paths)], self.editor)
-        await self.composer.tray.settled()
-        return [attachment.name for attachment in self.composer.tray.attachments]
+        await self.composer.strip.settled()
+        return [attachment.name for attachment in self.composer.strip.attachments]
 
     async def search(self, words):
         field = self.window.sidebar.search
@@ -246,7 +246,7 @@ class Person(Driver):
 
     async def download(self, file):
         self.window.show_all_models()
-        self.services.getter.download_files(file["name"], [HubFile(**file)])
+        self.services.downloader.download_files(file["name"], [HubFile(**file)])
 
     async def downloads_done(self):
         await until(lambda: not self.services.jobs.all)
@@ -256,7 +256,7 @@ def main(descriptor):
     line = Line(descriptor)
     logging.getLogger().addHandler(line)
 
-    class Watched(Windows):
+    class Watched(WindowManager):
         def start(self, files, prompt):
             self.person = Person(self, line)
             super().start(files, prompt)

@@ -7,7 +7,7 @@ import sqlite3
 import time
 
 from bonsai_desktop.chat.store import schema
-from bonsai_desktop.system.downloads import Pin
+from bonsai_desktop.system.net.downloads import Pin
 from tests.support.web import pin_of
 from tests.torture.app import wait_for
 from tests.torture.bench import ENDLESS, MESSAGES_IN_AN_IMPORTED_CHAT

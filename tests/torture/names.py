@@ -7,7 +7,7 @@ import subprocess
 
 import httpx
 
-from bonsai_desktop.engine.supervisor import free_port
+from bonsai_desktop.engine.process.supervisor import free_port
 from tests.support.pictures import solid
 from tests.support.process import APP
 from tests.tools import cache

@@ -10,12 +10,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QPlainTextEdit
 
 from bonsai_desktop import __version__
-from bonsai_desktop.system import autostart, edition, updates
+from bonsai_desktop.system import edition
+from bonsai_desktop.system.desktop import autostart
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.ui.about import show_about
-from bonsai_desktop.ui.open_with import OpenWith
+from bonsai_desktop.system.net import updates
+from bonsai_desktop.ui.app.about import show_about
+from bonsai_desktop.ui.app.open_with import OpenWith
+from bonsai_desktop.ui.app.updates import check_for_updates, check_weekly
 from bonsai_desktop.ui.settings.startup import startup_cards
-from bonsai_desktop.ui.updates import check_for_updates, check_weekly
 from tests.support.waiting import until
 
 PACKAGES = ("windows-x64-setup.exe", "windows-nvidia-x64-setup.exe", "linux-x64.deb")

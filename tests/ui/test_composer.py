@@ -5,7 +5,7 @@ from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage, QInputMethodEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
-from bonsai_desktop.ui.pictures import Thumbnail
+from bonsai_desktop.ui.attachments.thumbnails import Thumbnail
 from tests.support.headers import write_model, write_projector
 from tests.support.names import MARKUP
 from tests.support.pictures import solid
@@ -67,7 +67,7 @@ async def test_pictures_come_by_drop_paste_and_attach_and_can_be_removed(
     dialog.findChild(QLineEdit).setText(str(files[4]))
     dialog.accept()
     await driver.attached(5)
-    chips = driver.composer.tray.chips
+    chips = driver.composer.strip.chips
     await until(lambda: all(chip.findChild(Thumbnail).image for chip in chips))
     shown = [chip.findChild(Thumbnail).image.pixelColor(5, 5).name() for chip in chips]
     assert shown == ["#ff0000", "#008000", "#0000ff", "#000000", "#ffffff"]
@@ -84,7 +84,7 @@ async def test_a_web_address_and_copied_cells_stay_text(open_window, web):
     cells.setImageData(QImage(4, 4, QImage.Format.Format_RGB32))
     driver.editor.insertFromMimeData(cells)
     assert driver.editor.toPlainText() == f"{web.url}/cat.png a\tb"
-    assert not driver.composer.tray.chips
+    assert not driver.composer.strip.chips
     assert not web.requests
 
 
@@ -111,7 +111,7 @@ async def test_a_bad_file_is_named_and_the_rest_of_the_message_stays(engine, ope
     driver = await open_window(files=[bad, solid(tmp_path / "red.png")], prompt="Look")
     await driver.sees(f"{bad.name} is damaged")
     await until(lambda: driver.editor.toPlainText() == "Look")
-    assert [a.name for a in driver.composer.tray.attachments] == ["red.png"]
+    assert [a.name for a in driver.composer.strip.attachments] == ["red.png"]
     assert not driver.transcript.messages
 
 
@@ -134,5 +134,5 @@ async def test_each_chat_keeps_its_draft_also_over_a_restart(engine, open_window
     driver = await open_window(before_services=lambda early: early.type("typed at once"))
     assert driver.transcript.messages[0].text == "First chat"
     assert driver.editor.toPlainText() == "unsent in first\ntyped at once"
-    assert len(driver.composer.tray.attachments) == 1
+    assert len(driver.composer.strip.attachments) == 1
     assert driver.editor.hasFocus()

@@ -10,10 +10,11 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox
 
-from bonsai_desktop.chat.records import State
-from bonsai_desktop.system import awake
-from bonsai_desktop.ui import long_work, theme
-from bonsai_desktop.ui.viewers import DocumentView, PictureView
+from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.system.desktop import awake
+from bonsai_desktop.ui.app import activity
+from bonsai_desktop.ui.attachments.viewers import DocumentView, PictureView
+from bonsai_desktop.ui.common import theme
 from tests.support.chatting import files_holding, sent
 from tests.support.headers import write_model, write_projector
 from tests.support.names import MARKUP
@@ -79,7 +80,7 @@ async def test_a_documents_chip_shows_also_after_the_tray_was_empty(engine, open
         driver.drop([notes])
         await driver.attached(1)
         await driver.drawn()
-        chip = driver.composer.tray.chips[0]
+        chip = driver.composer.strip.chips[0]
         assert chip.visibleRegion().boundingRect().size() == chip.size()
         await driver.click("Remove notes.txt")
         await driver.drawn()
@@ -113,7 +114,7 @@ async def test_a_long_paste_becomes_an_attachment(engine, open_window):
     driver.press(Key.Key_V, CONTROL)
     await driver.attached(1)
     assert (
-        "".join(await driver.services.chats.attachments.pages(driver.composer.tray.attachments[0]))
+        "".join(await driver.services.chats.attachments.pages(driver.composer.strip.attachments[0]))
         == text
     )
     driver.press(Key.Key_V, BOTH)
@@ -292,7 +293,7 @@ async def test_two_windows_share_the_engine_and_keep_their_drafts(engine, open_w
     QTest.keyClicks(second.chat.composer.editor, "Two\r")
     await until(lambda: second.chat.transcript.messages and not driver.services.chats.busy)
     assert [m.text for m in second.chat.transcript.messages] == ["Two", "Hello there."]
-    assert first_chat.branch()[-1].state is State.DONE and len(engine.noted("launches")) == 1
+    assert first_chat.branch()[-1].state is ReplyState.DONE and len(engine.noted("launches")) == 1
     second.open_chat(first_chat.chat.id)
     await driver.drawn()
     assert second.chat.session.conversation is not first_chat
@@ -339,7 +340,7 @@ async def test_a_long_reply_keeps_the_computer_awake_and_says_when_it_has_ended(
 ):
     holds, notes = [], []
     monkeypatch.setattr(awake, "_hold", holds.append)
-    monkeypatch.setattr(long_work, "LONG_SECONDS", 0.1)
+    monkeypatch.setattr(activity, "LONG_SECONDS", 0.1)
     monkeypatch.setattr(QApplication, "alert", notes.append)
     engine.change(pause=0.3)
     driver = await open_window()

@@ -12,9 +12,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from benchmarks.texts import long_reply
-from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.ui.markdown import blocks
-from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from bonsai_desktop.ui.transcript import body
 from tests.support.waiting import until
 
@@ -65,7 +65,7 @@ async def test_a_growing_reply_paints_its_end_and_looks_as_if_painted_whole(
     driver = await open_window()
     await driver.ask("Hi")
     view, text = driver.transcript, long_reply()[:3_000] + f"\n```\n\n> a\n>\n> b\n\n{TABLE}"
-    view.show_messages([reply := Message(100, None, Role.ASSISTANT, state=State.WRITING)])
+    view.show_messages([reply := Message(100, None, Role.ASSISTANT, state=ReplyState.WRITING)])
     heights.clear()
 
     def looks_right():
@@ -89,7 +89,7 @@ def pixels(picture):
 
 
 def test_the_window_opens_without_what_it_may_never_need():
-    listing = "import sys, bonsai_desktop.ui.launch; print(*sys.modules)"
+    listing = "import sys, bonsai_desktop.ui.app.launch; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     libraries = {"aiohttp", "httpx", "keyring", "markdown_it", "PIL", "pygments", "ziamath"}
     pages = {f"bonsai_desktop.ui.{name}" for name in ("settings.screen", "models.page")}

@@ -8,10 +8,10 @@ import pytest
 
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.chat.store import queries, recovery
-from bonsai_desktop.engine.resume.states import States
-from bonsai_desktop.owner import doorway
-from bonsai_desktop.owner.door import Kind
-from bonsai_desktop.owner.tenure import Tenure
+from bonsai_desktop.engine.process.saved_states import States
+from bonsai_desktop.owner import server
+from bonsai_desktop.owner.ownership import Ownership
+from bonsai_desktop.owner.protocol import OwnerKind
 from bonsai_desktop.services import Services
 from bonsai_desktop.system import tasks
 from bonsai_desktop.system.errors import BonsaiError, disk_full
@@ -53,12 +53,12 @@ async def test_a_start_gets_its_chats_and_its_door(open_services, home, fail, cl
     chat = await said(await open_services(), "Hi")
     await cleanup.aclose()
     fail(queries, "mark_interrupted")
-    fail(doorway, "write_json")
-    tenure = Tenure(services := Services(home), Kind.WINDOW)
-    cleanup.push_async_callback(tenure.close)
-    tenure.begin()
+    fail(server, "write_json")
+    ownership = Ownership(services := Services(home), OwnerKind.WINDOW)
+    cleanup.push_async_callback(ownership.close)
+    ownership.begin()
     assert [problem.what for problem in await services.open()] == ["The disk is full."]
-    await until(lambda: services.chats.all and home.owner_card.exists())
+    await until(lambda: services.chats.all and home.owner_address.exists())
     assert [listed.id for listed in services.chats.all] == [chat.chat.id]
 
 

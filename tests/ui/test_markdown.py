@@ -3,7 +3,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bonsai_desktop.ui.markdown import blocks
-from bonsai_desktop.ui.markdown.growing import GrowingMarkdown
+from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from bonsai_desktop.ui.markdown.pieces import Kind, Run, Style
 from bonsai_desktop.ui.transcript.copying import selected_text
 from tests.support.replies import document, pieces

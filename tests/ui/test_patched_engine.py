@@ -1,7 +1,7 @@
 """The smaller draft head and the step back to the earlier release, in the window."""
 
 from bonsai_desktop.engine.builds import installer
-from bonsai_desktop.engine.head_shrinker import UNFINISHED
+from bonsai_desktop.engine.setup.head_shrinker import UNFINISHED
 from tests.support.bundles import EARLIER, NEWEST
 from tests.support.draft_models import on_an_8_gb_card, without_the_gigabytes, write_community_file
 from tests.support.waiting import until

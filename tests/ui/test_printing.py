@@ -7,11 +7,12 @@ import pypdfium2
 import pytest
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
-from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Attachment, Chat, Message, Role
+from bonsai_desktop.chat.records import Chat, Message, Role
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.ui.printing import MARGIN_MM, print_chat, save_pdf
+from bonsai_desktop.ui.chat.printing import MARGIN_MM, print_chat, save_pdf
 from tests.support.pictures import solid
 from tests.support.waiting import until
 

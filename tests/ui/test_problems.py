@@ -9,10 +9,10 @@ from PySide6.QtGui import QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit
 
 from bonsai_desktop.engine.builds import published
-from bonsai_desktop.engine.status import State
+from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.system import i18n
-from bonsai_desktop.ui.surprises import catch_surprises
+from bonsai_desktop.ui.app.excepthook import install_excepthook
 from tests.support.headers import write_model, write_variant
 from tests.support.mirror import publish, tarball
 from tests.support.scripted import CUDA
@@ -125,7 +125,7 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
     write_model(home.models / "m.gguf")
     driver = await open_window()
     await driver.ask("Hi")
-    await until(lambda: driver.services.engine.status.state is State.READY)
+    await until(lambda: driver.services.engine.status.state is EngineState.READY)
     driver.window.show_all_models()
     await driver.sees("Available")
     driver.window.show_settings()
@@ -151,7 +151,7 @@ async def test_a_bug_is_one_calm_line_and_the_app_goes_on(
     write_model(home.models / "m.gguf")
     driver, hook = await open_window(), sys.excepthook
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    catch_surprises(qt, driver.windows.show_problem)
+    install_excepthook(qt, driver.windows.show_problem)
     try:
         driver.services.library.changed.listen(lambda: 1 / len(driver.transcript.messages))
         for surprise in (

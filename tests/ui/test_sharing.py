@@ -7,7 +7,7 @@ import httpx
 from PySide6.QtWidgets import QApplication
 
 from bonsai_desktop.__main__ import open_api
-from bonsai_desktop.owner.desk import Desk
+from bonsai_desktop.owner.handlers import RequestHandler
 from tests.support.command import free_port
 from tests.support.headers import write_model
 from tests.support.waiting import until
@@ -18,7 +18,9 @@ async def test_the_switch_shows_an_address_that_works_and_is_remembered(
 ):
     async def open_page():
         driver = await open_window()
-        driver.services.sharing.offer(functools.partial(open_api, Desk(driver.services).ask))
+        driver.services.sharing.offer(
+            functools.partial(open_api, RequestHandler(driver.services).ask)
+        )
         await driver.services.sharing.restore()
         driver.window.show_settings("servers")
         card = driver.window.settings.pages["servers"].sharing

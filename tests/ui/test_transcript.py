@@ -9,8 +9,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from qasync import asyncWrap
 
-from bonsai_desktop.chat.records import Message, Role, State
-from bonsai_desktop.ui import theme
+from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.transcript.rows import Row
 from tests.support.driver import LEFT
 from tests.support.waiting import until
@@ -20,7 +20,7 @@ MIXED = "Prose here.\n\n```\ncode line\n```\n\n| a | b |\n|-|-|\n| 1 | 2 |\n\nTh
 
 @pytest.fixture
 def show(open_window):
-    async def with_replies(*texts, state=State.DONE):
+    async def with_replies(*texts, state=ReplyState.DONE):
         driver = await open_window()
         await driver.ask("Hi")
         replies = [
@@ -40,7 +40,7 @@ def point(driver, index, piece, x):
 
 
 async def test_a_drag_selects_across_prose_code_and_table_while_the_reply_grows(show):
-    driver = await show(MIXED, state=State.WRITING)
+    driver = await show(MIXED, state=ReplyState.WRITING)
     handle, reply = driver.window.windowHandle(), driver.transcript.messages[0]
     await asyncWrap(QTest.mousePress, handle, LEFT, pos=point(driver, 0, 0, 1))
     await asyncWrap(QTest.mouseMove, handle, point(driver, 0, 4, 600))
@@ -74,7 +74,7 @@ async def test_only_messages_in_view_have_widgets_and_a_selection_outlives_them(
 
 
 async def test_scrolling_up_holds_still_while_heights_settle_and_the_reply_grows(show):
-    driver = await show(*["# Tall\n\n```\na\n```"] * 60, state=State.WRITING)
+    driver = await show(*["# Tall\n\n```\na\n```"] * 60, state=ReplyState.WRITING)
     transcript, bar = driver.transcript, driver.transcript.verticalScrollBar()
     for _step in range(20):
         row = transcript.rows[min(transcript.rows)]

@@ -71,7 +71,7 @@ async def test_import_back_up_erase_and_restore(open_page, user_folder, tmp_path
     await driver.click("Restore…")
     await choose(tmp_path / "b.zip")
     await ends_with(driver, "Added 2 chats.")
-    assert len(await driver.services.chats.shelf.search("idea")) == 2
+    assert len(await driver.services.chats.chat_list.search("idea")) == 2
 
 
 async def test_an_import_can_be_cancelled(open_page, tmp_path):

@@ -6,12 +6,14 @@ from enum import Enum, auto
 from sqlite3 import Connection
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Chat, Draft, Message, State
+from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState
 from bonsai_desktop.chat.store import queries
 
 
 @dataclass
-class Arrival:
+class IncomingChat:
+    """A chat from an import or a backup."""
+
     chat: Chat
     # Parents first. Their ids count only here.
     messages: list[Message] = field(default_factory=list)
@@ -21,13 +23,15 @@ class Arrival:
 
 
 class Merged(Enum):
+    """What merging did with one chat."""
+
     ADDED = auto()
     UPDATED = auto()
     SAME = auto()
     IN_BIN = auto()
 
 
-def lacking_files(db: Connection, arrival: Arrival) -> set[int]:
+def lacking_files(db: Connection, arrival: IncomingChat) -> set[int]:
     """The arrival's messages that merging would take attachments from."""
     stored = queries.load_conversation(db, arrival.chat.id)
     if stored and stored.chat.deleted:
@@ -36,7 +40,7 @@ def lacking_files(db: Connection, arrival: Arrival) -> set[int]:
     return {m.id for m in arrival.messages if m.id not in twins or not twins[m.id].attachments}
 
 
-def merge(db: Connection, arrival: Arrival, *, restoring: bool = False) -> Merged:
+def merge(db: Connection, arrival: IncomingChat, *, restoring: bool = False) -> Merged:
     """`restoring` also brings back a known chat's pin, settings and place outside the bin."""
     chat = arrival.chat
     if not (stored := queries.load_conversation(db, chat.id)):
@@ -77,7 +81,7 @@ def origins_of(db: Connection, chat_id: str) -> dict[int, str]:
     return {row["id"]: row["origin"] for row in rows}
 
 
-def _twins(db: Connection, stored: Conversation, arrival: Arrival) -> dict[int, Message]:
+def _twins(db: Connection, stored: Conversation, arrival: IncomingChat) -> dict[int, Message]:
     """The stored message that each arriving one is: by its origin, or else by its place in the
     tree, its time and its text, which may have grown on either side.
     """
@@ -106,19 +110,21 @@ def _twins(db: Connection, stored: Conversation, arrival: Arrival) -> dict[int, 
     return twins
 
 
-def _insert(db: Connection, arrival: Arrival, twins: dict[int, Message]) -> dict[int | None, int]:
+def _insert(
+    db: Connection, arrival: IncomingChat, twins: dict[int, Message]
+) -> dict[int | None, int]:
     """Returns each message's id in the store."""
     ids: dict[int | None, int] = {at: twin.id for at, twin in twins.items()}
     for message in (message for message in arrival.messages if message.id not in twins):
         row = replace(message, parent_id=ids.get(message.parent_id))
-        row.state = State.INTERRUPTED if row.state is State.WRITING else row.state
+        row.state = ReplyState.INTERRUPTED if row.state is ReplyState.WRITING else row.state
         origin = arrival.origins.get(message.id, "")
         ids[message.id] = queries.insert_message(db, arrival.chat.id, row, origin)
     return ids
 
 
 def _complete(db: Connection, twin: Message, message: Message) -> None:
-    if twin.state is State.WRITING:
+    if twin.state is ReplyState.WRITING:
         return
     if message.attachments and not twin.attachments:
         queries.attach(db, message.attachments, twin.id, None)
@@ -126,7 +132,7 @@ def _complete(db: Connection, twin: Message, message: Message) -> None:
         queries.set_summary(db, twin.id, message.summary)
     longer = (len(message.text), len(message.thinking)) > (len(twin.text), len(twin.thinking))
     if longer and message.text.startswith(twin.text):
-        state = State.INTERRUPTED if message.state is State.WRITING else message.state
+        state = ReplyState.INTERRUPTED if message.state is ReplyState.WRITING else message.state
         queries.update_reply(db, replace(message, id=twin.id, state=state))
 
 

@@ -7,8 +7,9 @@ from dataclasses import asdict
 from sqlite3 import Connection, Cursor, Row
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Attachment, Chat, Draft, Message, Role, State
+from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.store.search import index_message, index_title
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.errors import BonsaiError
 
 NEW_CHAT = ""
@@ -18,12 +19,12 @@ OTHER_WINDOW = "window:"
 _MESSAGE_FIELDS = """id, parent_id, role, text, NULL, state, thinking, thinking_seconds, model,
     tokens_per_second, problem, created, NULL, summary, tokens"""
 _ROLES: dict[str, Role] = {role.value: role for role in Role}
-_STATES: dict[str, State] = {state.value: state for state in State}
+_STATES: dict[str, ReplyState] = {state.value: state for state in ReplyState}
 
 
 def mark_interrupted(db: Connection) -> None:
     for reply in _messages(db, "WHERE state = 'writing'"):
-        reply.state = State.INTERRUPTED
+        reply.state = ReplyState.INTERRUPTED
         update_reply(db, reply)
 
 
@@ -125,7 +126,7 @@ def update_reply(db: Connection, reply: Message) -> None:
            tokens_per_second = :tokens_per_second, problem = :problem WHERE id = :id""",
         _columns(reply),
     ).rowcount
-    if stored and reply.state is not State.WRITING:
+    if stored and reply.state is not ReplyState.WRITING:
         index_message(db, reply)
 
 

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from bonsai_desktop.chat.records import Role, State
+from bonsai_desktop.chat.records import ReplyState, Role
 from bonsai_desktop.chat.store.salvage import Value, rows_in
 from bonsai_desktop.chat.store.schema import migrate
 from bonsai_desktop.system.errors import BonsaiError
@@ -47,6 +47,8 @@ class DamagedStoreError(sqlite3.DatabaseError):
 
 @dataclass(frozen=True)
 class Recovery:
+    """What came of rebuilding a damaged store."""
+
     aside: Path
     chats: int
     # Chats of which messages are known to be missing, and chats of which only the title was left.
@@ -202,7 +204,9 @@ def _fits(table: str, values: list[Value]) -> bool:
     if len(values) < len(shape) or not all(map(isinstance, values, shape)):
         return False
     if table == "messages":
-        return values[3] in set(Role) and values[5] in set(State) and _is_json(values[10] or "{}")
+        return (
+            values[3] in set(Role) and values[5] in set(ReplyState) and _is_json(values[10] or "{}")
+        )
     return values[0] != "last_open" if table == "drafts" else _is_json(values[len(shape) - 1])
 
 

@@ -15,6 +15,8 @@ _WORD = re.compile(r"[^\W_]+")
 
 @dataclass(frozen=True)
 class Hit:
+    """A title or a message that a search found."""
+
     chat_id: str
     title: str
     # None if it is the title that matches.

@@ -17,11 +17,11 @@ from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.chat.store import copies, queries
 from bonsai_desktop.chat.transfer.bundle import BACKUP_MARK
 from bonsai_desktop.chat.transfer.portable_settings import portable
-from bonsai_desktop.chat.transfer.pulling import pulled
-from bonsai_desktop.system.downloads import OnProgress, require_space
+from bonsai_desktop.chat.transfer.threaded import on_thread
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.net.downloads import OnProgress, require_space
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.units import MIB
 
@@ -45,7 +45,7 @@ async def back_up(
     mark = {"format": FORMAT, "version": VERSION, "app": __version__, "created": time.time()}
     described = json.dumps(mark | {"settings": portable(settings.values)}, indent=1)
     try:
-        async with pulled(_written(home, described, path)) as steps:
+        async with on_thread(_written(home, described, path)) as steps:
             async for done, total in steps:
                 on_progress(done, total)
     except OSError as error:

@@ -32,6 +32,8 @@ BACKUP_MARK = "bonsai-backup.json"
 
 @dataclass(frozen=True)
 class Member:
+    """One file of an export."""
+
     size: int
     open: Callable[[], IO[bytes]]
 

@@ -11,19 +11,19 @@ from bonsai_desktop.system.tasks import in_daemon_thread
 
 
 @dataclass(frozen=True)
-class Use:
+class DiskUse:
     size: int
     folder: Path
 
 
-async def disk_use(home: Home, models: Path) -> dict[str, Use]:
+async def disk_use(home: Home, models: Path) -> dict[str, DiskUse]:
     """By kind: models, engines, chats, attachments and cache."""
 
-    def measure() -> dict[str, Use]:
+    def measure() -> dict[str, DiskUse]:
         return {
             "models": _folder(models),
             "engines": _folder(home.engines),
-            "chats": Use(size_of(home.root.glob(f"{home.store.stem}*")), home.root),
+            "chats": DiskUse(size_of(home.root.glob(f"{home.store.stem}*")), home.root),
             "attachments": _folder(home.attachments),
             "cache": _folder(home.cache),
         }
@@ -41,6 +41,6 @@ def size_of(files: Iterable[Path]) -> int:
     return total
 
 
-def _folder(folder: Path) -> Use:
+def _folder(folder: Path) -> DiskUse:
     files = (Path(parent, name) for parent, _folders, names in os.walk(folder) for name in names)
-    return Use(size_of(files), folder)
+    return DiskUse(size_of(files), folder)

@@ -9,17 +9,17 @@ from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.chat.store import copies
 from bonsai_desktop.chat.transfer.disk_use import size_of
 from bonsai_desktop.engine.manager import Engine
-from bonsai_desktop.models.keeper import Keeper
+from bonsai_desktop.models.files import ModelFiles
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system import secrets
+from bonsai_desktop.system.api_switch import ApiSwitch
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import read_cache
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.jobs import Jobs
+from bonsai_desktop.system.net.download_queue import DownloadQueue
 from bonsai_desktop.system.settings import Settings, Values
-from bonsai_desktop.system.sharing import Sharing
 from bonsai_desktop.system.tasks import in_daemon_thread
 
 
@@ -31,14 +31,14 @@ class Eraser:
     keys: secrets.Secrets
     engine: Engine
     library: Library
-    keeper: Keeper
-    jobs: Jobs
-    sharing: Sharing
+    model_files: ModelFiles
+    jobs: DownloadQueue
+    sharing: ApiSwitch
 
     async def models_size(self) -> int:
         """What erasing the models too would free."""
         own = self._own_models()
-        files = {file for model in own for file in self.keeper.owned_files(model)}
+        files = {file for model in own for file in self.model_files.owned_files(model)}
         # A projector that several of them share goes with the last.
         needed = {m.projector for m in self.library.models if m not in own}
         files |= {m.projector.path for m in own if m.projector and m.projector not in needed}
@@ -61,20 +61,20 @@ class Eraser:
             # The engine holds the last chat in its memory, and writes to its log.
             async with self.engine.unloaded():
                 left = await asyncio.to_thread(_delete_files, self.home)
-                await self.engine.lessons.load()
+                await self.engine.launch_history.load()
             await self.library.refresh()
         if left:
             what = _("Bonsai could not delete {path}.").format(path=left[0])
             raise BonsaiError(what, _("Close it in other programs, then erase again."))
 
     def _own_models(self) -> list[Model]:
-        return [model for model in self.library.models if self.keeper.owned_files(model)]
+        return [model for model in self.library.models if self.model_files.owned_files(model)]
 
     async def _delete_models(self) -> None:
         for job in list(self.jobs.all):
             self.jobs.cancel(job)
         for model in self._own_models():
-            await self.keeper.delete(model)
+            await self.model_files.delete(model)
 
     async def _reset_settings(self) -> None:
         # Models that stay must still be found.

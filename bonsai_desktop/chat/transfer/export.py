@@ -6,11 +6,11 @@ import json
 import re
 from typing import Any
 
-from bonsai_desktop.chat.attachments import Attachments
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.chat.transfer.formats.bonsai import FORMAT, VERSION
 from bonsai_desktop.chat.transfer.json_stream import MAX_ITEM_LETTERS
+from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 

@@ -7,22 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.chat.readers.refusals import MAX_FILE_BYTES
-from bonsai_desktop.chat.records import Attachment
 from bonsai_desktop.chat.store import merging
 from bonsai_desktop.chat.transfer import bundle
-from bonsai_desktop.chat.transfer.found import File, arranged
+from bonsai_desktop.chat.transfer.imported_chat import File, arranged
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip, Skipped
-from bonsai_desktop.chat.transfer.pulling import pulled
 from bonsai_desktop.chat.transfer.reading import Reading
-from bonsai_desktop.system.downloads import OnProgress
+from bonsai_desktop.chat.transfer.threaded import on_thread
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.net.downloads import OnProgress
 
 
 @dataclass(frozen=True)
 class _Step:
-    arrival: merging.Arrival
+    arrival: merging.IncomingChat
     files: dict[int, list[File]]
     skipped: Skipped
     done: int
@@ -41,7 +41,7 @@ async def import_chats(
         return not (task and task.cancelling())
 
     try:
-        async with pulled(_steps(path, unread, is_wanted)) as steps:
+        async with on_thread(_steps(path, unread, is_wanted)) as steps:
             async for step in steps:
                 on_progress(min(step.done, step.total), step.total)
                 await _take(chats, step, outcome)

@@ -9,6 +9,8 @@ from bonsai_desktop.system.i18n import _, ngettext
 
 
 class Skip(StrEnum):
+    """Why something was left out of an import."""
+
     DAMAGED = "damaged"
     TOO_LARGE = "too_large"
     EMPTY = "empty"
@@ -24,6 +26,8 @@ Skipped = Counter[Skip]
 
 @dataclass
 class Outcome:
+    """The counts of an import or a restore."""
+
     added: int = 0
     # Chats that were there, and have gained something.
     updated: int = 0

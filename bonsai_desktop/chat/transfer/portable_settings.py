@@ -3,8 +3,8 @@
 import contextlib
 from typing import Any, get_type_hints
 
-from bonsai_desktop.chat.answers import READERS, read_answers
-from bonsai_desktop.chat.transfer.loose import fields, text
+from bonsai_desktop.chat.reply_settings import READERS, read_reply_settings
+from bonsai_desktop.chat.transfer.json_values import fields, text
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Values, conforms
@@ -37,6 +37,6 @@ def usable_answers(stored: object) -> dict[str, str]:
     for name, typed in fields(stored).items():
         with contextlib.suppress(BonsaiError):
             if name in READERS and isinstance(typed, str):
-                read_answers({name: text(typed)}, {})
+                read_reply_settings({name: text(typed)}, {})
                 usable[name] = text(typed)
     return usable

@@ -15,8 +15,8 @@ from bonsai_desktop.chat.transfer.formats import (
     lm_studio,
     open_webui,
 )
-from bonsai_desktop.chat.transfer.found import MAX_MESSAGES, Found
-from bonsai_desktop.chat.transfer.loose import Fields, fields, items
+from bonsai_desktop.chat.transfer.imported_chat import MAX_MESSAGES, ImportedChat
+from bonsai_desktop.chat.transfer.json_values import Fields, fields, items
 from bonsai_desktop.chat.transfer.outcome import Skip, Skipped
 
 # A file that begins with this many other things is not about chats.
@@ -24,6 +24,8 @@ _PATIENCE = 1_000
 
 
 class Reading:
+    """The reading of one export's files."""
+
     def __init__(self, bundle: Bundle, is_wanted: Callable[[], bool] = lambda: True) -> None:
         """`is_wanted` is asked often, since a folder may hold much that is no chat."""
         self._is_wanted = is_wanted
@@ -38,7 +40,7 @@ class Reading:
         # Bytes, and letters taken as bytes: near enough for a progress bar.
         self.done, self.total = 0, sum(bundle[name].size for name in self._names)
 
-    def chats(self) -> Iterator[Found]:
+    def chats(self) -> Iterator[ImportedChat]:
         for name in itertools.takewhile(lambda _name: self._is_wanted(), self._names):
             end = self.done + self._bundle[name].size
             for found in self._chats_in(name):
@@ -48,7 +50,7 @@ class Reading:
                     yield found
             self.done = end
 
-    def _chats_in(self, name: str) -> Iterator[Found]:
+    def _chats_in(self, name: str) -> Iterator[ImportedChat]:
         # The lines so far of a chat that has one for each message.
         lines: list[Fields] = []
         size, strangers, any_known = 0, 0, False
@@ -83,7 +85,7 @@ class Reading:
         except READ_FAULTS:
             yield Skip.DAMAGED, 0
 
-    def _whole(self, item: Fields) -> Found | None:
+    def _whole(self, item: Fields) -> ImportedChat | None:
         if bonsai.recognises(item):
             return bonsai.read(item)
         if chatgpt.recognises(item):
@@ -94,7 +96,7 @@ class Reading:
             return lm_studio.read(item)
         return open_webui.read(item) if open_webui.recognises(item) else None
 
-    def _of_lines(self, name: str, lines: list[Fields], size: int) -> Iterator[Found]:
+    def _of_lines(self, name: str, lines: list[Fields], size: int) -> Iterator[ImportedChat]:
         if size > json_stream.MAX_ITEM_LETTERS:
             self.skipped[Skip.TOO_LARGE] += 1
         elif jan.recognises(lines[0]):

@@ -13,16 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.chat.records import Attachment, Draft
+from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.chat.store import copies, merging, queries
-from bonsai_desktop.chat.transfer import backup, bundle, loose
+from bonsai_desktop.chat.transfer import backup, bundle, json_values
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip
 from bonsai_desktop.chat.transfer.portable_settings import merge_settings
-from bonsai_desktop.chat.transfer.pulling import pulled
-from bonsai_desktop.system.downloads import OnProgress, require_space
+from bonsai_desktop.chat.transfer.threaded import on_thread
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.errors import BonsaiError, write_failed
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.net.downloads import OnProgress, require_space
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.units import MIB
 
@@ -35,7 +36,7 @@ _UNPACKED, _CHECKED, _WHOLE = 250, 350, 1_000
 @dataclass(frozen=True)
 class _Step:
     done: int
-    arrival: merging.Arrival | None = None
+    arrival: merging.IncomingChat | None = None
     draft: tuple[str, Draft] | None = None
     settings: dict[str, Any] | None = None
     missing_files: int = 0
@@ -50,7 +51,7 @@ async def restore(
 ) -> Outcome:
     outcome = Outcome()
     try:
-        async with pulled(_steps(home, path)) as steps:
+        async with on_thread(_steps(home, path)) as steps:
             async for step in steps:
                 on_progress(step.done, _WHOLE)
                 if step.arrival:
@@ -93,7 +94,7 @@ def _steps(home: Home, path: Path) -> Generator[_Step, None, None]:
         for name, draft in drafts.items():
             missing = _move_in(draft.attachments, scratch, home)
             yield _Step(_WHOLE, draft=(name, draft), missing_files=missing)
-        yield _Step(_WHOLE, settings=loose.fields(mark.get("settings")))
+        yield _Step(_WHOLE, settings=json_values.fields(mark.get("settings")))
 
 
 @contextlib.contextmanager
@@ -151,7 +152,7 @@ def _blocks(member: bundle.Member, path: Path) -> Iterator[bytes]:
             yield block
 
 
-def _arrival(copy: sqlite3.Connection, chat_id: str) -> merging.Arrival:
+def _arrival(copy: sqlite3.Connection, chat_id: str) -> merging.IncomingChat:
     if not (stored := queries.load_conversation(copy, chat_id)):
         raise LookupError(chat_id)
     messages = stored.messages()
@@ -161,7 +162,9 @@ def _arrival(copy: sqlite3.Connection, chat_id: str) -> merging.Arrival:
         _check(message.attachments)
     # Its days in the bin begin anew, or an old backup's bin would be emptied at once.
     stored.chat.deleted = stored.chat.deleted and time.time()
-    return merging.Arrival(stored.chat, messages, merging.origins_of(copy, chat_id), stored.leaf_id)
+    return merging.IncomingChat(
+        stored.chat, messages, merging.origins_of(copy, chat_id), stored.leaf_id
+    )
 
 
 def _check(attachments: Iterable[Attachment]) -> None:

@@ -33,6 +33,8 @@ class Backend(StrEnum):
 
 
 class Origin(StrEnum):
+    """How a build came to be on this computer."""
+
     VARIABLE = "variable"
     BUNDLED = "bundled"
     DOWNLOADED = "downloaded"
@@ -42,6 +44,8 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Build:
+    """One installed `llama-server`."""
+
     id: str
     family: Family
     origin: Origin
@@ -71,6 +75,8 @@ class Device:
 
 @dataclass(frozen=True)
 class Abilities:
+    """What probing a build found."""
+
     version: str = ""
     flags: frozenset[str] = frozenset()
     kv_types: frozenset[str] = frozenset()

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 
 from bonsai_desktop.engine.builds import published
 from bonsai_desktop.engine.builds.build import Abilities, Backend, Build, Family, Origin
-from bonsai_desktop.engine.builds.compatibility import Verdict, suits_tiered, verdict, would_run
+from bonsai_desktop.engine.builds.compatibility import (
+    Compatibility,
+    suits_tiered,
+    verdict,
+    would_run,
+)
 from bonsai_desktop.engine.builds.probe import TIER_FLAG
 from bonsai_desktop.engine.builds.published import Published
 from bonsai_desktop.engine.hardware import Hardware, version
@@ -47,9 +52,9 @@ def routes(
     """Best first: this is also the order in which to step down."""
     found: list[Route] = []
     for build, abilities in builds:
-        allowed = {Verdict.RUNS, Verdict.WORTH_TRYING}
+        allowed = {Compatibility.RUNS, Compatibility.WORTH_TRYING}
         if trust_own and build.family is Family.OWN:
-            allowed.add(Verdict.UNSAFE)
+            allowed.add(Compatibility.UNSAFE)
         if verdict(header, abilities) in allowed:
             backends = {device.backend for device in abilities.devices} | {Backend.CPU}
             found += [Route(build, abilities, backend) for backend in backends]
@@ -60,7 +65,7 @@ def routes(
         return (
             bool(backend) and route.backend != backend,
             build.id != preferred,
-            verdict(header, route.abilities) is not Verdict.RUNS,
+            verdict(header, route.abilities) is not Compatibility.RUNS,
             build.origin is Origin.FOUND,
             list(Backend).index(route.backend),
             route.patched != wants_patches,

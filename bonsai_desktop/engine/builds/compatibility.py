@@ -11,7 +11,7 @@ from bonsai_desktop.models.header import Header
 _TIERED_LAYOUT = (64, 16)
 
 
-class Verdict(Enum):
+class Compatibility(Enum):
     RUNS = auto()
     WORTH_TRYING = auto()
     UNREADABLE = auto()
@@ -19,18 +19,18 @@ class Verdict(Enum):
     UNSAFE = auto()
 
 
-def verdict(header: Header, abilities: Abilities) -> Verdict:
+def verdict(header: Header, abilities: Abilities) -> Compatibility:
     if not header.formats <= abilities.formats | abilities.unsure_formats:
-        return Verdict.UNREADABLE
+        return Compatibility.UNREADABLE
     if header.rotation > abilities.rotation:
-        return Verdict.UNREADABLE if abilities.rotation else Verdict.UNSAFE
-    return Verdict.RUNS if header.formats <= abilities.formats else Verdict.WORTH_TRYING
+        return Compatibility.UNREADABLE if abilities.rotation else Compatibility.UNSAFE
+    return Compatibility.RUNS if header.formats <= abilities.formats else Compatibility.WORTH_TRYING
 
 
 def would_run(header: Header, build: Published) -> bool:
     release = build.release
     declared = Abilities(formats=release.formats, rotation=release.rotation)
-    return verdict(header, declared) is Verdict.RUNS
+    return verdict(header, declared) is Compatibility.RUNS
 
 
 def suits_tiered(header: Header) -> bool:

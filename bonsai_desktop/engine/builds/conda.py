@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from bonsai_desktop.system.workers import Report
+from bonsai_desktop.system.processes.workers import Report
 
 CHANNEL = "conda-forge"
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from bonsai_desktop.engine.builds.inventory import MANIFEST, program_in
 from bonsai_desktop.engine.builds.published import Archive, Published, Release, pins_in
 from bonsai_desktop.engine.builds.runtime import make_runnable
-from bonsai_desktop.system import archives, network
-from bonsai_desktop.system.downloads import Download, OnProgress, Pin, fetch, require_space
 from bonsai_desktop.system.errors import BonsaiError, disk_full, write_failed
 from bonsai_desktop.system.files import write_json
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.net import archives, network
+from bonsai_desktop.system.net.downloads import Download, OnProgress, Pin, fetch, require_space
+from bonsai_desktop.system.processes.workers import WorkerFailedError, run_worker
 from bonsai_desktop.system.tasks import in_daemon_thread
-from bonsai_desktop.system.workers import WorkerFailedError, run_worker
 
 LISTING_SECONDS = 30.0
 # The archives and what they unpack to are on the disk together.

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bonsai_desktop.engine.builds.build import PROGRAM, Backend, Build, Family, Origin
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import path_variable
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.resources import resource
@@ -62,7 +62,7 @@ def require_program_in(place: Path) -> Path:
     raise BonsaiError(
         _("There is no {program} in {folder}.").format(program=PROGRAM, folder=place),
         _("Choose the folder that holds it."),
-        mend=Mend.ENGINE_SETTINGS,
+        remedy=Remedy.ENGINE_SETTINGS,
     )
 
 

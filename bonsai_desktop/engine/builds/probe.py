@@ -8,10 +8,10 @@ from pathlib import Path
 from bonsai_desktop.engine import environment, faults
 from bonsai_desktop.engine.builds import evidence
 from bonsai_desktop.engine.builds.build import Abilities, Build
-from bonsai_desktop.engine.faults import Cause, EngineFaultError
+from bonsai_desktop.engine.faults import EngineFaultError, FaultCause
 from bonsai_desktop.engine.hardware import Hardware
-from bonsai_desktop.system import children
 from bonsai_desktop.system.files import fingerprint, read_cache, write_cache
+from bonsai_desktop.system.processes import children
 
 # Raise this whenever `Abilities` or the way they are read changes.
 VERSION = 2
@@ -22,6 +22,8 @@ TIER_FLAG = "--kv-vram-cells"
 
 
 class Prober:
+    """Probes builds, and caches the answers."""
+
     def __init__(self, cache: Path) -> None:
         self._cache = cache
         self._probing = asyncio.Lock()
@@ -62,7 +64,7 @@ def identity(build: Build) -> str:
     try:
         return "|".join(map(fingerprint, evidence.core_files(build.program)))
     except OSError as error:
-        raise EngineFaultError(Cause.CANNOT_START, repr(error)) from error
+        raise EngineFaultError(FaultCause.CANNOT_START, repr(error)) from error
 
 
 async def with_fresh_devices(build: Build, abilities: Abilities) -> Abilities:
@@ -76,8 +78,8 @@ async def _probe(program: Path) -> tuple[Abilities, bool]:
     help_text = await _require(program, "--help")
     flags = evidence.flags_in(help_text)
     if not {"--model", "--port", "--ctx-size"} <= flags:
-        raise EngineFaultError(Cause.NOT_AN_ENGINE, help_text[:2_000])
-    listing = children.Outcome(0, "")
+        raise EngineFaultError(FaultCause.NOT_AN_ENGINE, help_text[:2_000])
+    listing = children.ProcessResult(0, "")
     if "--list-devices" in flags:
         listing = await _list_devices(program, flags)
     strings = await asyncio.to_thread(evidence.library_strings, program, TIER_FLAG in flags)
@@ -87,13 +89,13 @@ async def _probe(program: Path) -> tuple[Abilities, bool]:
 async def _require(program: Path, flag: str) -> str:
     outcome = await _ask(program, [flag], SECONDS, environment.WITHOUT_GRAPHICS)
     if outcome.code is None:
-        raise EngineFaultError(Cause.CANNOT_START, outcome.output)
+        raise EngineFaultError(FaultCause.CANNOT_START, outcome.output)
     if outcome.code:
         raise faults.diagnose(outcome.code, outcome.output, loading=False)
     return outcome.output
 
 
-async def _list_devices(program: Path, flags: frozenset[str]) -> children.Outcome:
+async def _list_devices(program: Path, flags: frozenset[str]) -> children.ProcessResult:
     """Only its fuller log says which chips share the system's memory."""
     verbose = ["--verbose"] * ("--verbose" in flags)
     return await _ask(program, [*verbose, "--list-devices"], DEVICE_SECONDS, {})
@@ -101,6 +103,6 @@ async def _list_devices(program: Path, flags: frozenset[str]) -> children.Outcom
 
 async def _ask(
     program: Path, words: list[str], seconds: float, env: dict[str, str]
-) -> children.Outcome:
+) -> children.ProcessResult:
     inherited = await asyncio.to_thread(environment.base)
     return await children.run([str(program), *words], seconds, inherited | env, program.parent)

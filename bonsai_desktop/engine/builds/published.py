@@ -11,8 +11,8 @@ from bonsai_desktop.engine.builds.evidence import CUDA_STRINGS, DRAFT_HEAD, FLAS
 from bonsai_desktop.engine.hardware import Gpu, Hardware, version
 from bonsai_desktop.models.catalogue import hub_url
 from bonsai_desktop.models.formats import Format
-from bonsai_desktop.system.downloads import Pin
 from bonsai_desktop.system.edition import is_packaged
+from bonsai_desktop.system.net.downloads import Pin
 from bonsai_desktop.system.resources import read_toml, resource
 
 _BACKEND_VENDORS = {
@@ -25,6 +25,8 @@ _BACKEND_VENDORS = {
 
 @dataclass(frozen=True)
 class Release:
+    """One version of a family of builds."""
+
     family: Family
     tag: str
     formats: frozenset[Format]
@@ -75,6 +77,8 @@ class Needs:
 
 @dataclass(frozen=True)
 class Published:
+    """A build that can be downloaded."""
+
     release: Release
     target: str
     backend: Backend

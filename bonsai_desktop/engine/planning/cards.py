@@ -12,6 +12,8 @@ MARGIN_MIB = 400
 
 @dataclass(frozen=True)
 class Cards:
+    """The graphics devices that a model goes on."""
+
     devices: tuple[Device, ...] = ()
     # The chip shares the system's memory, so the two budgets are one.
     shared: bool = False

@@ -16,8 +16,8 @@ from bonsai_desktop.engine.planning.plan import (
     Arguments,
     Limits,
     Memory,
+    MemoryUse,
     Plan,
-    Use,
     chosen,
 )
 from bonsai_desktop.models.model import Model
@@ -98,7 +98,9 @@ class GeneralPlanner:
             sees=self.sees,
             projector_on_card=shape.projector_on_card,
             memory=Memory(
-                memory.card, {**memory.system, Use.RECENT_CHATS: recent}, self._card_total(shape)
+                memory.card,
+                {**memory.system, MemoryUse.RECENT_CHATS: recent},
+                self._card_total(shape),
             ),
             reasons=tuple(self._reasons(shape, shapes[0], fits)),
             fits=fits,
@@ -188,24 +190,26 @@ class GeneralPlanner:
     def _memory(self, shape: _Shape) -> Memory:
         share = shape.gpu_layers / self.all_layers
         whole = {
-            Use.MODEL: self.model.size / MIB,
-            Use.CHAT: sizes.chat_mib(self.geometry, shape.kv_type, shape.context),
+            MemoryUse.MODEL: self.model.size / MIB,
+            MemoryUse.CHAT: sizes.chat_mib(self.geometry, shape.kv_type, shape.context),
         }
         if self.draft_tokens:
             # The head keeps one more layer of K/V, and each drafted token a recurrent state.
             geometry = self.geometry
-            whole[Use.CHAT] *= 1 + 1 / max(1, geometry.attention_layers)
-            whole[Use.CHAT] += self.draft_tokens * geometry.state_bytes / MIB
+            whole[MemoryUse.CHAT] *= 1 + 1 / max(1, geometry.attention_layers)
+            whole[MemoryUse.CHAT] += self.draft_tokens * geometry.state_bytes / MIB
         card = {use: mib * share for use, mib in whole.items() if share}
         system = {use: mib * (1 - share) for use, mib in whole.items() if share < 1}
         if share:
             count = len(self.cards.devices)
-            card[Use.WORKING] = count * sizes.working_mib(self.model, shape.context, on_card=True)
+            card[MemoryUse.WORKING] = count * sizes.working_mib(
+                self.model, shape.context, on_card=True
+            )
         if share < 1:
-            system[Use.WORKING] = sizes.working_mib(self.model, shape.context, on_card=False)
+            system[MemoryUse.WORKING] = sizes.working_mib(self.model, shape.context, on_card=False)
         if self.sees:
             place = card if shape.projector_on_card else system
-            place[Use.PICTURES] = sizes.projector_mib(self.model)
+            place[MemoryUse.PICTURES] = sizes.projector_mib(self.model)
         return Memory(card, system)
 
     def _spare_mib(self, shape: _Shape) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bonsai_desktop.engine.builds.build import Backend
-from bonsai_desktop.system.errors import Mend
+from bonsai_desktop.system.errors import Remedy
 from bonsai_desktop.system.fields import Reader, one_of, read_field, switch, whole
 from bonsai_desktop.system.i18n import _
 
@@ -15,12 +15,14 @@ RECIPES = ("auto", "exact", "long", "room")
 KV_TYPES = ("f16", "q8_0", "q4_0", "q3_0")
 # The words that Bonsai 2's template takes. It answers any other with an error.
 EFFORTS = ("low", "medium", "xhigh")
-# These would open the engine's door, or move it from where the app looks.
+# These would unlock the engine, or move it from where the app looks.
 _THE_SUPERVISORS = ("--host", "--port", "--api-key", "--api-key-file", "--api-prefix")
 
 
 @dataclass(frozen=True)
 class Knobs:
+    """The person's settings for a launch."""
+
     recipe: str = "auto"
     context: int = 0
     kv_type: str = ""
@@ -104,7 +106,7 @@ def read_knobs(panel: Mapping[str, str], environment: Mapping[str, str]) -> Knob
     texts = {knob: (label_of(knob), text) for knob, text in panel.items() if knob in SPECS}
     texts |= {knob: (name, environment[name]) for knob, name in overruled(environment).items()}
     values: dict[str, Any] = {
-        knob: read_field(label, SPECS[knob][0], text, Mend.MEMORY_SETTINGS)
+        knob: read_field(label, SPECS[knob][0], text, Remedy.MEMORY_SETTINGS)
         for knob, (label, text) in texts.items()
         if text.strip()
     }

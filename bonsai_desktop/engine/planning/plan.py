@@ -36,7 +36,7 @@ class Limits:
     no_mmap: bool = False
 
 
-class Use(Enum):
+class MemoryUse(Enum):
     MODEL = auto()
     CHAT = auto()
     PICTURES = auto()
@@ -48,14 +48,16 @@ class Use(Enum):
 class Memory:
     """MiB by use."""
 
-    card: Mapping[Use, float] = field(default_factory=dict)
-    system: Mapping[Use, float] = field(default_factory=dict)
+    card: Mapping[MemoryUse, float] = field(default_factory=dict)
+    system: Mapping[MemoryUse, float] = field(default_factory=dict)
     # 0 if there is no card, or if it shares the system's memory.
     card_total: int = 0
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A launch's arguments and variables, its memory, and the reasons for them."""
+
     # Without the host and port, which are the supervisor's.
     arguments: tuple[str, ...]
     env: Mapping[str, str]

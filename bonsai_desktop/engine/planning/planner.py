@@ -14,7 +14,7 @@ from bonsai_desktop.engine.planning.knobs import KV_TYPES, Knobs
 from bonsai_desktop.engine.planning.plan import Arguments, Limits, Plan
 from bonsai_desktop.engine.planning.tiered import TieredPlanner
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text
 
@@ -82,13 +82,13 @@ def _check(model: Model, route: Route, knobs: Knobs) -> None:
             _("Set K/V precision, or BONSAI_CTK, to one of {kinds}.").format(
                 kinds=", ".join(possible)
             ),
-            mend=Mend.MEMORY_SETTINGS,
+            remedy=Remedy.MEMORY_SETTINGS,
         )
     for word in knobs.extra:
         if re.match(r"--?[a-z]", word) and word not in route.abilities.flags:
             what = _("This engine has no argument {flag}.").format(flag=word)
             raise BonsaiError(
-                what, _("Take it out of the extra arguments."), mend=Mend.MEMORY_SETTINGS
+                what, _("Take it out of the extra arguments."), remedy=Remedy.MEMORY_SETTINGS
             )
 
 

@@ -16,8 +16,8 @@ from bonsai_desktop.engine.planning.plan import (
     Arguments,
     Limits,
     Memory,
+    MemoryUse,
     Plan,
-    Use,
     chosen,
 )
 from bonsai_desktop.engine.planning.tiered_line import Line, Setup, fixed_mib, recipes, vram_line
@@ -173,10 +173,10 @@ class TieredPlanner:
             line = Line(pinned, staged, max(0, min(above, pinned - recipes()["least_line"])))
         return line if line.cells < setup.context else Line(setup.context, line.partial)
 
-    def _in_system(self, setup: Setup, line: Line) -> dict[Use, float]:
-        system = {Use.CHAT: (setup.context - line.cells + line.reserved) * setup.cell / MIB}
+    def _in_system(self, setup: Setup, line: Line) -> dict[MemoryUse, float]:
+        system = {MemoryUse.CHAT: (setup.context - line.cells + line.reserved) * setup.cell / MIB}
         if self.sees and not self.projector_on_card:
-            system[Use.PICTURES] = sizes.projector_mib(self.model)
+            system[MemoryUse.PICTURES] = sizes.projector_mib(self.model)
         return system
 
     def _spare_mib(self, setup: Setup, line: Line) -> float:
@@ -198,7 +198,7 @@ class TieredPlanner:
         tight = ram_gib < 24 or self._checkpoints_mib(checkpoints) + cache > spare
         if tight and self.knobs.ram_budget is not False:
             budget = hardware.ram_free_mib + hardware.swap_free_mib - 2_048
-            budget -= round(self._in_system(setup, line)[Use.CHAT])
+            budget -= round(self._in_system(setup, line)[MemoryUse.CHAT])
             if hardware.os == "windows":
                 # Windows charges the card's memory to the process as well.
                 budget -= max(0, self.card.free_mib - setup.margin_mib)
@@ -218,12 +218,15 @@ class TieredPlanner:
         weights = min(self.model.size / MIB, fixed - setup.projector_mib)
         staged = recipes()["staged_cells"] if line.partial else setup.context - line.cells
         card = {
-            Use.MODEL: weights,
-            Use.CHAT: line.cells * setup.cell / MIB,
-            Use.PICTURES: setup.projector_mib,
-            Use.WORKING: fixed - setup.projector_mib - weights + staged * setup.cell / 16 / MIB,
+            MemoryUse.MODEL: weights,
+            MemoryUse.CHAT: line.cells * setup.cell / MIB,
+            MemoryUse.PICTURES: setup.projector_mib,
+            MemoryUse.WORKING: fixed
+            - setup.projector_mib
+            - weights
+            + staged * setup.cell / 16 / MIB,
         }
-        recent = {Use.RECENT_CHATS: max(0, cache) + self._checkpoints_mib(checkpoints)}
+        recent = {MemoryUse.RECENT_CHATS: max(0, cache) + self._checkpoints_mib(checkpoints)}
         return Plan(
             arguments=self._arguments(setup, line, checkpoints, cache),
             env=self._env(setup, line),

@@ -19,6 +19,8 @@ def recipes() -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Setup:
+    """The choices on which the VRAM line depends."""
+
     small_card: bool
     model_bytes: int
     has_head: bool
@@ -52,6 +54,8 @@ class Setup:
 
 @dataclass(frozen=True)
 class Line:
+    """How many K/V positions stay on the card."""
+
     cells: int
     # Only part of the tail is staged on the card.
     partial: bool

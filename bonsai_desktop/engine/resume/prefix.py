@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bonsai_desktop.engine.events import Request
-from bonsai_desktop.engine.supervisor import Supervisor
+from bonsai_desktop.engine.process.supervisor import Supervisor
 
 # Stands for the words yet to be typed, at the very end of a request's last message.
 UNTYPED = "A"

@@ -6,15 +6,15 @@ import logging
 from collections.abc import Iterable
 
 from bonsai_desktop.engine.events import Done, Request
-from bonsai_desktop.engine.launcher import Running
+from bonsai_desktop.engine.launching import save_test
+from bonsai_desktop.engine.launching.launcher import Running
+from bonsai_desktop.engine.launching.save_test import SaveSupport
 from bonsai_desktop.engine.planning import sizes
 from bonsai_desktop.engine.planning.plan import CHECKPOINTS_WHEN_SAVING
-from bonsai_desktop.engine.resume import trial
+from bonsai_desktop.engine.process.saved_states import Note, States, state_name
+from bonsai_desktop.engine.process.supervisor import Supervisor
+from bonsai_desktop.engine.protocol.stream import RequestRefusedError
 from bonsai_desktop.engine.resume.prefix import Prefix, stable_prefix
-from bonsai_desktop.engine.resume.states import Note, States, state_name
-from bonsai_desktop.engine.resume.trial import Verdict
-from bonsai_desktop.engine.stream import RefusedError
-from bonsai_desktop.engine.supervisor import Supervisor
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.units import MIB
 
@@ -31,6 +31,8 @@ log = logging.getLogger(__name__)
 
 
 class Slot:
+    """The engine's one sequence of tokens, and the chat that it holds."""
+
     def __init__(self, supervisor: Supervisor, states: States, settings: Settings) -> None:
         self.states = states
         # The chat whose text it holds.
@@ -84,7 +86,7 @@ class Slot:
         worthwhile, and reads on through the draft's attachments. Unless `afresh`, a chat that
         would have to be read from its start is left alone.
         """
-        with contextlib.suppress(RefusedError):
+        with contextlib.suppress(RequestRefusedError):
             note = await self._note(history)
             if not (note or afresh or self.chat == history.chat):
                 return
@@ -115,7 +117,7 @@ class Slot:
         running = self._running
         if (
             running
-            and running.saves is Verdict.WORKS
+            and running.saves is SaveSupport.WORKS
             and self.cap
             and request.chat
             and not request.private
@@ -147,8 +149,8 @@ class Slot:
         # The engine may put this in its RAM cache, whatever comes of it here.
         self._read.add(note.digest)
         try:
-            await trial.restore(self._supervisor, name)
-        except RefusedError:
+            await save_test.restore(self._supervisor, name)
+        except RequestRefusedError:
             await asyncio.to_thread(self.states.delete, name)
             return False
         self.take(request.chat)
@@ -204,8 +206,8 @@ class Slot:
 
     async def _write(self, chat: str, name: str, digest: str) -> None:
         try:
-            tokens = await trial.save(self._supervisor)
-        except RefusedError as refused:
+            tokens = await save_test.save(self._supervisor)
+        except RequestRefusedError as refused:
             log.warning("A chat's state could not be saved: %s", refused.details)
             await asyncio.to_thread(self.states.prepare)
             return

@@ -13,8 +13,8 @@ from typing import Any
 
 from bonsai_desktop.engine.hardware import Gpu, Hardware
 from bonsai_desktop.engine.survey import graphics, memory, processor
+from bonsai_desktop.system.processes.workers import WorkerFailedError, run_worker
 from bonsai_desktop.system.units import MIB
-from bonsai_desktop.system.workers import WorkerFailedError, run_worker
 
 DRIVER_SECONDS = 10.0
 
@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Survey:
+    """Looks at the hardware, and remembers what it saw."""
+
     def __init__(self, disk: Path) -> None:
         self.latest: Hardware | None = None
         self._disk = disk

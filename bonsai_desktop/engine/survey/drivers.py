@@ -9,8 +9,8 @@ from typing import Any
 
 from bonsai_desktop.engine.hardware import Gpu, looks_integrated
 from bonsai_desktop.engine.survey import vulkan
+from bonsai_desktop.system.processes.workers import Report
 from bonsai_desktop.system.units import MIB
-from bonsai_desktop.system.workers import Report
 
 # Runtime: the libraries that must all load.
 if sys.platform == "win32":

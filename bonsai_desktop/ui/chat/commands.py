@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QMenu, QWidget
 from bonsai_desktop.chat.records import Chat
 from bonsai_desktop.system.files import write_atomically
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import ask_for_line, choose_destination, confirm
-from bonsai_desktop.ui.notice import Offer
-from bonsai_desktop.ui.widgets import add_item
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import ask_for_line, choose_destination, confirm
+from bonsai_desktop.ui.common.notice import Offer
+from bonsai_desktop.ui.common.widgets import add_item
 
 
 class ChatCommands:
@@ -45,12 +45,12 @@ class ChatCommands:
 
     def rename(self, chat: Chat) -> None:
         def keep(title: str) -> None:
-            self._context.start(self._chats.shelf.rename(chat, title))
+            self._context.start(self._chats.chat_list.rename(chat, title))
 
         ask_for_line(self._window, _("Rename"), _("Title"), chat.title, keep)
 
     def pin(self, chat: Chat) -> None:
-        self._context.start(self._chats.shelf.pin(chat, not chat.pinned))
+        self._context.start(self._chats.chat_list.pin(chat, not chat.pinned))
 
     def delete(self, chat: Chat) -> None:
         if chat.temporary:
@@ -72,7 +72,7 @@ class ChatCommands:
 
     def print(self, chat: Chat) -> None:
         async def show_dialog() -> None:
-            from bonsai_desktop.ui.printing import print_chat
+            from bonsai_desktop.ui.chat.printing import print_chat
 
             if conversation := await self._chats.conversation(chat.id):
                 print_chat(self._window, conversation, self._chats.attachments, self._context.start)
@@ -81,11 +81,11 @@ class ChatCommands:
 
     async def _purge(self, chat: Chat) -> None:
         await self._chats.delete(chat)
-        await self._chats.shelf.purge([chat])
+        await self._chats.chat_list.purge([chat])
 
     async def _put_in_bin(self, chat: Chat) -> None:
         async def undo() -> None:
-            await self._chats.shelf.restore(chat)
+            await self._chats.chat_list.restore(chat)
             self._open_chat(chat.id)
 
         await self._chats.delete(chat)
@@ -94,7 +94,7 @@ class ChatCommands:
 
     async def _export(self, chat: Chat, ending: str, path: Path) -> None:
         from bonsai_desktop.chat.transfer.export import as_json, as_markdown
-        from bonsai_desktop.ui.printing import save_pdf
+        from bonsai_desktop.ui.chat.printing import save_pdf
 
         if not (conversation := await self._chats.conversation(chat.id)):
             return

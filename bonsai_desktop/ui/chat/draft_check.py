@@ -7,24 +7,27 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer
 
-from bonsai_desktop.chat.budget import context_for, room_for_message
-from bonsai_desktop.chat.records import Attachment, Draft, Message
+from bonsai_desktop.chat.records import Draft, Message
+from bonsai_desktop.chat.reply.budget import context_for, room_for_message
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.planning.knobs import SPECS
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _, ngettext
-from bonsai_desktop.system.network import host_of
+from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.units import pages
+from bonsai_desktop.ui.attachments.viewers import show_document
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.notice import Offer
+from bonsai_desktop.ui.common.widgets import Button, Label
 from bonsai_desktop.ui.composer.composer import Composer
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.notice import Offer
-from bonsai_desktop.ui.viewers import show_document
-from bonsai_desktop.ui.widgets import Button, Label
 
 PAUSE_MS = 250
 
 
 class DraftCheck(QObject):
+    """Draws what stands in a draft's way, and how full the chat is."""
+
     def __init__(self, context: Context, composer: Composer) -> None:
         super().__init__(composer)
         # What the person should know, though it does not stand in the way.
@@ -40,7 +43,7 @@ class DraftCheck(QObject):
         self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
         self._pause.timeout.connect(lambda: context.start(self.measure()))
         composer.editor.textChanged.connect(self._pause.start)
-        composer.tray.changed.connect(self.look)
+        composer.strip.changed.connect(self.look)
         context.services.library.changed.listen(self.look)
         context.services.engine.changed.listen(self._pause.start)
 
@@ -57,7 +60,7 @@ class DraftCheck(QObject):
     async def measure(self) -> None:
         if model := self._context.model():
             await self._budget.plan_context(model)
-            documents = [a for a in self._composer.tray.attachments if a.is_document]
+            documents = [a for a in self._composer.strip.attachments if a.is_document]
             await asyncio.gather(*(self._budget.measure(model, a) for a in documents))
         self._show()
 
@@ -79,7 +82,7 @@ class DraftCheck(QObject):
             composer.set_obstacle("", [])
         used = 0
         if model and context:
-            composer.tray.show_shares(lambda a: self._budget.attachment(model, a) / context)
+            composer.strip.show_shares(lambda a: self._budget.attachment(model, a) / context)
             if self._history or draft:
                 used = self._budget.used(model, self._history) + self._budget.message(
                     model, draft
@@ -124,7 +127,7 @@ class DraftCheck(QObject):
         self._composer.set_obstacle(text, [offer])
 
     def _say_too_long(self, model: Model, draft: Draft, context: int) -> None:
-        budget, tray = self._budget, self._composer.tray
+        budget, strip = self._budget, self._composer.strip
         size, offers = budget.message(model, draft), list[Offer]()
         text = _("This message is too long for the chat, which has room for about {pages}.")
         count = pages(self._room(context))
@@ -145,9 +148,9 @@ class DraftCheck(QObject):
                 ).format(name=longest.name, first=first, last=last)
             if len(longest.chosen_pages) > 1:
                 part = replace(longest, page_range=(first, max(first, last)))
-                change = functools.partial(tray.change, longest)
+                change = functools.partial(strip.change, longest)
                 offers.append(
-                    (_("Choose pages"), lambda: show_document(tray, self._context, part, change))
+                    (_("Choose pages"), lambda: show_document(strip, self._context, part, change))
                 )
         needed = context_for(size, first=not self._history)
         fixed = model.server or os.environ.get(SPECS["context"][1])
@@ -175,7 +178,7 @@ class DraftCheck(QObject):
         raise BonsaiError(
             _("This computer has too little free memory for a chat that large."),
             _("Choose fewer pages, or a smaller model."),
-            mend=Mend.MEMORY_SETTINGS,
+            remedy=Remedy.MEMORY_SETTINGS,
         )
 
 

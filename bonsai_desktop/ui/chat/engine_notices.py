@@ -3,29 +3,29 @@
 import contextlib
 
 from bonsai_desktop.chat.records import Message
-from bonsai_desktop.engine.advice import Judgement
-from bonsai_desktop.engine.refusals import NoEngineError
+from bonsai_desktop.engine.launching.no_engine import NoEngineError
+from bonsai_desktop.engine.setup.advice import Judgement
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.jobs import JobState
+from bonsai_desktop.system.net.download_queue import JobState
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui.chat.mends import Mends
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.job_view import JobView
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.widgets import Action, clear, column
+from bonsai_desktop.ui.chat.problem_actions import ProblemActions
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.download_view import JobView
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.widgets import Action, clear, column
 
 
 class EngineNotices:
-    def __init__(self, context: Context, mends: Mends) -> None:
+    def __init__(self, context: Context, problem_actions: ProblemActions) -> None:
         self.problem = Notice()
         self.change = Notice()
         self.download: JobView | None = None
         self._downloads = column()
         self.layout = column(self._downloads, self.change, self.problem)
         self._context = context
-        self._mends = mends
+        self._problem_actions = problem_actions
         self._last_message: Message | None = None
         self._shown = ""
         self._scanned = False
@@ -34,10 +34,10 @@ class EngineNotices:
         services = context.services
         services.engine.changed.listen(self._show_download)
         services.engine.stepped_down.listen(self._show_change)
-        services.engine.supply.fell_back.listen(self._show_fallback)
-        services.engine.squeeze.noticed.listen(self._show_squeeze)
-        services.getter.arrived.listen(self._offer_switch)
-        services.outfitter.larger_would_run.listen(self._offer_larger)
+        services.engine.build_manager.fell_back.listen(self._show_fallback)
+        services.engine.vram_watch.noticed.listen(self._show_vram_taken)
+        services.downloader.arrived.listen(self._offer_switch)
+        services.model_setup.larger_would_run.listen(self._offer_larger)
         services.library.changed.listen(self._on_models)
         services.jobs.changed.listen(self._show_download)
         services.jobs.progressed.listen(lambda job: self._show_download())
@@ -75,7 +75,7 @@ class EngineNotices:
             self.problem.hide()
         elif self.problem.isHidden() or str(problem) != self._shown:
             self._shown = str(problem)
-            offers = self._mends.offers(problem, self._restart)
+            offers = self._problem_actions.offers(problem, self._restart)
             kind = "info" if isinstance(problem, NoEngineError) else "warning"
             self.problem.tell(
                 str(problem), offers, kind=kind, details=problem.details, closable=False
@@ -98,7 +98,7 @@ class EngineNotices:
         )
         self._offer(sentence, _("Engine settings"), lambda: self._context.show_settings("engine"))
 
-    def _show_squeeze(self) -> None:
+    def _show_vram_taken(self) -> None:
         sentence = _(
             "Another program has taken graphics memory, which can make Bonsai much slower. "
             "Close it, or let Bonsai plan for what is left."
@@ -115,7 +115,7 @@ class EngineNotices:
         async def get() -> None:
             # A failure shows on the download's own card.
             with contextlib.suppress(BonsaiError):
-                await self._context.services.outfitter.get(larger)
+                await self._context.services.model_setup.get(larger)
 
         sentence = _("This computer is fast enough for {model} ({size}), which answers better.")
         sentence = sentence.format(model=larger.model.title, size=size_text(larger.download_size))

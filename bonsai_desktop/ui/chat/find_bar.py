@@ -11,9 +11,9 @@ from bonsai_desktop.chat.records import Message
 from bonsai_desktop.chat.store.words import folded, places
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.ui.common.widgets import Action, Label, icon_button, row
 from bonsai_desktop.ui.transcript.clipboard import shown_text
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import Action, Label, icon_button, row
 
 
 class FindBar(QFrame):

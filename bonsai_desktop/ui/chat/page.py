@@ -6,32 +6,32 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
-from bonsai_desktop.chat.ahead import Focus
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Role, State
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, ReplyState, Role
+from bonsai_desktop.chat.reply.read_ahead import Focus
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.chat.desk import ChatDesk
+from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
+from bonsai_desktop.ui.chat.chat_settings import ChatSettings
 from bonsai_desktop.ui.chat.draft_check import DraftCheck
 from bonsai_desktop.ui.chat.engine_notices import EngineNotices
 from bonsai_desktop.ui.chat.find_bar import FindBar
-from bonsai_desktop.ui.chat.mends import Mends
-from bonsai_desktop.ui.chat.own_answers import OwnAnswers
+from bonsai_desktop.ui.chat.message_actions import MessageActions
+from bonsai_desktop.ui.chat.problem_actions import ProblemActions
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.chat.top_bar import TopBar
 from bonsai_desktop.ui.chat.welcome import Welcome
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.widgets import centred, column, frame, row
+from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.composer import Composer
-from bonsai_desktop.ui.composer.tray import Tray
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.pictures import PictureLoader
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
-from bonsai_desktop.ui.widgets import centred, column, frame, row
 
 
 class _Middle(QStackedWidget):
@@ -51,19 +51,21 @@ class ChatPage(QFrame):
         self._context = context
         self._services = services = context.services
         self._warmed: Model | None = None
-        self._activity: tuple[Message, State] | None = None
+        self._activity: tuple[Message, ReplyState] | None = None
         pictures = PictureLoader(services.chats.attachments, context.tasks)
         self.top_bar = TopBar(context)
-        self.composer = Composer(Tray(context, pictures))
+        self.composer = Composer(AttachmentStrip(context, pictures))
         self._check = DraftCheck(context, self.composer)
         self.caveat = self._check.caveat
         self.session = Session(context, self.composer, self._check.measure, own_draft)
-        mends = Mends(context, self.top_bar.show_models)
-        self.transcript = Transcript(ChatDesk(context, self.session, mends, pictures))
+        problem_actions = ProblemActions(context, self.top_bar.show_models)
+        self.transcript = Transcript(
+            MessageActions(context, self.session, problem_actions, pictures)
+        )
         self.find_bar = FindBar(self.transcript, context.tasks, self.composer.editor.setFocus)
-        self.engine_notices = EngineNotices(context, mends)
+        self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
-        self.own_answers = OwnAnswers(context, self.session, self.composer.think)
+        self.chat_settings = ChatSettings(context, self.session, self.composer.think)
         self._editing = Notice()
         self._welcome = Welcome(
             self._suggest, lambda chat_id: context.start(self.session.open(chat_id))
@@ -126,12 +128,12 @@ class ChatPage(QFrame):
         self.composer.changed.connect(self._read_ahead)
         self.session.answers_changed.connect(self._read_ahead)
         self.composer.editor.edit_wanted.connect(self._edit_last)
-        self.top_bar.chat_settings.clicked.connect(self.own_answers.edit)
+        self.top_bar.chat_settings.clicked.connect(self.chat_settings.edit)
         self.transcript.typed.connect(self._type)
         self.transcript.failed.connect(self.notice.warn)
         QShortcut(Qt.Key.Key_Escape, self).activated.connect(self._escape)
         self.session.sent.connect(self._show_editing)
-        services.chats.shelf.purged.listen(lambda gone: self.drop_news())
+        services.chats.chat_list.purged.listen(lambda gone: self.drop_news())
         services.chats.reshaped.listen(self._on_reshaped)
         services.chats.reply_changed.listen(self._on_reply_changed)
         services.chats.reply_ended.listen(self._on_reply_ended)
@@ -168,7 +170,7 @@ class ChatPage(QFrame):
             if session.conversation
             else Chat(TEMPORARY, "", now, now, session.answers)
         )
-        self._services.chats.ahead.follow(
+        self._services.chats.read_ahead.follow(
             Focus(chat, self.transcript.messages, draft.attachments, bool(draft))
         )
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Attachment, Draft, Message
+from bonsai_desktop.chat.records import TEMPORARY, Draft, Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks, until_it_works
+from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.composer.composer import Composer
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.markdown.growing import load_parser
+from bonsai_desktop.ui.markdown.incremental import load_parser
 
 DRAFT_SAVE_MS = 400
 # At quitting, for files that are still being read.
@@ -23,6 +24,8 @@ LAST_READ_SECONDS = 3.0
 
 
 class Session(QObject):
+    """The chat and the draft that one window shows."""
+
     switched = Signal()
     sent = Signal()
     answers_changed = Signal()
@@ -62,10 +65,10 @@ class Session(QObject):
         self._save_timer.timeout.connect(lambda: context.start(self._save_or_keep_trying()))
         composer.changed.connect(self._on_edit)
         composer.submitted.connect(self._submit)
-        composer.tray.removed.connect(lambda gone: context.start(self._release(gone)))
+        composer.strip.removed.connect(lambda gone: context.start(self._release(gone)))
         self._chats.listed.listen(self._leave_if_deleted)
         self._chats.reloaded.listen(lambda: context.start(self._take_restored_draft()))
-        self._chats.shelf.purged.listen(self._on_purge)
+        self._chats.chat_list.purged.listen(self._on_purge)
 
     @property
     def chat_id(self) -> str:
@@ -130,11 +133,11 @@ class Session(QObject):
 
     async def _attach(self, files: Sequence[Path]) -> bool:
         """Changes to a model that sees if they need one, and returns whether all could be read."""
-        tray, library = self._composer.tray, self._context.services.library
+        strip, library = self._composer.strip, self._context.services.library
         self._composer.attach(files)
-        readable = await tray.settled()
+        readable = await strip.settled()
         model, seeing = self._context.model(), library.best_that_sees()
-        to_see = any(a.scans or not a.is_document for a in tray.attachments)
+        to_see = any(a.scans or not a.is_document for a in strip.attachments)
         if to_see and model and not model.sees and seeing and not library.wanted:
             await library.choose(seeing)
         return readable
@@ -145,7 +148,7 @@ class Session(QObject):
 
     async def edit(self, message: Message, begun: Draft | None = None) -> None:
         self._stop_waiting()
-        await self._composer.tray.settled()
+        await self._composer.strip.settled()
         async with self._in_order:
             if not self.conversation or self.conversation.find(message.id) is not message:
                 return
@@ -224,7 +227,7 @@ class Session(QObject):
             self._context.start(self.open(NEW_CHAT))
 
     def _submit(self) -> None:
-        if not self._composer.tray.is_reading:
+        if not self._composer.strip.is_reading:
             self._context.start(self._send_in_order(self._take_text()))
         elif not self._waiting:
             self._waiting = self._context.tasks.start(self._send_once_read())
@@ -234,7 +237,7 @@ class Session(QObject):
         composer = self._composer
         composer.waiting.show_text(_("It will be sent once its files are read."))
         try:
-            readable = await composer.tray.settled()
+            readable = await composer.strip.settled()
         finally:
             self._waiting = None
             composer.waiting.hide()
@@ -259,14 +262,14 @@ class Session(QObject):
     async def _send(self, text: str, *, keep_draft: bool) -> None:
         composer = self._composer
         await load_parser()
-        if composer.tray.chips:
+        if composer.strip.chips:
             await self._check()
-        if composer.tray.is_reading or not composer.obstacle.isHidden():
+        if composer.strip.is_reading or not composer.obstacle.isHidden():
             composer.put_back(Draft(text))
             return
-        if not (draft := Draft(text, composer.tray.attachments)):
+        if not (draft := Draft(text, composer.strip.attachments)):
             return
-        composer.tray.set_attachments(())
+        composer.strip.set_attachments(())
         try:
             await self._store(draft, keep_draft=keep_draft)
         except BonsaiError:
@@ -312,13 +315,13 @@ class Session(QObject):
             draft,
             None,
         )
-        self._composer.tray.temporary = self.temporary
+        self._composer.strip.temporary = self.temporary
         self._composer.set_draft(draft)
         self._composer.refusals.hide()
         self.switched.emit()
 
     def _leave_files_to_be_read(self) -> None:
-        for reading in self._composer.tray.hand_over_reading():
+        for reading in self._composer.strip.hand_over_reading():
             self._adopting.start(self._adopt(self.chat_id, reading))
 
     async def _adopt(self, chat_id: str, reading: asyncio.Task[Attachment | None]) -> None:
@@ -326,7 +329,7 @@ class Session(QObject):
         if attachment := await reading:
             async with self._in_order:
                 if chat_id == self.chat_id:
-                    self._composer.tray.restore((attachment,))
+                    self._composer.strip.restore((attachment,))
                 else:
                     draft = await self._chats.draft(chat_id)
                     await self._chats.save_draft(

@@ -6,14 +6,14 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
-from bonsai_desktop.engine.status import State
+from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
+from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.widgets import (
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
     Label,
@@ -101,7 +101,9 @@ class TopBar(QFrame):
 
     def _show_status(self) -> None:
         status, colours = self._engine.status, theme.colours()
-        colour = {State.READY: colours.accent, State.FAILED: colours.warning}.get(status.state)
+        colour = {EngineState.READY: colours.accent, EngineState.FAILED: colours.warning}.get(
+            status.state
+        )
         model, running, text = self._context.model(), self._engine.running, status.text
         if model and model.server:
             colour = colours.warning

@@ -10,13 +10,15 @@ from PySide6.QtWidgets import QFrame
 from bonsai_desktop.chat.records import TEMPORARY
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.widgets import Button, Label, centred, column, frame, row
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import Button, Label, centred, column, frame, row
 
 ROOM_FOR_TITLE, ROOM_FOR_SUGGESTIONS = 60, 280
 
 
 class Welcome(QFrame):
+    """What an empty chat shows."""
+
     def __init__(self, suggest: Callable[[str], None], begin: Callable[[str], None]) -> None:
         """`begin` takes NEW_CHAT or TEMPORARY."""
         super().__init__()

@@ -6,18 +6,18 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
-from bonsai_desktop.chat.attachments import FILE_PATTERNS
 from bonsai_desktop.chat.records import Draft
+from bonsai_desktop.documents.attachments import FILE_PATTERNS
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.system.units import pages
-from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.dialogs import choose_files
+from bonsai_desktop.ui.common.notice import Notice, Offer
+from bonsai_desktop.ui.common.widgets import Button, ElidedLabel, Label, column, row, set_tip
+from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
-from bonsai_desktop.ui.composer.tray import Tray
-from bonsai_desktop.ui.dialogs import choose_files
-from bonsai_desktop.ui.notice import Notice, Offer
-from bonsai_desktop.ui.widgets import Button, ElidedLabel, Label, column, row, set_tip
 
 SHOWN_REFUSALS = 8
 ROOM_FOR_WORDS = 380
@@ -27,9 +27,9 @@ class Composer(QFrame):
     submitted = Signal()
     changed = Signal()
 
-    def __init__(self, tray: Tray) -> None:
+    def __init__(self, strip: AttachmentStrip) -> None:
         super().__init__()
-        self.tray = tray
+        self.strip = strip
         self.editor = Editor()
         # Why the message cannot go as it is.
         self.obstacle = Notice()
@@ -47,29 +47,29 @@ class Composer(QFrame):
         self.think.setCheckable(True)
         self.think.hide()
         buttons = row(attach, self.think, None, self.fullness, self.stop, self.send)
-        parts = (self.refusals, self.obstacle, tray, self.editor, self.waiting, buttons)
+        parts = (self.refusals, self.obstacle, strip, self.editor, self.waiting, buttons)
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
         self.setProperty("kind", "composer")
         self.editor.submitted.connect(self._submit)
         self.editor.attached.connect(self.attach)
         self.editor.textChanged.connect(self.changed)
-        tray.changed.connect(self.changed)
-        tray.refused.connect(self._show_refusal)
+        strip.changed.connect(self.changed)
+        strip.refused.connect(self._show_refusal)
         self.changed.connect(self._update_buttons)
         self._update_buttons()
 
     @property
     def draft(self) -> Draft:
-        return Draft(self.editor.toPlainText(), self.tray.attachments)
+        return Draft(self.editor.toPlainText(), self.strip.attachments)
 
     def set_draft(self, draft: Draft) -> None:
-        self.tray.set_attachments(draft.attachments)
+        self.strip.set_attachments(draft.attachments)
         self.editor.setPlainText(draft.text)
         self.editor.moveCursor(QTextCursor.MoveOperation.End)
 
     def put_back(self, draft: Draft) -> None:
         """In front of whatever has been typed or attached meanwhile."""
-        self.tray.restore(draft.attachments)
+        self.strip.restore(draft.attachments)
         if draft.text:
             typed = self.editor.toPlainText()
             self.editor.setPlainText(f"{draft.text}\n{typed}" if typed else draft.text)
@@ -83,7 +83,7 @@ class Composer(QFrame):
     def attach(self, incoming: Iterable[Incoming]) -> None:
         self.refusals.hide()
         for item in incoming:
-            self.tray.add(item)
+            self.strip.add(item)
         self.editor.setFocus()
 
     def choose_files(self) -> None:
@@ -113,7 +113,7 @@ class Composer(QFrame):
         self.editor.setFocus()
 
     def _has_content(self) -> bool:
-        return bool(self.tray.chips or self.editor.toPlainText().strip())
+        return bool(self.strip.chips or self.editor.toPlainText().strip())
 
     def _submit(self) -> None:
         if self._has_content() and self.obstacle.isHidden():
@@ -129,8 +129,8 @@ class Composer(QFrame):
     def set_obstacle(self, text: str, offers: list[Offer]) -> None:
         if not text:
             self.obstacle.hide()
-        elif self.obstacle.isHidden() or (text, self.tray.attachments) != self._obstructed:
-            self._obstructed = text, self.tray.attachments
+        elif self.obstacle.isHidden() or (text, self.strip.attachments) != self._obstructed:
+            self._obstructed = text, self.strip.attachments
             self.obstacle.tell(text, offers, kind="warning", closable=False)
         self._update_buttons()
 

@@ -21,6 +21,8 @@ class Style(Flag):
 
 
 class Run(NamedTuple):
+    """Text in one style."""
+
     text: str
     style: Style = Style.PLAIN
     link: str = ""
@@ -37,6 +39,8 @@ def prose(runs: Runs) -> str:
 
 
 class Kind(Enum):
+    """Of a piece."""
+
     TEXT = auto()
     # Of plain text.
     LINE = auto()
@@ -49,6 +53,8 @@ class Kind(Enum):
 
 
 class Piece(NamedTuple):
+    """A paragraph, a line of code or a table's row."""
+
     kind: Kind
     runs: Runs = ()
     # How many lists and quotes it stands in, and which of those levels are quotes.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame
 
-from bonsai_desktop.engine.advice import Fit, Judgement
+from bonsai_desktop.engine.setup.advice import Fit, Judgement
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.widgets import ElidedLabel, Item, Label, column, frame, row
+from bonsai_desktop.ui.common.widgets import ElidedLabel, Item, Label, column, frame, row
 
 
 def model_card(

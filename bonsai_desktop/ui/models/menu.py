@@ -6,30 +6,32 @@ from PySide6.QtWidgets import QWidget
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages, size_text
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import confirm, show_text
-from bonsai_desktop.ui.widgets import add_item, popup_menu
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import confirm, show_text
+from bonsai_desktop.ui.common.widgets import add_item, popup_menu
 
 
 def show_menu(context: Context, model: Model, button: QWidget) -> None:
-    keeper, window = context.services.keeper, button.window()
+    model_files, window = context.services.model_files, button.window()
 
     async def ask_to_delete() -> None:
         question = _("Delete {model}? This frees {size}. Your chats stay.")
-        question = question.format(model=model.title, size=size_text(await keeper.frees(model)))
-        confirm(window, question, _("Delete"), lambda: context.start(keeper.delete(model)))
+        question = question.format(
+            model=model.title, size=size_text(await model_files.frees(model))
+        )
+        confirm(window, question, _("Delete"), lambda: context.start(model_files.delete(model)))
 
     menu = popup_menu(window)
     add_item(menu, _("Details"), lambda: show_text(window, model.title, details(model)))
     add_item(menu, _("Show in folder"), lambda: context.show_folder(model.path.parent))
     if not model.problem:
-        add_item(menu, _("Make a copy"), lambda: context.start(keeper.copy(model)))
+        add_item(menu, _("Make a copy"), lambda: context.start(model_files.copy(model)))
     menu.addSeparator()
     if model.source:
         add_item(
             menu,
             _("Remove from the list (the file stays)"),
-            lambda: context.start(keeper.delete(model)),
+            lambda: context.start(model_files.delete(model)),
         )
     elif model.available:
         add_item(menu, _("Delete…"), lambda: context.start(ask_to_delete()))

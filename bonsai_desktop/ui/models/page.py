@@ -10,23 +10,20 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from bonsai_desktop.engine.advice import Fit, Judgement
+from bonsai_desktop.engine.setup.advice import Fit, Judgement
 from bonsai_desktop.models import catalogue
-from bonsai_desktop.models.keeper import COPY_JOB, MOVE_JOB
+from bonsai_desktop.models.files import COPY_JOB, MOVE_JOB
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
+from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import choose_files, choose_folder
-from bonsai_desktop.ui.job_view import JobList
-from bonsai_desktop.ui.models.cards import model_card, verdict
-from bonsai_desktop.ui.models.menu import show_menu
-from bonsai_desktop.ui.models.search import Search
-from bonsai_desktop.ui.pages import ScrollPage, section
-from bonsai_desktop.ui.widgets import (
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import choose_files, choose_folder
+from bonsai_desktop.ui.common.download_view import JobList
+from bonsai_desktop.ui.common.scroll_page import ScrollPage, section
+from bonsai_desktop.ui.common.widgets import (
     Button,
     Item,
     Label,
@@ -38,6 +35,9 @@ from bonsai_desktop.ui.widgets import (
     popup_menu,
     row,
 )
+from bonsai_desktop.ui.models.cards import model_card, verdict
+from bonsai_desktop.ui.models.menu import show_menu
+from bonsai_desktop.ui.models.search import Search
 
 
 class ModelsPage(ScrollPage):
@@ -114,7 +114,7 @@ class ModelsPage(ScrollPage):
             self._listing = self._context.tasks.start(self._list())
 
     async def _list(self) -> None:
-        advisor = await self._services.outfitter.advisor()
+        advisor = await self._services.model_setup.advisor()
         library = self._library
         local = [
             model
@@ -125,7 +125,7 @@ class ModelsPage(ScrollPage):
         wanted = [
             e
             for e in catalogue.entries()
-            if e.name not in have and not self._services.getter.is_downloading(e)
+            if e.name not in have and not self._services.downloader.is_downloading(e)
         ]
         judged = await asyncio.to_thread(
             lambda: {model.path: advisor.judge(model) for model in local}
@@ -218,11 +218,11 @@ class ModelsPage(ScrollPage):
 
     def _download(self, judgement: Judgement) -> None:
         async def get() -> None:
-            await self._services.outfitter.get_engine(judgement)
+            await self._services.model_setup.get_engine(judgement)
             assert judgement.model.variant
             # A failure shows on the download's own card.
             with contextlib.suppress(BonsaiError):
-                await self._services.getter.get(judgement.model.variant)
+                await self._services.downloader.get(judgement.model.variant)
 
         self.notice.hide()
         self.verticalScrollBar().setValue(0)
@@ -230,7 +230,7 @@ class ModelsPage(ScrollPage):
 
     def _move(self) -> None:
         async def move(place: Path) -> None:
-            job = await self._services.keeper.move_to(place)
+            job = await self._services.model_files.move_to(place)
             # A failure shows on the job's own card.
             with contextlib.suppress(BonsaiError):
                 await job.outcome()

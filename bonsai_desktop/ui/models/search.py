@@ -8,22 +8,24 @@ from typing import Any
 
 from PySide6.QtWidgets import QFrame
 
-from bonsai_desktop.engine.advice import Fit, Judgement
+from bonsai_desktop.engine.setup.advice import Fit, Judgement
 from bonsai_desktop.models.catalogue import HubFile
 from bonsai_desktop.models.hub import repo_in
 from bonsai_desktop.models.repository import Offering, inspect, offerings
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import GoneError
+from bonsai_desktop.system.net.network import GoneError
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.scroll_page import section
+from bonsai_desktop.ui.common.widgets import Button, Item, Label, clear, column, fill, row
 from bonsai_desktop.ui.models.cards import model_card, plain_card
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.pages import section
-from bonsai_desktop.ui.widgets import Button, Item, Label, clear, column, fill, row
 
 
 class Search(QFrame):
+    """Finds models on the hub."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._services = context, context.services
@@ -98,7 +100,7 @@ class Search(QFrame):
 
     async def _judge(self, offering: Offering) -> list[Item]:
         model, files = await inspect(offering, self._services.hub)
-        judgement = (await self._services.outfitter.advisor()).judge(model)
+        judgement = (await self._services.model_setup.advisor()).judge(model)
         facts = [
             size_text(judgement.download_size),
             *([judgement.route.build.title] if judgement.route else []),
@@ -110,7 +112,7 @@ class Search(QFrame):
 
     async def _get(self, judgement: Judgement, files: list[HubFile]) -> None:
         self.hide()
-        await self._services.outfitter.get_engine(judgement)
+        await self._services.model_setup.get_engine(judgement)
         # A failure shows on the download's own card.
         with contextlib.suppress(BonsaiError):
-            await self._services.getter.download_files(judgement.model.title, files).outcome()
+            await self._services.downloader.download_files(judgement.model.title, files).outcome()

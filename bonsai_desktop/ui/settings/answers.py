@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit
 
-from bonsai_desktop.chat import answers
+from bonsai_desktop.chat import reply_settings
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import Fold, ScrollPage, card, described
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card, described
+from bonsai_desktop.ui.common.widgets import Button, Choice, Label, column, frame, row
 from bonsai_desktop.ui.settings.tiles import Tiles
-from bonsai_desktop.ui.widgets import Button, Choice, Label, column, frame, row
 
 
 def _help() -> dict[str, str]:
@@ -60,14 +60,14 @@ class AnswersForm(QFrame):
         }
         self._styles = Tiles(styles, self._choose_style)
         self.instructions = QPlainTextEdit(tabChangesFocus=True)
-        self.instructions.setAccessibleName(answers.label_of("instructions"))
+        self.instructions.setAccessibleName(reply_settings.label_of("instructions"))
         self.instructions.setFixedHeight(theme.px(96))
         self.instructions.textChanged.connect(self._edit_instructions)
         about = _(
             "What the model is told before every chat. {date} becomes the day the chat began."
         )
         instructions = described(
-            answers.label_of("instructions"), about, self._reset_button("instructions")
+            reply_settings.label_of("instructions"), about, self._reset_button("instructions")
         )
         rows = (self._field(name, words) for name, words in _help().items())
         parts = (
@@ -81,7 +81,7 @@ class AnswersForm(QFrame):
 
     def show_values(self) -> None:
         for name, field in self.fields.items():
-            variable = answers.VARIABLES.get(name, "")
+            variable = reply_settings.VARIABLES.get(name, "")
             field.setText(os.environ.get(variable) or self._typed.get(name, ""))
             field.setEnabled(not os.environ.get(variable))
             self._errors[name].show_text(
@@ -94,30 +94,32 @@ class AnswersForm(QFrame):
         self._show_what_applies()
 
     def _usual_instructions(self) -> str:
-        return self._inherited.get("instructions", answers.DEFAULT_INSTRUCTIONS)
+        return self._inherited.get("instructions", reply_settings.DEFAULT_INSTRUCTIONS)
 
     def _show_what_applies(self) -> None:
-        both = answers.layered(self._inherited, self._typed)
+        both = reply_settings.layered(self._inherited, self._typed)
         self._styles.mark(both.get("style", "balanced"))
         usual: dict[str, object] = {
             "max_tokens": _("No limit"),
             "seed": _("Random"),
             "stop": _("None"),
         }
-        usual["thinking_budget"] = answers.THINKING_BUDGET
+        usual["thinking_budget"] = reply_settings.THINKING_BUDGET
         if (model := self._context.model()) and not model.server:
             with contextlib.suppress(BonsaiError):
-                usual |= answers.usual_sampling(model, answers.read_answers(both, os.environ))
+                usual |= reply_settings.usual_sampling(
+                    model, reply_settings.read_reply_settings(both, os.environ)
+                )
         for name, field in self.fields.items():
             field.setPlaceholderText(str(both.get(name) or usual.get(name, "")))
 
     def _field(self, name: str, words: str) -> QFrame:
         self.fields[name] = field = QLineEdit()
         self._errors[name] = Label(kind="problem", wrap=True)
-        field.setAccessibleName(answers.label_of(name))
+        field.setAccessibleName(reply_settings.label_of(name))
         field.setFixedWidth(theme.px(104))
         field.textEdited.connect(functools.partial(self._edit, name))
-        line = described(answers.label_of(name), words, field, self._reset_button(name))
+        line = described(reply_settings.label_of(name), words, field, self._reset_button(name))
         return frame("", column(line, self._errors[name], spacing=2, margins=(0, 4, 0, 4)))
 
     def _reset_button(self, name: str) -> Button:
@@ -126,12 +128,12 @@ class AnswersForm(QFrame):
             self.show_values()
 
         button = Button(_("Reset"), reset, "quiet")
-        button.setAccessibleName(_("Reset {name}").format(name=answers.label_of(name)))
+        button.setAccessibleName(_("Reset {name}").format(name=reply_settings.label_of(name)))
         return button
 
     def _edit(self, name: str, text: str) -> None:
         try:
-            answers.read_answers({name: text}, {})
+            reply_settings.read_reply_settings({name: text}, {})
         except BonsaiError as problem:
             self._errors[name].show_text(str(problem))
         else:
@@ -199,7 +201,9 @@ class AnswersForm(QFrame):
 
     def _keep_preset(self) -> None:
         if name := self.preset_name.text().strip():
-            self._settings.values.presets[name] = answers.layered(self._inherited, self._typed)
+            self._settings.values.presets[name] = reply_settings.layered(
+                self._inherited, self._typed
+            )
             self._context.start(self._settings.save())
             self.preset_name.clear()
             self._list_presets(name)

@@ -6,14 +6,16 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.widgets import set_tip
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import set_tip
 
 # Label, amount, and the name of a theme colour.
 Part = tuple[str, float, str]
 
 
 class Bar(QWidget):
+    """A bar of coloured shares."""
+
     def __init__(self) -> None:
         super().__init__()
         self.parts: Sequence[Part] = ()

@@ -12,13 +12,13 @@ from bonsai_desktop.engine.builds.choice import why
 from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import choose_folder
-from bonsai_desktop.ui.job_view import JobView
-from bonsai_desktop.ui.pages import Fold, ScrollPage, card, described, section
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import choose_folder
+from bonsai_desktop.ui.common.download_view import JobView
+from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card, described, section
+from bonsai_desktop.ui.common.widgets import Button, Choice, Label, clear, column, row
 from bonsai_desktop.ui.settings.engine_builds import BuildCards
 from bonsai_desktop.ui.settings.engine_log import EngineLog
-from bonsai_desktop.ui.widgets import Button, Choice, Label, clear, column, row
 
 IDLE_MINUTES = (5, 15, 30, 60, 240)
 
@@ -41,7 +41,7 @@ class EnginePage(ScrollPage):
         self.content.addLayout(self._builds)
         self.add(self._advanced_card())
         self._engine.changed.listen(self._refresh)
-        self._engine.supply.changed.listen(self._refresh)
+        self._engine.build_manager.changed.listen(self._refresh)
         context.services.jobs.changed.listen(self._refresh)
         context.services.jobs.progressed.listen(lambda job: self._show_progress())
 
@@ -97,11 +97,11 @@ class EnginePage(ScrollPage):
         self._listing = self._context.tasks.start(self._list_builds())
 
     async def _list_builds(self) -> None:
-        supply, jobs = self._engine.supply, self._context.services.jobs
+        build_manager, jobs = self._engine.build_manager, self._context.services.jobs
         hardware = await self._engine.survey.known()
         self.subtitle.show_text(hardware.summary())
         try:
-            installed = await supply.installed()
+            installed = await build_manager.installed()
         except BonsaiError:
             # The state above says what is wrong with LLAMA_SERVER_BIN.
             return
@@ -114,8 +114,8 @@ class EnginePage(ScrollPage):
         elif offered := [build for build in published.offered(hardware) if build.id not in have]:
             widgets.append(section(_("Available for this computer")))
             for build in offered:
-                job = supply.job_for(build)
-                replaced = build.id in supply.replaced and (not job or job.problem)
+                job = build_manager.job_for(build)
+                replaced = build.id in build_manager.replaced and (not job or job.problem)
                 widgets.append(
                     JobView(jobs, job) if job and not replaced else cards.available(build)
                 )
@@ -147,7 +147,7 @@ class EnginePage(ScrollPage):
 
     async def add_own(self, folder: Path) -> None:
         self.notice.tell(_("Checking that engine…"), closable=False)
-        await self._engine.supply.add_own(folder)
+        await self._engine.build_manager.add_own(folder)
         self.notice.hide()
         if self._engine.status.problem:
             self._restart()

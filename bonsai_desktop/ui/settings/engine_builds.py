@@ -6,16 +6,16 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from bonsai_desktop.engine.builds import published
 from bonsai_desktop.engine.builds.build import Build, Family, Origin
+from bonsai_desktop.engine.builds.manager import Probed
 from bonsai_desktop.engine.builds.published import Published
 from bonsai_desktop.engine.faults import EngineFaultError, what_happened
-from bonsai_desktop.engine.supply import Probed
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import confirm
-from bonsai_desktop.ui.pages import card, described
-from bonsai_desktop.ui.widgets import Button, Item, Label
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import confirm
+from bonsai_desktop.ui.common.scroll_page import card, described
+from bonsai_desktop.ui.common.widgets import Button, Item, Label
 
 
 class BuildCards:
@@ -57,7 +57,7 @@ class BuildCards:
         if build.release.superseded:
             label = _("Go back to this") if self._has_kin(build) else _("Download")
             facts.append(_("The earlier version, in case the newer one gives trouble"))
-        if build.id in self._engine.supply.replaced:
+        if build.id in self._engine.build_manager.replaced:
             label, replaced = _("Get the publisher's current file"), True
             facts = [
                 _(
@@ -84,7 +84,7 @@ class BuildCards:
         await self._restart()
 
     async def _get(self, build: Published, as_published_now: bool) -> None:
-        job = self._engine.supply.download(build, as_published_now=as_published_now)
+        job = self._engine.build_manager.download(build, as_published_now=as_published_now)
         # A failure shows on the download's own card.
         with contextlib.suppress(BonsaiError):
             await job.outcome()
@@ -94,7 +94,7 @@ class BuildCards:
     def _remove(self, build: Build) -> None:
         async def remove() -> None:
             async with self._engine.unloaded():
-                await self._engine.supply.remove(build)
+                await self._engine.build_manager.remove(build)
             await self._restart()
 
         if build.origin is not Origin.DOWNLOADED:

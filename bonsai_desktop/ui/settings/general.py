@@ -8,11 +8,11 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSystemTrayIcon
 
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
+from bonsai_desktop.ui.common.widgets import Choice
 from bonsai_desktop.ui.settings.startup import startup_cards
-from bonsai_desktop.ui.widgets import Choice
 
 
 class GeneralPage(ScrollPage):

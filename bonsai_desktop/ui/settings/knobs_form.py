@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit
 
-from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import EFFORTS, SPECS, label_of, overruled
 from bonsai_desktop.engine.planning.planner import kv_types_for
 from bonsai_desktop.system.fields import switch
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.widgets import Choice, ElidedLabel, column, frame
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import Choice, ElidedLabel, column, frame
 
 CELL = 170
 _LISTS = ("kv_type", "backend", "effort")

@@ -5,15 +5,17 @@ import math
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from bonsai_desktop.engine import tuner
+from bonsai_desktop.engine.setup import tuner
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.widgets import Button, Label, clear, column, fill, row
 from bonsai_desktop.ui.settings.bars import Bar
-from bonsai_desktop.ui.widgets import Button, Label, clear, column, fill, row
 
 
 class Measuring(QFrame):
+    """The card that shows the measuring of this computer."""
+
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.results: list[tuner.Result] = []

@@ -9,27 +9,27 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSlider
 
 from bonsai_desktop.engine import environment
-from bonsai_desktop.engine.head_shrinker import plan_with_smaller_head
-from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import command_line
 from bonsai_desktop.engine.planning.planner import uses_tiers
 from bonsai_desktop.engine.planning.tiered_line import recipes
+from bonsai_desktop.engine.setup.head_shrinker import plan_with_smaller_head
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.dialogs import show_text
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.pages import Fold, ScrollPage, card
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import show_text
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card
+from bonsai_desktop.ui.common.widgets import Button, Label, column, frame, row
 from bonsai_desktop.ui.settings.knobs_form import KnobsForm
 from bonsai_desktop.ui.settings.measuring import Measuring
 from bonsai_desktop.ui.settings.memory_map import MemoryMap
 from bonsai_desktop.ui.settings.resume import ResumeCard
 from bonsai_desktop.ui.settings.smaller_head import SmallerHeadCard
 from bonsai_desktop.ui.settings.tiles import Tiles
-from bonsai_desktop.ui.widgets import Button, Label, column, frame, row
 
 
 class MemoryPage(ScrollPage):

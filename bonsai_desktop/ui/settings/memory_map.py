@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from PySide6.QtWidgets import QFrame, QGridLayout
 
 from bonsai_desktop.engine.hardware import Hardware
-from bonsai_desktop.engine.planning.plan import Plan, Use
+from bonsai_desktop.engine.planning.plan import MemoryUse, Plan
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text, pages
+from bonsai_desktop.ui.common.widgets import ElidedLabel, Label, clear, column, row
 from bonsai_desktop.ui.settings.bars import Bar, Part
-from bonsai_desktop.ui.widgets import ElidedLabel, Label, clear, column, row
 
 _COLOURS = {
-    Use.MODEL: "accent",
-    Use.CHAT: "blue",
-    Use.PICTURES: "warning",
-    Use.WORKING: "quiet",
-    Use.RECENT_CHATS: "purple",
+    MemoryUse.MODEL: "accent",
+    MemoryUse.CHAT: "blue",
+    MemoryUse.PICTURES: "warning",
+    MemoryUse.WORKING: "quiet",
+    MemoryUse.RECENT_CHATS: "purple",
 }
 
 
@@ -64,12 +64,12 @@ class MemoryMap(QFrame):
         self._reasons.setText(" ".join(plan.reasons))
 
 
-def _parts(uses: Mapping[Use, float], chat: str) -> list[Part]:
+def _parts(uses: Mapping[MemoryUse, float], chat: str) -> list[Part]:
     labels = {
-        Use.MODEL: _("Model"),
-        Use.CHAT: chat,
-        Use.PICTURES: _("Image reader"),
-        Use.WORKING: _("Working"),
-        Use.RECENT_CHATS: _("Room for recent chats"),
+        MemoryUse.MODEL: _("Model"),
+        MemoryUse.CHAT: chat,
+        MemoryUse.PICTURES: _("Image reader"),
+        MemoryUse.WORKING: _("Working"),
+        MemoryUse.RECENT_CHATS: _("Room for recent chats"),
     }
-    return [(labels[use], uses[use], _COLOURS[use]) for use in Use if uses.get(use, 0) >= 1]
+    return [(labels[use], uses[use], _COLOURS[use]) for use in MemoryUse if uses.get(use, 0) >= 1]

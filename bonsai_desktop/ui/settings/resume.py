@@ -5,12 +5,12 @@ import asyncio
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
-from bonsai_desktop.engine.resume.trial import Verdict
+from bonsai_desktop.engine.launching.save_test import SaveSupport
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import card, described
-from bonsai_desktop.ui.widgets import Choice, Label, column
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import card, described
+from bonsai_desktop.ui.common.widgets import Choice, Label, column
 
 CAPS_GB = (2, 5, 10, 20, 50, 100)
 
@@ -58,13 +58,13 @@ class ResumeCard(QFrame):
         )
         if slot.cap and (running := self._engine.running):
             said += {
-                Verdict.FAILS: [
+                SaveSupport.FAILS: [
                     _(
                         "This engine cannot save chats with these settings, "
                         "so recent ones stay ready in memory instead."
                     )
                 ],
-                Verdict.NOT_WITH_PROJECTOR: [
+                SaveSupport.NOT_WITH_PROJECTOR: [
                     _("This engine cannot save chats that have pictures.")
                 ],
             }.get(running.saves, [])

@@ -7,15 +7,15 @@ from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import ScrollPage, section
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import ScrollPage, section
+from bonsai_desktop.ui.common.widgets import Action, Button, Choice, column, frame, icon_button, row
 from bonsai_desktop.ui.settings.answers import AnswersPage
 from bonsai_desktop.ui.settings.engine import EnginePage
 from bonsai_desktop.ui.settings.general import GeneralPage
 from bonsai_desktop.ui.settings.memory import MemoryPage
 from bonsai_desktop.ui.settings.servers import ServersPage
 from bonsai_desktop.ui.settings.your_data import YourDataPage
-from bonsai_desktop.ui.widgets import Action, Button, Choice, column, frame, icon_button, row
 
 
 class SettingsScreen(QFrame):

@@ -5,15 +5,15 @@ import os
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
-from bonsai_desktop.engine import remote
+from bonsai_desktop.engine.protocol import remote
 from bonsai_desktop.models import hub
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import host_of
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.system.net.network import host_of
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
+from bonsai_desktop.ui.common.widgets import Button, Label, row
 from bonsai_desktop.ui.settings.sharing import SharingCard, kept_in_file
-from bonsai_desktop.ui.widgets import Button, Label, row
 
 
 class ServersPage(ScrollPage):

@@ -2,14 +2,14 @@
 
 from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QPlainTextEdit
 
+from bonsai_desktop.system.api_switch import EVERYWHERE, KEY, ApiAddress
 from bonsai_desktop.system.fields import read_field, whole
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.network import LOOPBACK
-from bonsai_desktop.system.sharing import EVERYWHERE, KEY, Place
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import described
-from bonsai_desktop.ui.widgets import (
+from bonsai_desktop.system.net.network import LOOPBACK
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import described
+from bonsai_desktop.ui.common.widgets import (
     Button,
     Choice,
     ElidedLabel,
@@ -96,7 +96,7 @@ class SharingCard(QFrame):
         if place:
             await self._show_place(place)
 
-    async def _show_place(self, place: Place) -> None:
+    async def _show_place(self, place: ApiAddress) -> None:
         url, key, model = f"{place.url}/v1", place.key or ANY_KEY, self._context.model()
         name = self._services.library.short_name(model) if model else ""
         self.address.setText(url)

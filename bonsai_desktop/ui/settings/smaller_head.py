@@ -2,15 +2,15 @@
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from bonsai_desktop.engine.head_shrinker import Step
-from bonsai_desktop.engine.ladder import Attempt
+from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.plan import Plan
+from bonsai_desktop.engine.setup.head_shrinker import ShrinkStep
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages, size_text
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.notice import Notice
-from bonsai_desktop.ui.pages import card
-from bonsai_desktop.ui.widgets import Button, Label, column, row
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.scroll_page import card
+from bonsai_desktop.ui.common.widgets import Button, Label, column, row
 
 
 class SmallerHeadCard(QFrame):
@@ -56,7 +56,7 @@ class SmallerHeadCard(QFrame):
         self._cancel.setVisible(busy)
         self._bar.setVisible(busy)
         # The test has no measure, so the bar only moves.
-        self._bar.setMaximum(100 if shrinker.step is Step.WRITING else 0)
+        self._bar.setMaximum(100 if shrinker.step is ShrinkStep.WRITING else 0)
         self._bar.setValue(shrinker.percent)
         self._words.setText(self._text())
         self._card.setVisible(busy or bool(self._offer))
@@ -66,15 +66,15 @@ class SmallerHeadCard(QFrame):
         if problem := self._shrinker.problem:
             text = _("{problem} Your model is unchanged.").format(problem=problem)
             self._outcome.tell(text, kind="warning", details=problem.details)
-        elif self._shrinker.step is Step.DONE:
+        elif self._shrinker.step is ShrinkStep.DONE:
             self._offer = None
             done = _("The model is smaller now, and more of a chat runs at full speed.")
             self._outcome.tell(done)
 
     def _text(self) -> str:
-        if self._shrinker.step is Step.WRITING:
+        if self._shrinker.step is ShrinkStep.WRITING:
             return _("Writing the smaller file. You can go on chatting.")
-        if self._shrinker.step is Step.TESTING:
+        if self._shrinker.step is ShrinkStep.TESTING:
             return _("Testing the smaller file. Chats wait until that is done.")
         if not self._offer:
             return ""

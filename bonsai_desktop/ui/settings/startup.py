@@ -4,11 +4,11 @@ import asyncio
 
 from PySide6.QtWidgets import QFrame
 
-from bonsai_desktop.system import autostart
+from bonsai_desktop.system.desktop import autostart
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.pages import card, described
-from bonsai_desktop.ui.widgets import Choice
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.scroll_page import card, described
+from bonsai_desktop.ui.common.widgets import Choice
 
 
 def startup_cards(context: Context) -> list[QFrame]:

@@ -7,8 +7,8 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QSizePolicy
 
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.widgets import Action, Button, Label, column
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import Action, Button, Label, column
 
 NARROWEST = 150
 
@@ -33,6 +33,8 @@ class _Tile(Button):
 
 
 class Tiles(QFrame):
+    """A choice between a few cards."""
+
     def __init__(
         self, options: Mapping[str, tuple[str, str]], choose: Callable[[str], None]
     ) -> None:

@@ -21,12 +21,21 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import in_daemon_thread
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui import dialogs
-from bonsai_desktop.ui.context import Context
-from bonsai_desktop.ui.job_view import STEPS
-from bonsai_desktop.ui.pages import ScrollPage, card, described
+from bonsai_desktop.ui.common import dialogs
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.download_view import STEPS
+from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
+from bonsai_desktop.ui.common.widgets import (
+    Button,
+    ElidedLabel,
+    Label,
+    clear,
+    column,
+    fill,
+    frame,
+    row,
+)
 from bonsai_desktop.ui.settings.bars import Bar
-from bonsai_desktop.ui.widgets import Button, ElidedLabel, Label, clear, column, fill, frame, row
 
 _COLOURS = {
     "models": "accent",
@@ -48,7 +57,7 @@ class YourDataPage(ScrollPage):
             services.secrets,
             services.engine,
             services.library,
-            services.keeper,
+            services.model_files,
             services.jobs,
             services.sharing,
         )

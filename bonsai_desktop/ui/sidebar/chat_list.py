@@ -20,9 +20,9 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 from bonsai_desktop.chat.records import Chat
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.icons import icon
-from bonsai_desktop.ui.widgets import plain_tip
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.icons import icon
+from bonsai_desktop.ui.common.widgets import plain_tip
 
 Index = QModelIndex | QPersistentModelIndex
 # A text is a heading.
@@ -57,6 +57,8 @@ def grouped(chats: Sequence[Chat]) -> list[Entry]:
 
 
 class Entries(QAbstractListModel):
+    """The rows of the sidebar's list."""
+
     def __init__(self) -> None:
         super().__init__()
         self.items: Sequence[Entry] = []

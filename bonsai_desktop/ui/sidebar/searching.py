@@ -5,9 +5,9 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.widgets import Label, row
 from bonsai_desktop.ui.sidebar.chat_list import HIT_HEIGHT, EntryList
-from bonsai_desktop.ui.widgets import Label, row
 
 SHORTCUT = "Ctrl+K"
 
@@ -48,7 +48,9 @@ class SearchField(QLineEdit):
             while searched != self.text():
                 searched = self.text()
                 hits = (
-                    await self._context.services.chats.shelf.search(searched) if self.in_use else []
+                    await self._context.services.chats.chat_list.search(searched)
+                    if self.in_use
+                    else []
                 )
                 self.results.entries.set_items(hits)
                 self.results.setCurrentIndex(self.results.entries.index(0))

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QFrame
 
 from bonsai_desktop.chat.records import Chat
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui.context import Context
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.widgets import Action, Button, Label, column, frame, icon_button, row
 from bonsai_desktop.ui.sidebar.chat_list import ROW_HEIGHT, EntryList, grouped
 from bonsai_desktop.ui.sidebar.searching import SearchField
-from bonsai_desktop.ui.widgets import Action, Button, Label, column, frame, icon_button, row
 
 
 class Sidebar(QFrame):

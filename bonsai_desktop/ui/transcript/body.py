@@ -13,12 +13,12 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.dialogs import choose_destination, show_text
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.dialogs import choose_destination, show_text
+from bonsai_desktop.ui.common.widgets import Button, copy_button, frame, plain_tip, row
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.painting import Ground, paint
-from bonsai_desktop.ui.widgets import Button, copy_button, frame, plain_tip, row
 
 NEARLY_ALL = 0.9
 FORMULA_CHECK_MS = 30
@@ -27,6 +27,8 @@ Span = tuple[int, int]
 
 
 class Body(QWidget):
+    """The widget that draws one message's text."""
+
     # A formula has arrived and changed the height.
     resized = Signal()
     failed = Signal(BonsaiError)

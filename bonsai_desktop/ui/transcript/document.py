@@ -19,8 +19,8 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.chat.store.words import places
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.markdown.growing import Growing, GrowingMarkdown, GrowingPlainText
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.markdown.incremental import Growing, GrowingMarkdown, GrowingPlainText
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.formulas import (
@@ -40,6 +40,8 @@ _DOUBLE = re.compile("[\U00010000-\U0010ffff]")
 
 
 class Placed(NamedTuple):
+    """A piece, and where it stands in the document."""
+
     piece: Piece
     # Where the document ended before this piece, and where its own text starts.
     cut: int

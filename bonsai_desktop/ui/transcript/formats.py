@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
 

@@ -20,7 +20,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtSvg import QSvgRenderer
 
-from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.as_text import written
 from bonsai_desktop.ui.markdown.pieces import Run, Style
 

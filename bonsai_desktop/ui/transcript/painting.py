@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.pieces import DONE, TO_DO, Kind, Piece
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument

@@ -11,18 +11,20 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
-from bonsai_desktop.chat.records import Message, State
+from bonsai_desktop.chat.records import Message, ReplyState
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
-from bonsai_desktop.ui.access import announce
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.accessibility import announce
 from bonsai_desktop.ui.transcript.clipboard import shown_text
-from bonsai_desktop.ui.transcript.rows import Desk, Row, problem_of
+from bonsai_desktop.ui.transcript.rows import Row, RowActions, problem_of
 from bonsai_desktop.ui.transcript.scroller import Scroller
 
 
 class Readable(Scroller):
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    """The transcript's support for Find, the keyboard and screen readers."""
+
+    def __init__(self, actions: RowActions) -> None:
+        super().__init__(actions)
         self._marked = ""
         self._by_key = False
         self.setAccessibleName(_("Messages"))
@@ -77,7 +79,7 @@ class Readable(Scroller):
         super().focusInEvent(event)
 
     def announce(self, reply: Message) -> None:
-        if QAccessible.isActive() and reply.state is not State.STOPPED:
+        if QAccessible.isActive() and reply.state is not ReplyState.STOPPED:
             announce(self, " ".join([shown_text(reply), str(problem_of(reply) or "")]).strip())
 
     def arranged(self) -> None:

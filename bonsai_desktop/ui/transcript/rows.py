@@ -7,18 +7,15 @@ from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
-from bonsai_desktop.chat.records import Attachment, Message, Role, State
+from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
-from bonsai_desktop.ui.document_chip import DocumentChip
-from bonsai_desktop.ui.markdown.as_text import as_text
-from bonsai_desktop.ui.notice import Notice, Offer
-from bonsai_desktop.ui.pictures import PictureLoader, Thumbnail
-from bonsai_desktop.ui.transcript.body import Body
-from bonsai_desktop.ui.transcript.clipboard import message_data
-from bonsai_desktop.ui.transcript.document import MessageDocument
-from bonsai_desktop.ui.widgets import (
+from bonsai_desktop.ui.attachments.document_chip import DocumentChip
+from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
+from bonsai_desktop.ui.common.notice import Notice, Offer
+from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
     Label,
@@ -31,6 +28,10 @@ from bonsai_desktop.ui.widgets import (
     popup_menu,
     row,
 )
+from bonsai_desktop.ui.markdown.as_text import as_text
+from bonsai_desktop.ui.transcript.body import Body
+from bonsai_desktop.ui.transcript.clipboard import message_data
+from bonsai_desktop.ui.transcript.document import MessageDocument
 
 BUBBLE_SHARE = 0.85
 BUBBLE_PADDING = 14
@@ -40,7 +41,7 @@ TILE = 96
 SHOWN_OF_THOUGHT = 1_500
 
 
-class Desk(Protocol):
+class RowActions(Protocol):
     """What a row asks of the page around it."""
 
     pictures: PictureLoader
@@ -84,14 +85,16 @@ class Aside(QFrame):
 
 
 class Row(QFrame):
+    """One message on screen."""
+
     # It wants to be measured again.
     resized = Signal()
 
-    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
+    def __init__(self, message: Message, text: MessageDocument, actions: RowActions) -> None:
         super().__init__()
         self.message = message
         self.body = Body(text)
-        self._desk = desk
+        self._actions = actions
         self._column = column(spacing=6)
         self._summary: Aside | None = None
         self._spoken: tuple[str, int] | None = None
@@ -127,7 +130,7 @@ class Row(QFrame):
 
     def _name_for_screen_readers(self) -> None:
         # Not while it grows: each change would be read out from the start.
-        if self.message.state is State.WRITING:
+        if self.message.state is ReplyState.WRITING:
             self.setAccessibleName(_("Bonsai is answering"))
             self._spoken = None
         elif self._spoken != (now := (self.message.text, self.body.text.end())):
@@ -149,13 +152,13 @@ class Row(QFrame):
             lambda: QGuiApplication.clipboard().setMimeData(message_data(self.message))
         )
         copy.clicked.connect(copy.say_copied)
-        edit = Button(_("Edit"), lambda: self._desk.edit(self.message), "quiet")
+        edit = Button(_("Edit"), lambda: self._actions.edit(self.message), "quiet")
         return [copy, edit] if self.message.text else [edit]
 
     def _stepper(self, versions: list[Message]) -> list[QWidget]:
         if len(versions) < 2:
             return []
-        at, show = versions.index(self.message), self._desk.show_version
+        at, show = versions.index(self.message), self._actions.show_version
         back = icon_button("chevron-left", _("Earlier version"), lambda: show(versions[at - 1]))
         ahead = icon_button("chevron-right", _("Later version"), lambda: show(versions[at + 1]))
         back.setEnabled(at > 0)
@@ -165,8 +168,8 @@ class Row(QFrame):
 
 
 class UserRow(Row):
-    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
-        super().__init__(message, text, desk)
+    def __init__(self, message: Message, text: MessageDocument, actions: RowActions) -> None:
+        super().__init__(message, text, actions)
         self._grid = QGridLayout()
         self._grid.setSpacing(6)
         pictures = [a for a in message.attachments if not a.is_document]
@@ -178,7 +181,7 @@ class UserRow(Row):
             inside.addLayout(row(self._grid, None, spacing=0))
         fill(inside, *(row(chip, None, spacing=0) for chip in self._chips), self.body)
         self.body.setVisible(bool(message.text))
-        tools = (*self._stepper(desk.versions(message)), *self._copy_and_edit())
+        tools = (*self._stepper(actions.versions(message)), *self._copy_and_edit())
         self._column.setSpacing(2)
         fill(
             self._column,
@@ -192,14 +195,14 @@ class UserRow(Row):
             size = QSize(picture.width, picture.height)
             size.scale(LONE_PICTURE.boundedTo(size), Qt.AspectRatioMode.KeepAspectRatio)
         tile = Thumbnail(picture.name, size.expandedTo(QSize(48, 48)))
-        tile.clicked.connect(lambda: self._desk.show_attachment(picture, self))
-        self._desk.pictures.fill(tile, picture)
+        tile.clicked.connect(lambda: self._actions.show_attachment(picture, self))
+        self._actions.pictures.fill(tile, picture)
         return tile
 
     def _chip(self, document: Attachment) -> DocumentChip:
         chip = DocumentChip(document.name)
         chip.describe(document)
-        chip.clicked.connect(lambda: self._desk.show_attachment(document, self))
+        chip.clicked.connect(lambda: self._actions.show_attachment(document, self))
         return chip
 
     def _update(self, width: int) -> None:
@@ -216,11 +219,11 @@ class UserRow(Row):
 
 
 class ReplyRow(Row):
-    def __init__(self, message: Message, text: MessageDocument, desk: Desk) -> None:
-        super().__init__(message, text, desk)
+    def __init__(self, message: Message, text: MessageDocument, actions: RowActions) -> None:
+        super().__init__(message, text, actions)
         self.status = Label(kind="lead", wrap=True)
         self.notice = Notice()
-        self._answer_now = Button(_("Answer now"), lambda: desk.answer_now(message), "link")
+        self._answer_now = Button(_("Answer now"), lambda: actions.answer_now(message), "link")
         self._answer_now.setToolTip(_("Stop thinking, and answer with what it has so far"))
         self.thought = Aside(self._answer_now)
         self.thought.flipped.connect(self.resized)
@@ -240,7 +243,7 @@ class ReplyRow(Row):
     def fit(self, width: int) -> int:
         """While only its text grows, resizing it is left to the caller."""
         reply = self.message
-        growing = reply.state is State.WRITING and reply.text and not reply.reading
+        growing = reply.state is ReplyState.WRITING and reply.text and not reply.reading
         rest = (width, reply.thinking, self.thought.text.isHidden()) if growing else None
         if rest and rest == self._rest[0] and not reply.summary:
             self.body.fit(width)
@@ -259,11 +262,11 @@ class ReplyRow(Row):
         self.body.fit(width)
         self.body.setVisible(bool(reply.text))
         self._show_thought()
-        waiting = reply.state is State.WRITING and (
+        waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking) or reply.reading
         )
-        self.status.show_text(self._desk.waiting_text(reply) if waiting else "")
-        offers, versions = self._desk.offers(reply), self._desk.versions(reply)
+        self.status.show_text(self._actions.waiting_text(reply) if waiting else "")
+        offers, versions = self._actions.offers(reply), self._actions.versions(reply)
         now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
         if now != self._shown:
             self._shown = now
@@ -272,8 +275,8 @@ class ReplyRow(Row):
 
     def _show_thought(self) -> None:
         reply, seconds = self.message, max(1, round(self.message.thinking_seconds))
-        thinking = reply.state is State.WRITING and not reply.text
-        self._answer_now.setVisible(thinking and self._desk.can_answer_now(reply))
+        thinking = reply.state is ReplyState.WRITING and not reply.text
+        self._answer_now.setVisible(thinking and self._actions.can_answer_now(reply))
         if thinking:
             cut = len(reply.thinking) > SHOWN_OF_THOUGHT
             self.thought.say(_("Thinking…"), "…" * cut + reply.thinking[-SHOWN_OF_THOUGHT:])
@@ -287,17 +290,17 @@ class ReplyRow(Row):
         reply = self.message
         clear(self._footer)
         self.notice.hide()
-        if reply.state is State.WRITING:
+        if reply.state is ReplyState.WRITING:
             return
         buttons = self._copy_and_edit() if reply.text else []
         if problem := problem_of(reply):
             self.notice.warn(problem, offers, closable=False)
-        elif reply.state is State.STOPPED:
+        elif reply.state is ReplyState.STOPPED:
             buttons.insert(0, Label(_("Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
         if reply.text or reply.thinking:
-            buttons.append(Button(_("Try again"), lambda: self._desk.try_again(reply), "quiet"))
-            if self._desk.other_models(reply):
+            buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
+            if self._actions.other_models(reply):
                 other = icon_button("chevron-down", _("Try again with another model"), None)
                 other.clicked.connect(lambda: self._offer_models(other))
                 buttons.append(other)
@@ -313,23 +316,23 @@ class ReplyRow(Row):
 
     def _offer_models(self, button: Button) -> None:
         menu = popup_menu(self.window())
-        for model in self._desk.other_models(self.message):
+        for model in self._actions.other_models(self.message):
             text = _("Try again with {model}").format(model=model.title)
-            add_item(menu, text, functools.partial(self._desk.try_again, self.message, model))
+            add_item(menu, text, functools.partial(self._actions.try_again, self.message, model))
         menu.popup(button.mapToGlobal(QPoint(0, button.height())))
 
 
-def make_row(message: Message, text: MessageDocument, desk: Desk) -> Row:
-    return (UserRow if message.role is Role.USER else ReplyRow)(message, text, desk)
+def make_row(message: Message, text: MessageDocument, actions: RowActions) -> Row:
+    return (UserRow if message.role is Role.USER else ReplyRow)(message, text, actions)
 
 
 def problem_of(reply: Message) -> BonsaiError | None:
-    if reply.state is State.INTERRUPTED:
+    if reply.state is ReplyState.INTERRUPTED:
         return BonsaiError(_("Bonsai closed before this reply was finished."))
-    if reply.state in (State.DONE, State.HIT_LIMIT) and reply.thinking and not reply.text:
+    if reply.state in (ReplyState.DONE, ReplyState.HIT_LIMIT) and reply.thinking and not reply.text:
         return BonsaiError(_("The model was still thinking when the reply ended."))
-    if reply.state is State.HIT_LIMIT:
+    if reply.state is ReplyState.HIT_LIMIT:
         return BonsaiError(_("The reply ends here: it reached the longest that is allowed."))
-    if reply.state is State.DONE and not reply.text:
+    if reply.state is ReplyState.DONE and not reply.text:
         return BonsaiError(_("The model wrote nothing."))
     return reply.problem

@@ -9,13 +9,13 @@ from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
-from bonsai_desktop.chat.records import Message, Role, State
+from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.ui import theme
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import icon_button
 from bonsai_desktop.ui.transcript.document import MessageDocument
-from bonsai_desktop.ui.transcript.rows import Desk, Row, make_row
-from bonsai_desktop.ui.widgets import icon_button
+from bonsai_desktop.ui.transcript.rows import Row, RowActions, make_row
 
 FRAME_MS = 50
 # While the model runs on the processor, whose threads all wait for one that is interrupted.
@@ -32,14 +32,14 @@ class Scroller(QAbstractScrollArea):
 
     failed = Signal(BonsaiError)
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, actions: RowActions) -> None:
         super().__init__()
         self.messages: list[Message] = []
         self.rows: dict[int, Row] = {}
         # The row that took a mouse press gets the whole drag, so it must outlive its time in view.
         self.held: int | None = None
         self.sparing = False
-        self._desk = desk
+        self._actions = actions
         self._heights: list[int] = []
         self._tops = [GAP]
         self._documents: OrderedDict[int, MessageDocument] = OrderedDict()
@@ -82,7 +82,7 @@ class Scroller(QAbstractScrollArea):
     def refresh(self, message: Message | None = None) -> None:
         """Redraw that message, or all in view, with the next frame."""
         self._stale.update(i for i, row in self.rows.items() if message in (None, row.message))
-        if message and message.state is not State.WRITING:
+        if message and message.state is not ReplyState.WRITING:
             self._timer.start(0)
         elif not self._timer.isActive():
             self._timer.start(max(0, round(1000 * (self._next_frame - time.monotonic()))))
@@ -95,7 +95,7 @@ class Scroller(QAbstractScrollArea):
         """Scrolls until that height in the message is at the top, or as near as can be."""
         message = self.messages[index]
         document = self.document_of(message)
-        while not document.advance(message.text, whole=message.state is not State.WRITING):
+        while not document.advance(message.text, whole=message.state is not ReplyState.WRITING):
             pass
         self._following, self._wanted = False, (index, offset)
         self._heights[index] = self._measure(index)
@@ -203,12 +203,12 @@ class Scroller(QAbstractScrollArea):
     def _measure(self, index: int) -> int:
         message = self.messages[index]
         if is_new := index not in self.rows:
-            self.rows[index] = make_row(message, self.document_of(message), self._desk)
+            self.rows[index] = make_row(message, self.document_of(message), self._actions)
             self.rows[index].setParent(self.viewport())
             self.rows[index].resized.connect(self.refresh)
             self.rows[index].body.failed.connect(self.failed)
         row = self.rows[index]
-        arrived = row.body.text.advance(message.text, whole=message.state is not State.WRITING)
+        arrived = row.body.text.advance(message.text, whole=message.state is not ReplyState.WRITING)
         if arrived:
             self._stale.discard(index)
         else:

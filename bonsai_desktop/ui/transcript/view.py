@@ -17,15 +17,15 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu
 
-from bonsai_desktop.chat.records import Message, State
+from bonsai_desktop.chat.records import Message, ReplyState
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.common.widgets import add_item, popup_menu
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import clipboard_data, message_data, message_html
 from bonsai_desktop.ui.transcript.copying import selected_html, selected_markdown, selected_text
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.reading import Readable
-from bonsai_desktop.ui.transcript.rows import Desk
-from bonsai_desktop.ui.widgets import add_item, popup_menu
+from bonsai_desktop.ui.transcript.rows import RowActions
 
 END = 2**31 - 1
 AUTO_SCROLL_MS = 25
@@ -36,6 +36,8 @@ MOST_AS_RICH_TEXT = 200
 
 
 class Spot(NamedTuple):
+    """A place in the transcript."""
+
     message: int
     offset: int
 
@@ -44,8 +46,8 @@ class Transcript(Readable):
     # A key that belongs in the composer.
     typed = Signal(QKeyEvent)
 
-    def __init__(self, desk: Desk) -> None:
-        super().__init__(desk)
+    def __init__(self, actions: RowActions) -> None:
+        super().__init__(actions)
         # Kept here, not in the rows, which come and go.
         self._anchor = self._head = Spot(0, 0)
         self._pointer = QPoint()
@@ -91,7 +93,7 @@ class Transcript(Readable):
                 texts.append(whole(message))
                 continue
             document = self.document_of(message)
-            while not document.advance(message.text, whole=message.state is not State.WRITING):
+            while not document.advance(message.text, whole=message.state is not ReplyState.WRITING):
                 pass
             texts.append(part(document, *span))
         return "\n\n".join(filter(None, texts))

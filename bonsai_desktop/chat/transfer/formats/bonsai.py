@@ -3,12 +3,27 @@
 import re
 from dataclasses import replace
 
-from bonsai_desktop.chat.records import Message, Role, State
-from bonsai_desktop.chat.transfer.found import File, Found, Node, foreign_chat, inline_file
-from bonsai_desktop.chat.transfer.loose import Fields, at, fields, items, key, moment, number, text
+from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.chat.transfer.imported_chat import (
+    File,
+    ImportedChat,
+    Node,
+    foreign_chat,
+    inline_file,
+)
+from bonsai_desktop.chat.transfer.json_values import (
+    Fields,
+    at,
+    fields,
+    items,
+    key,
+    moment,
+    number,
+    text,
+)
 from bonsai_desktop.chat.transfer.outcome import Skip
 from bonsai_desktop.chat.transfer.portable_settings import usable_answers
-from bonsai_desktop.system.errors import BonsaiError, Mend
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 FORMAT, VERSION = "bonsai-chat", 1
@@ -18,7 +33,7 @@ def recognises(item: Fields) -> bool:
     return item.get("format") == FORMAT
 
 
-def read(item: Fields) -> Found:
+def read(item: Fields) -> ImportedChat:
     if number(item.get("version")) > VERSION:
         raise BonsaiError(
             _("This chat was exported by a newer version of Bonsai."),
@@ -32,7 +47,7 @@ def read(item: Fields) -> Found:
     chat.id = chat_id if re.fullmatch(r"[0-9a-f]{32}", chat_id) else chat.id
     chat.pinned, chat.named = item.get("pinned") is True, item.get("named") is True
     chat.answers = usable_answers(item.get("answers"))
-    found = Found(chat, leaf=key(item.get("shown")), lasting_keys=False)
+    found = ImportedChat(chat, leaf=key(item.get("shown")), lasting_keys=False)
     for entry in items(item.get("messages")):
         message = _message(fields(entry))
         if not message:
@@ -52,7 +67,7 @@ def _message(entry: Fields) -> Message | None:
         parent_id=None,
         role=Role(role),
         text=text(entry.get("text")),
-        state=State(state) if state in list(State) else State.DONE,
+        state=ReplyState(state) if state in list(ReplyState) else ReplyState.DONE,
         thinking=text(entry.get("thinking")),
         thinking_seconds=number(entry.get("thinking_seconds")),
         model=text(entry.get("model")),
@@ -65,11 +80,11 @@ def _message(entry: Fields) -> Message | None:
 
 
 def _problem(stored: Fields) -> BonsaiError | None:
-    what, advice, details, mend = (
+    what, advice, details, remedy = (
         text(stored.get(n)) for n in ("what", "advice", "details", "mend")
     )
-    known = Mend(mend) if mend in list(Mend) else Mend.RETRY
-    return BonsaiError(what, advice, details=details, mend=known) if what else None
+    known = Remedy(remedy) if remedy in list(Remedy) else Remedy.RETRY
+    return BonsaiError(what, advice, details=details, remedy=known) if what else None
 
 
 def _file(attachment: object, contents: object) -> File:

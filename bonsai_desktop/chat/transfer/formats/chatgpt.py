@@ -5,8 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from bonsai_desktop.chat.transfer.bundle import Bundle, Member
-from bonsai_desktop.chat.transfer.found import File, Found, Node, file_label, foreign_chat
-from bonsai_desktop.chat.transfer.loose import Fields, at, fields, items, joined, key, text
+from bonsai_desktop.chat.transfer.imported_chat import (
+    File,
+    ImportedChat,
+    Node,
+    file_label,
+    foreign_chat,
+)
+from bonsai_desktop.chat.transfer.json_values import Fields, at, fields, items, joined, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
 _FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
@@ -41,10 +47,10 @@ def assets_of(bundle: Bundle) -> Assets:
     }
 
 
-def read(item: Fields, assets: Assets) -> Found:
+def read(item: Fields, assets: Assets) -> ImportedChat:
     chat_key = key(item.get("conversation_id")) or key(item.get("id"))
     times = item.get("create_time"), item.get("update_time")
-    found = Found(foreign_chat("chatgpt", chat_key, item.get("title"), *times))
+    found = ImportedChat(foreign_chat("chatgpt", chat_key, item.get("title"), *times))
     found.chat.pinned = bool(item.get("pinned_time") or item.get("is_starred"))
     found.leaf = key(item.get("current_node"))
     for name, entry in fields(item["mapping"]).items():
@@ -55,7 +61,7 @@ def read(item: Fields, assets: Assets) -> Found:
     return found
 
 
-def _add(found: Found, node: Node, message: Fields, assets: Assets) -> None:
+def _add(found: ImportedChat, node: Node, message: Fields, assets: Assets) -> None:
     content, role = fields(message.get("content")), at(message, "author", "role")
     kind, recipient = content.get("content_type"), message.get("recipient") or "all"
     said, files = _parts(found, message, assets)
@@ -83,7 +89,7 @@ def _add(found: Found, node: Node, message: Fields, assets: Assets) -> None:
     added.thought = node.thought
 
 
-def _parts(found: Found, message: Fields, assets: Assets) -> tuple[str, list[File]]:
+def _parts(found: ImportedChat, message: Fields, assets: Assets) -> tuple[str, list[File]]:
     texts, names = [], {}
     parts = at(message, "content", "parts")
     for part in [parts] if isinstance(parts, str) else items(parts):

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from bonsai_desktop.chat.transfer.found import Found, foreign_chat, inline_file
-from bonsai_desktop.chat.transfer.loose import Fields, at, items, joined, key, text
+from bonsai_desktop.chat.transfer.imported_chat import ImportedChat, foreign_chat, inline_file
+from bonsai_desktop.chat.transfer.json_values import Fields, at, items, joined, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
 
@@ -11,10 +11,10 @@ def recognises(item: Fields) -> bool:
     return "thread_id" in item and "role" in item
 
 
-def read(thread: Fields, messages: list[Fields]) -> Found:
+def read(thread: Fields, messages: list[Fields]) -> ImportedChat:
     chat_key = key(thread.get("id")) or key(messages[0].get("thread_id"))
     times = thread.get("created"), thread.get("updated")
-    found = Found(foreign_chat("jan", chat_key, thread.get("title"), *times))
+    found = ImportedChat(foreign_chat("jan", chat_key, thread.get("title"), *times))
     found.chat.pinned = at(thread, "metadata", "is_favorite") is True
     for assistant in items(thread.get("assistants")):
         found.instruct(text(at(assistant, "instructions")))
@@ -31,7 +31,7 @@ def read(thread: Fields, messages: list[Fields]) -> Found:
     return found
 
 
-def _add(found: Found, name: str, parent: str, message: Fields, model: object) -> None:
+def _add(found: ImportedChat, name: str, parent: str, message: Fields, model: object) -> None:
     said, thoughts, files = [text(message.get("content"))], [], []
     for part in items(message.get("content")):
         kind, words = at(part, "type"), text(at(part, "text", "value")) or text(at(part, "text"))

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from bonsai_desktop.chat.transfer.found import File, Found, foreign_chat, inline_file, text_file
-from bonsai_desktop.chat.transfer.loose import Fields, at, items, key, text
+from bonsai_desktop.chat.transfer.imported_chat import (
+    File,
+    ImportedChat,
+    foreign_chat,
+    inline_file,
+    text_file,
+)
+from bonsai_desktop.chat.transfer.json_values import Fields, at, items, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
 
@@ -19,10 +25,10 @@ def continues_session(item: Fields) -> bool:
     return item.get("type") == "message" and "message" in item
 
 
-def read(session: object, messages: Sequence[object]) -> Found:
+def read(session: object, messages: Sequence[object]) -> ImportedChat:
     chat_key = key(at(session, "id")) or next((key(at(m, "convId")) for m in messages), "")
     title, updated = at(session, "name"), at(session, "lastModified")
-    found = Found(foreign_chat("llama.cpp", chat_key, title, None, updated))
+    found = ImportedChat(foreign_chat("llama.cpp", chat_key, title, None, updated))
     found.chat.pinned, found.leaf = at(session, "pinned") is True, key(at(session, "currNode"))
     previous = ""
     for index, message in enumerate(messages):

@@ -1,7 +1,7 @@
 """LM Studio's stored chats: one `*.conversation.json` each."""
 
-from bonsai_desktop.chat.transfer.found import File, Found, file_label, foreign_chat
-from bonsai_desktop.chat.transfer.loose import Fields, at, items, joined, key, text
+from bonsai_desktop.chat.transfer.imported_chat import File, ImportedChat, file_label, foreign_chat
+from bonsai_desktop.chat.transfer.json_values import Fields, at, items, joined, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
 
@@ -10,10 +10,12 @@ def recognises(item: Fields) -> bool:
     return settings or any(at(message, "versions") for message in items(item.get("messages")))
 
 
-def read(item: Fields) -> Found:
+def read(item: Fields) -> ImportedChat:
     created = item.get("createdAt")
     updated = item.get("assistantLastMessagedAt") or item.get("userLastMessagedAt")
-    found = Found(foreign_chat("lm-studio", key(created), item.get("name"), created, updated))
+    found = ImportedChat(
+        foreign_chat("lm-studio", key(created), item.get("name"), created, updated)
+    )
     found.chat.pinned, found.lasting_keys = item.get("pinned") is True, False
     for setting in items(at(item, "perChatPredictionConfig", "fields")):
         if at(setting, "key") == "llm.prediction.systemPrompt":
@@ -32,7 +34,7 @@ def read(item: Fields) -> Found:
     return found
 
 
-def _add(found: Found, name: str, version: object, usual_model: object) -> None:
+def _add(found: ImportedChat, name: str, version: object, usual_model: object) -> None:
     said: list[str] = []
     thoughts: list[str] = []
     files, model, role = [], None, at(version, "role")

@@ -3,8 +3,14 @@
 import html
 import re
 
-from bonsai_desktop.chat.transfer.found import File, Found, foreign_chat, inline_file, text_file
-from bonsai_desktop.chat.transfer.loose import Fields, at, fields, items, joined, key, text
+from bonsai_desktop.chat.transfer.imported_chat import (
+    File,
+    ImportedChat,
+    foreign_chat,
+    inline_file,
+    text_file,
+)
+from bonsai_desktop.chat.transfer.json_values import Fields, at, fields, items, joined, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
 # It writes thinking and tool calls into the reply as folded blocks.
@@ -20,11 +26,11 @@ def recognises(item: Fields) -> bool:
     return "history" in chat or ("messages" in chat and ("models" in chat or chat is not item))
 
 
-def read(item: Fields) -> Found:
+def read(item: Fields) -> ImportedChat:
     chat = fields(item.get("chat")) or item
     chat_key = key(item.get("id")) or key(chat.get("id"))
     times = item.get("created_at") or chat.get("timestamp"), item.get("updated_at")
-    found = Found(
+    found = ImportedChat(
         foreign_chat("open-webui", chat_key, item.get("title") or chat.get("title"), *times)
     )
     found.chat.pinned = item.get("pinned") is True
@@ -40,7 +46,7 @@ def read(item: Fields) -> Found:
     return found
 
 
-def _add(found: Found, name: str, parent: str, message: object) -> None:
+def _add(found: ImportedChat, name: str, parent: str, message: object) -> None:
     role, content, thoughts = at(message, "role"), at(message, "content"), []
     if not isinstance(message, dict) or not isinstance(content, str | None):
         found.skipped[Skip.DAMAGED] += 1

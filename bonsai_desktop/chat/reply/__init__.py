@@ -1,0 +1,1 @@
+"""From a branch of a chat to a written reply."""

@@ -1,0 +1,161 @@
+"""Turns a branch of a chat into the messages that the engine gets."""
+
+import asyncio
+import base64
+import functools
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.documents.attachments import PIXELS, Attachments
+from bonsai_desktop.documents.tokens import estimate
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.models.vocabulary import control_tokens
+from bonsai_desktop.system.errors import Remedy
+
+ContentPart = dict[str, Any]
+
+# A server's vocabulary is not known, so the usual shapes are always looked for.
+_USUAL_TOKENS = r"<\|[^\s<>]{1,40}\|>|<__media"
+_ZERO_WIDTH_SPACE = "\u200b"
+
+
+def split_at_summary(branch: Sequence[Message]) -> tuple[str, Sequence[Message]]:
+    """The newest summary, and the messages after the one that it ends with."""
+    at = next((at for at in reversed(range(len(branch))) if branch[at].summary), -1)
+    live = branch[at + 1 :]
+    # A message that the engine refused would have it refuse every later one too.
+    refused = {
+        m.parent_id
+        for m in live
+        if m.problem and m.problem.remedy is Remedy.NEW_CHAT and not m.text
+    }
+    return (branch[at].summary if at >= 0 else ""), [m for m in live if m.id not in refused]
+
+
+def sends_thoughts(live: Sequence[Message], model: Model, context: int) -> bool:
+    """Whether earlier answers go with their thoughts, just as they were written. Once those
+    take a quarter of the context they all give way, rather than have the chat summarised.
+    """
+    if not model.header.keeps_thoughts:
+        return False
+    return not context or sum(estimate(m.thinking) for m in live if m.text) <= context // 4
+
+
+async def messages_for(
+    branch: Sequence[Message], model: Model, files: Attachments, context: int = 0
+) -> list[ContentPart]:
+    """`branch` ends with the reply; if that has begun already, the engine continues it."""
+    summary, live = split_at_summary(branch)
+    turns: list[tuple[Role, list[ContentPart]]] = []
+    thoughts: dict[int, str] = {}
+    if summary:
+        turns.append((Role.USER, [_text(f"[Summary of the earlier part of our chat: {summary}]")]))
+    for message in live:
+        # Attachments first: small models answer best with the question after the picture.
+        parts = [
+            p for a in message.attachments for p in await _attached(a, message.role, model, files)
+        ]
+        if message.text.strip():
+            parts.append(_text(message.text))
+        # Many templates insist on alternating roles, and a failed reply leaves two in a row.
+        if turns and turns[-1][0] is message.role:
+            turns[-1][1].extend(parts)
+        elif parts:
+            turns.append((message.role, parts))
+        if parts and message.role is Role.ASSISTANT:
+            thoughts.setdefault(len(turns) - 1, message.thinking)
+
+    def spelled_out() -> list[ContentPart]:
+        made: list[ContentPart] = [
+            {"role": r, "content": _content(parts, model)} for r, parts in turns
+        ]
+        if sends_thoughts(live, model, context):
+            for at, thought in thoughts.items():
+                made[at]["reasoning_content"] = _defused(thought, model)
+        return made
+
+    messages = await asyncio.to_thread(spelled_out)
+    if live and live[-1].thinking and not live[-1].text and not model.server:
+        # A thought that is still going on is continued.
+        messages.append(
+            {"role": Role.ASSISTANT, "content": "", "reasoning_content": live[-1].thinking}
+        )
+    return messages
+
+
+async def document_text(attachment: Attachment, files: Attachments) -> str:
+    """Of the chosen pages."""
+    chosen = attachment.chosen_pages
+    return "".join((await files.pages(attachment))[chosen.start - 1 : chosen.stop - 1])
+
+
+async def _attached(
+    attachment: Attachment, role: Role, model: Model, files: Attachments
+) -> list[ContentPart]:
+    if attachment.is_document:
+        return await _document(attachment, model, files)
+    # An imported reply can have a picture, which chat templates do not provide for.
+    if not model.sees or role is Role.ASSISTANT:
+        return [_text(f"[A picture that you cannot see: {attachment.name}]")]
+    whole, *enlarged = map(_picture, await files.views(attachment, PIXELS))
+    return [whole, *([_text("Enlarged parts of that picture:"), *enlarged] if enlarged else [])]
+
+
+async def _document(attachment: Attachment, model: Model, files: Attachments) -> list[ContentPart]:
+    pages, chosen, scans = (
+        await files.pages(attachment),
+        attachment.chosen_pages,
+        set(attachment.scans),
+    )
+    text = f"<document name={json.dumps(attachment.name, ensure_ascii=False)}"
+    if len(chosen) < len(pages):
+        text += f' pages="{chosen[0]} to {chosen[-1]} of {len(pages)}"'
+    text += ">\n"
+    parts = []
+    for scanned, numbers in itertools.groupby(chosen, scans.__contains__):
+        if not scanned:
+            text += "".join(pages[number - 1] for number in numbers)
+            continue
+        for number in numbers:
+            text += pages[number - 1]
+            if model.sees:
+                parts += [_text(text), _picture(await files.scan(attachment, number, PIXELS))]
+                text = ""
+            else:
+                text += "[A scanned page that you cannot see]\n"
+    return [*parts, _text(f"{text.rstrip()}\n</document>")]
+
+
+def _text(text: str) -> ContentPart:
+    return {"type": "text", "text": text}
+
+
+def _picture(data: bytes) -> ContentPart:
+    kind = "png" if data.startswith(b"\x89PNG") else "jpeg"
+    url = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _content(parts: list[ContentPart], model: Model) -> str | list[ContentPart]:
+    """Blocking."""
+    parts = [_text(_defused(p["text"], model)) if p["type"] == "text" else p for p in parts]
+    if all(part["type"] == "text" for part in parts):
+        return "\n\n".join(part["text"] for part in parts)
+    return parts
+
+
+def _defused(text: str, model: Model) -> str:
+    """The engine would obey a `<|im_end|>` in the text, unless something invisible splits it."""
+    pattern = _pattern(() if model.server else control_tokens(model))
+    return pattern.sub(lambda token: f"{token[0][0]}{_ZERO_WIDTH_SPACE}{token[0][1:]}", text)
+
+
+@functools.lru_cache(maxsize=4)
+def _pattern(tokens: tuple[str, ...]) -> re.Pattern[str]:
+    unusual = (token for token in tokens if not re.fullmatch(_USUAL_TOKENS, token))
+    return re.compile("|".join([_USUAL_TOKENS, *map(re.escape, unusual)]))

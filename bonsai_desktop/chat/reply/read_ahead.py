@@ -1,0 +1,125 @@
+"""Has the engine read a chat's next prompt while the person reads the answer, or types."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bonsai_desktop.chat.records import Chat, Message, ReplyState, Role
+from bonsai_desktop.chat.reply.budget import Budget, room
+from bonsai_desktop.chat.reply.requests import RequestBuilder
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.engine.resume.prefix import UNTYPED
+from bonsai_desktop.models.library import Library
+from bonsai_desktop.system.desktop.power import Power
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.tasks import Tasks
+
+# Chats that are only stepped through are not brought back.
+PAUSE_SECONDS = 0.15
+# At quitting, for the state of a chat that has just been answered.
+LAST_SAVE_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Where the person is."""
+
+    chat: Chat
+    branch: Sequence[Message]
+    attachments: tuple[Attachment, ...] = ()
+    # Without a message begun, a chat is worth bringing back, but not reading from its start.
+    writing: bool = False
+
+
+class ReadAhead:
+    """Follows where the person is, and has that chat's next prompt read early."""
+
+    def __init__(
+        self, requests: RequestBuilder, budget: Budget, library: Library, engine: Engine
+    ) -> None:
+        self.power = Power()
+        self._requests = requests
+        self._budget = budget
+        self._library = library
+        self._engine = engine
+        self._focus: Focus | None = None
+        # What is being read ahead or has been, and the slot's stamp when that was finished.
+        self._begun: object = None
+        self._stamp: int | None = None
+        self._following = Tasks()
+        self._task: asyncio.Task[None] | None = None
+        self._keeping = Tasks()
+        engine.changed.listen(self._on_engine)
+
+    def follow(self, focus: Focus) -> None:
+        """Cheap enough for every keystroke."""
+        self._focus, last = focus, focus.branch[-1] if focus.branch else None
+        wanted = (focus.chat.id, last, dict(focus.chat.answers), focus.attachments, focus.writing)
+        under_way = self._task and not self._task.done()
+        if wanted == self._begun and (under_way or self._stamp == self._engine.slot.stamp):
+            return
+        if self._task:
+            self._task.cancel()
+        self._begun = None
+        if self._engine.running and not (last and last.state is ReplyState.WRITING):
+            self._begun, self._task = wanted, self._following.start(self._follow(focus))
+
+    def after_reply(self, chat: Chat, branch: Sequence[Message], first: asyncio.Task[None]) -> None:
+        """Gets the chat ready for its next message, and saved, also if the person moves on."""
+
+        async def keep() -> None:
+            await asyncio.wait([first])
+            await self._read(Focus(chat, branch))
+            if self._focus:
+                self.follow(self._focus)
+
+        self._keeping.start(keep())
+
+    async def settled(self) -> None:
+        await self._keeping.finish()
+        await self._following.finish()
+
+    async def close(self) -> None:
+        self._focus = None
+        await self._following.cancel()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._keeping.finish(), LAST_SAVE_SECONDS)
+        await self._keeping.cancel()
+
+    def _on_engine(self) -> None:
+        if self._focus and self._engine.running:
+            self.follow(self._focus)
+
+    async def _follow(self, focus: Focus) -> None:
+        self._stamp = None
+        await asyncio.sleep(PAUSE_SECONDS)
+        await self._keeping.finish()
+        if await self._read(focus):
+            self._stamp = self._engine.slot.stamp
+
+    async def _read(self, focus: Focus) -> bool:
+        """False if it had to give way."""
+        with contextlib.suppress(BonsaiError):
+            model, budget = self._library.current(), self._budget
+            spare = room(self._engine.context_of(model)) - budget.used(model, focus.branch)
+            # A full chat's next prompt begins with a summary that is not written yet.
+            if spare > 0 and not focus.chat.deleted:
+                bare, drafted = (
+                    Message(0, None, Role.USER, UNTYPED, attached)
+                    for attached in ((), focus.attachments)
+                )
+                history, draft = (
+                    await self._requests.request(focus.chat, [*focus.branch, bare], model),
+                    None,
+                )
+                if focus.attachments and budget.message(model, drafted) <= spare:
+                    draft = await self._requests.request(
+                        focus.chat, [*focus.branch, drafted], model
+                    )
+                read = not await self.power.saving()
+                return await self._engine.read_ahead(
+                    history, draft, read=read, afresh=focus.writing
+                )
+        return True

@@ -1,0 +1,47 @@
+"""A chat's title: its first words, until the model has written a better one."""
+
+import re
+from collections.abc import Sequence
+
+from bonsai_desktop.chat.records import Chat, Draft, Message, Role
+from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
+from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.models.model import Model
+
+TITLE_LENGTH = 80
+MOST_WORDS = 10
+LONGEST_ANSWER = 32
+# After so many messages, a chat that has no title from the model keeps its first words.
+LAST_CHANCE = 8
+QUESTION = (
+    "Write a title of two to five words for this chat, in the language that I write in. "
+    "Answer with the title alone."
+)
+_LABEL = re.compile(r"^[^:]{0,30}\btitle\b[^:]{0,30}:\W*", re.IGNORECASE)
+_MARKS = "\"'`*#_ .:“”„«»「」。"
+
+
+def tidied(text: str) -> str:
+    words = " ".join(text.lstrip()[: TITLE_LENGTH * 8].split()).encode(errors="replace").decode()
+    return words if len(words) <= TITLE_LENGTH else f"{words[: TITLE_LENGTH - 1].rstrip()}…"
+
+
+def first_words(draft: Draft) -> str:
+    return tidied(draft.text) or tidied(draft.attachments[0].name)
+
+
+def title_in(answer: str) -> str:
+    """Empty if the model wrote something else, as small ones do."""
+    line = _LABEL.sub("", answer.strip()).partition("\n")[0].strip(_MARKS)
+    return tidied(line) if len(line.split()) <= MOST_WORDS and re.search(r"\w", line) else ""
+
+
+async def ask_for_title(
+    engine: Engine, requests: RequestBuilder, chat: Chat, branch: Sequence[Message], model: Model
+) -> str:
+    """As the chat's next message, so that the engine has only the question to read."""
+    question = Message(0, None, Role.USER, QUESTION)
+    request = await requests.request(
+        chat, [*branch, question], model, background_settings(LONGEST_ANSWER)
+    )
+    return title_in(await engine.aside(request))

@@ -1,0 +1,125 @@
+"""One reply being written: it is stored in small batches while it streams."""
+
+import asyncio
+import copy
+import time
+from collections.abc import Awaitable, Callable
+
+from bonsai_desktop.chat.records import Message, ReplyState
+from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.database import Database
+from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Progress, Text, Thinking
+from bonsai_desktop.engine.protocol.think_tags import CLOSE, OPEN
+from bonsai_desktop.system.errors import BonsaiError, explained
+
+SAVE_SECONDS = 0.25
+RETRY_SECONDS = 2.0
+# Each save writes the whole reply, so a long one is saved less often. A kill must cost under a
+# second of it, the time of the save included.
+SAVED_CHARACTERS_PER_SECOND, LONGEST_UNSAVED_SECONDS = 8_000, 0.7
+# Counted for a thought's first token. Only an imported thought has no duration at all.
+_FIRST_TOKEN = 0.01
+
+
+class ReplyWriter:
+    """Adds a reply's events to its message, and stores that as it grows."""
+
+    def __init__(
+        self,
+        reply: Message,
+        database: Database,
+        on_change: Callable[[], None],
+        on_unsaved: Callable[[BonsaiError], None],
+    ) -> None:
+        self.reply = reply
+        # How the reply ends if it is cancelled.
+        self.ending = ReplyState.STOPPED
+        self._database = database
+        self._on_change = on_change
+        self._on_unsaved = on_unsaved
+        self._changed = asyncio.Event()
+        self._warned = False
+        # How the model ended the reply. It shows only once the whole reply is in the store.
+        self._outcome: tuple[ReplyState, BonsaiError | None] | None = None
+        self._saved_whole = False
+        self._thinking_since: float | None = None
+        self._writing_since: float | None = None
+
+    async def run(self, ask: Callable[[OnEvent], Awaitable[None]]) -> None:
+        saver = asyncio.ensure_future(self._keep_saving())
+        try:
+            await ask(self._apply)
+        except Exception as error:
+            self._apply(Failed(explained(error)))
+        finally:
+            saver.cancel()
+        self._saved_whole = bool(self._outcome) and await self._save()
+
+    async def finish(self) -> bool:
+        """However `run` ended, and even if it never began. Returns whether the reply is saved."""
+        if self.reply.state is ReplyState.WRITING:
+            self.reply.state, self.reply.problem = self._outcome or (self.ending, None)
+        self.reply.reading = None
+        self._outcome = None
+        self._on_change()
+        return self._saved_whole or await self._save()
+
+    async def keep_trying_to_save(self) -> None:
+        """Until the disk has room again, and once more when cancelled."""
+        saved = False
+        while not saved:
+            try:
+                await asyncio.sleep(RETRY_SECONDS)
+            finally:
+                saved = await self._save()
+
+    def _apply(self, event: Event) -> None:
+        reply = self.reply
+        reply.reading = event if isinstance(event, Progress) else None
+        match event:
+            case Text(text):
+                self._writing_since = self._writing_since or time.monotonic()
+                reply.text += text if reply.text else text.lstrip()
+                if ">" in text and not reply.thinking:
+                    self._find_unopened_thought()
+            case Thinking(text):
+                now = time.monotonic()
+                reply.thinking_seconds += now - (self._thinking_since or now - _FIRST_TOKEN)
+                reply.thinking, self._thinking_since = reply.thinking + text, now
+            case Done():
+                self._outcome = ReplyState.HIT_LIMIT if event.hit_limit else ReplyState.DONE, None
+                reply.tokens_per_second = event.tokens_per_second
+                reply.tokens = event.tokens_in_context if event.tokens_read else 0
+            case Failed(problem):
+                self._outcome = ReplyState.FAILED, problem
+        self._changed.set()
+        self._on_change()
+
+    def _find_unopened_thought(self) -> None:
+        """Some templates write <think> themselves, so that the reply holds only its end."""
+        thought, closed, answer = self.reply.text.partition(f"\n{CLOSE}")
+        if closed and OPEN not in thought and not thought.count("```") % 2:
+            self.reply.thinking, self.reply.text = thought, answer.lstrip()
+            self.reply.thinking_seconds = time.monotonic() - (self._writing_since or 0)
+
+    async def _keep_saving(self) -> None:
+        while await self._changed.wait():
+            self._changed.clear()
+            await self._save()
+            size = len(self.reply.text) + len(self.reply.thinking)
+            rest = min(LONGEST_UNSAVED_SECONDS, size / SAVED_CHARACTERS_PER_SECOND)
+            await asyncio.sleep(max(SAVE_SECONDS, rest))
+
+    async def _save(self) -> bool:
+        reply = copy.copy(self.reply)
+        if self._outcome:
+            reply.state, reply.problem = self._outcome
+        try:
+            await self._database.run(queries.update_reply, reply)
+        except BonsaiError as problem:
+            # The text stays on screen, and the next save brings all of it.
+            if not self._warned:
+                self._on_unsaved(problem)
+            self._warned = True
+            return False
+        return True

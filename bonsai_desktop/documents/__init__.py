@@ -1,0 +1,1 @@
+"""Attached files: storing them, and reading them for a model."""

@@ -1,0 +1,202 @@
+"""Attached files: the original under its hash, and copies for the model and the screen."""
+
+import asyncio
+import base64
+import hashlib
+import json
+import stat
+import weakref
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.documents.file_stores import DiskFiles, FileStore, MemoryFiles
+from bonsai_desktop.documents.readers.jobs import (
+    VERBATIM,
+    Copies,
+    Copy,
+    Form,
+    ReadRequest,
+    markup_of,
+)
+from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
+from bonsai_desktop.documents.readers.refusals import RefusalCause, refusal
+from bonsai_desktop.system.errors import BonsaiError, Remedy
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.processes.workers import WorkerFailedError, run_worker
+from bonsai_desktop.system.tasks import in_daemon_thread
+
+# Longest edges, in pixels.
+THUMBNAIL = 480
+FULL_SIZE = 4_096
+# The area that a model usually gets of a picture.
+PIXELS = 1_024 * 1_024
+READERS_AT_ONCE = 2
+READER_SECONDS = 120.0
+SCANS_AT_ONCE = 32
+
+_ENDINGS = """
+    jpg jpeg jfif png webp gif bmp tif tiff heic heif avif svg svgz ico
+    pdf docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx html htm xhtml csv tsv
+    txt text md markdown rst tex log json jsonl xml yaml yml toml ini cfg srt vtt
+    py ipynb js jsx ts tsx vue css c h cpp hpp cs java kt swift go rs rb php lua r sql sh bat ps1
+"""
+# For an Open dialog. Any other name works too, since a file is known by its content.
+FILE_PATTERNS = tuple(f"*.{ending}" for ending in _ENDINGS.split())
+
+
+class Attachments:
+    """Adds files, and hands out the copies made of them."""
+
+    def __init__(self, home: Home) -> None:
+        self._disk = DiskFiles(home)
+        self._temporary: dict[str, MemoryFiles] = {}
+        self._readers = asyncio.Semaphore(READERS_AT_ONCE)
+        self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
+
+    async def add_file(self, path: Path, temporary: bool = False) -> Attachment:
+        return await self.add(await in_daemon_thread(lambda: _read(path)), path.name, temporary)
+
+    async def add_text(self, text: str, name: str, temporary: bool = False) -> Attachment:
+        """For a paste, which stays as it is even if it is the source of a web page or drawing."""
+        return await self.add(VERBATIM + text.encode(errors="replace"), name, temporary)
+
+    async def add(self, data: bytes, name: str, temporary: bool = False) -> Attachment:
+        """A temporary one stays in memory, and so does all that is made from it."""
+        name = name.encode(errors="replace").decode()
+        if not data:
+            raise refusal(RefusalCause.EMPTY, name)
+        if len(data) > MAX_FILE_BYTES:
+            raise refusal(RefusalCause.FILE_SIZE, name)
+        sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
+        wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), _text_copy(name)]
+        facts, copies = await self._run_reader(data, name, wanted)
+        if temporary:
+            self._temporary.setdefault(sha256, MemoryFiles(data)).put_copies(sha256, copies)
+        else:
+            await asyncio.to_thread(self._disk.put, sha256, data, copies)
+        return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
+
+    async def original(self, attachment: Attachment) -> bytes:
+        return await _original(self._store_of(attachment), attachment)
+
+    async def picture(self, attachment: Attachment, edge: int) -> bytes:
+        """For the screen: a PNG or JPEG of at most that many pixels a side."""
+        return (await self._copy(attachment, Copy(Form.SCREEN, edge)))[0]
+
+    async def views(self, attachment: Attachment, pixels: int = PIXELS) -> list[bytes]:
+        """For a model: the whole picture, then its parts if small print is to be read."""
+        views = await self._copy(attachment, Copy(Form.VIEW, pixels))
+        if attachment.small_print and attachment.width * attachment.height > pixels:
+            return views + await self._copy(attachment, Copy(Form.PARTS, pixels))
+        return list(views)
+
+    async def pages(self, attachment: Attachment) -> list[str]:
+        """Any run of them, joined with nothing between, is the text that a model gets."""
+        pages = await self._copy(attachment, _text_copy(attachment.name))
+        return await asyncio.to_thread(lambda: [page.decode() for page in pages])
+
+    async def scan(self, attachment: Attachment, page: int, pixels: int = PIXELS) -> bytes:
+        """A picture of that page, counted from 1. It is drawn in a batch with its neighbours,
+        the same batch whichever of them is asked for first.
+        """
+        scans = sorted({page, *(n for n in attachment.scans if n in attachment.chosen_pages)})
+        first = scans.index(page) // SCANS_AT_ONCE * SCANS_AT_ONCE
+        batch = dict.fromkeys([page, *scans[first : first + SCANS_AT_ONCE]])
+        wanted = [Copy(Form.SCAN, pixels, n) for n in batch]
+        return (await self._copy(attachment, *wanted))[0]
+
+    async def keep(self, attachment: Attachment) -> None:
+        """Moves a temporary one to the disk."""
+        sha256 = attachment.sha256
+        if held := self._temporary.get(sha256):
+            data = await _original(held, attachment)
+            await asyncio.to_thread(self._disk.put, sha256, data, dict(held.copies))
+            self._temporary.pop(sha256, None)
+
+    def forget_temporary(self, sha256s: Iterable[str]) -> None:
+        for sha256 in sha256s:
+            self._temporary.pop(sha256, None)
+
+    def delete(self, sha256: str) -> None:
+        """Blocking. A file that a temporary chat holds as well only leaves the disk."""
+        if not self._disk.has(sha256):
+            self._temporary.pop(sha256, None)
+        self._disk.delete(sha256)
+
+    def _store_of(self, attachment: Attachment) -> FileStore:
+        return self._temporary.get(attachment.sha256, self._disk)
+
+    async def _copy(self, attachment: Attachment, copy: Copy, *soon: Copy) -> list[bytes]:
+        sha256, store = attachment.sha256, self._store_of(attachment)
+        if (found := await asyncio.to_thread(store.copy, sha256, copy)) is not None:
+            return found
+        async with self._turns.setdefault(sha256, asyncio.Lock()):
+            # Whoever had the turn before may have made it.
+            if (found := await asyncio.to_thread(store.copy, sha256, copy)) is not None:
+                return found
+            data = await _original(store, attachment)
+            _facts, copies = await self._run_reader(data, attachment.name, [copy, *soon])
+            await asyncio.to_thread(store.put_copies, sha256, copies)
+        if copy not in copies:
+            raise LookupError(f"this kind of attachment has no {copy}")
+        return copies[copy]
+
+    async def _run_reader(
+        self, data: bytes, name: str, wanted: list[Copy]
+    ) -> tuple[dict[str, Any], Copies]:
+        job = json.dumps(asdict(ReadRequest(wanted, markup_of(name))))
+        reports: list[dict[str, Any]] = []
+        try:
+            async with self._readers, asyncio.timeout(READER_SECONDS):
+                await run_worker("documents.readers.worker", [job], reports.append, data)
+        except WorkerFailedError as error:
+            raise refusal(RefusalCause.DAMAGED, name, str(error)) from error
+        except TimeoutError as error:
+            raise refusal(RefusalCause.TOO_SLOW, name) from error
+        *made, outcome = reports
+        if "refused" in outcome:
+            raise refusal(RefusalCause(outcome["refused"]), name, outcome["details"])
+        return outcome["facts"], await asyncio.to_thread(_copies_in, made)
+
+
+def _copies_in(reports: list[dict[str, Any]]) -> Copies:
+    return {Copy(*each["copy"]): [*map(base64.b64decode, each["items"])] for each in reports}
+
+
+def _text_copy(name: str) -> Copy:
+    return Copy(Form.TEXT, markup_of(name))
+
+
+async def _original(store: FileStore, attachment: Attachment) -> bytes:
+    try:
+        return await asyncio.to_thread(store.original, attachment.sha256)
+    except OSError as error:
+        raise BonsaiError(
+            _("{name} is missing from Bonsai's folder.").format(name=attachment.name),
+            _("Attach it again in a new chat."),
+            details=repr(error),
+            remedy=Remedy.NEW_CHAT,
+        ) from error
+
+
+def _read(path: Path) -> bytes:
+    name = path.name or str(path)
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            what = _("{name} is not a file.").format(name=name)
+            raise BonsaiError(what, _("If it is a folder, attach the files inside it."))
+        if status.st_size > MAX_FILE_BYTES:
+            raise refusal(RefusalCause.FILE_SIZE, name)
+        return path.read_bytes()
+    except FileNotFoundError as error:
+        what = _("{name} was not found.").format(name=name)
+        raise BonsaiError(what, _("It may have been moved or deleted.")) from error
+    except OSError as error:
+        what = _("Bonsai may not open {name}.").format(name=name)
+        advice = _("Close it in other programs, or attach a copy.")
+        raise BonsaiError(what, advice, details=repr(error)) from error

@@ -1,0 +1,101 @@
+"""Where an attached file and its copies lie: on the disk, or in memory for a temporary chat."""
+
+import contextlib
+import struct
+import zlib
+from pathlib import Path
+
+from bonsai_desktop.documents.readers.jobs import Copies, Copy, Form
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.files import write_atomically
+from bonsai_desktop.system.home import Home
+
+_NUMBER = struct.Struct("<I")
+
+
+class DiskFiles:
+    """Every method blocks."""
+
+    def __init__(self, home: Home) -> None:
+        self._originals = home.attachments
+        self._pictures = home.cache / "pictures"
+        self._texts = home.cache / "texts"
+
+    def put(self, sha256: str, data: bytes, copies: Copies) -> None:
+        write_atomically(self._originals / sha256, data)
+        self.put_copies(sha256, copies)
+
+    def put_copies(self, sha256: str, copies: Copies) -> None:
+        # Losing a copy costs time only, so a full disk must not stop the work that made it.
+        with contextlib.suppress(BonsaiError):
+            for copy, items in copies.items():
+                write_atomically(self._path(sha256, copy), _packed(items))
+        # It may have been deleted while they were made.
+        if not self.has(sha256):
+            self._delete_copies(sha256)
+
+    def has(self, sha256: str) -> bool:
+        return (self._originals / sha256).exists()
+
+    def original(self, sha256: str) -> bytes:
+        return (self._originals / sha256).read_bytes()
+
+    def copy(self, sha256: str, copy: Copy) -> list[bytes] | None:
+        try:
+            return _unpacked(self._path(sha256, copy).read_bytes())
+        except OSError:
+            return None
+
+    def delete(self, sha256: str) -> None:
+        with contextlib.suppress(OSError):
+            (self._originals / sha256).unlink()
+        self._delete_copies(sha256)
+
+    def _delete_copies(self, sha256: str) -> None:
+        for folder in (self._pictures, self._texts):
+            for path in folder.glob(f"*{sha256}-*"):
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+    def _path(self, sha256: str, copy: Copy) -> Path:
+        folder = self._texts if copy.form == Form.TEXT else self._pictures
+        return folder / "-".join(map(str, (sha256, *copy)))
+
+
+class MemoryFiles:
+    """Holds one file."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.copies: Copies = {}
+
+    def put_copies(self, sha256: str, copies: Copies) -> None:
+        self.copies.update(copies)
+
+    def original(self, sha256: str) -> bytes:
+        return self._data
+
+    def copy(self, sha256: str, copy: Copy) -> list[bytes] | None:
+        return self.copies.get(copy)
+
+
+FileStore = DiskFiles | MemoryFiles
+
+
+def _packed(items: list[bytes]) -> bytes:
+    """A checksum, then each item behind its length."""
+    body = b"".join(_NUMBER.pack(len(item)) + item for item in items)
+    return _NUMBER.pack(zlib.crc32(body, 1)) + body
+
+
+def _unpacked(data: bytes) -> list[bytes] | None:
+    at = _NUMBER.size
+    # The sum starts from 1, or a file of four zeros would pass.
+    if data[:at] != _NUMBER.pack(zlib.crc32(data[at:], 1)):
+        return None
+    items = []
+    while at < len(data):
+        start = at + _NUMBER.size
+        at = start + _NUMBER.unpack_from(data, at)[0]
+        items.append(data[start:at])
+    return items

@@ -1,0 +1,114 @@
+"""What every document reader gives: pages of text, within the limit."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bonsai_desktop.documents.readers.refusals import (
+    MAX_CHARACTERS,
+    RefusalCause,
+    UnreadableFileError,
+)
+from bonsai_desktop.documents.tokens import estimate
+from bonsai_desktop.system.units import TOKENS_PER_PAGE
+
+_LONGEST_PAGE = TOKENS_PER_PAGE * 5
+# What a reader adds of its own. It is for the model, and so is not translated.
+_LABELS = re.compile(
+    r"^\[(?:Page \d+|Slide \d+|Sheet: ).*\]$|\[Picture[^]\n]{0,1000}\]", re.MULTILINE
+)
+
+
+class Page(NamedTuple):
+    text: str
+    scanned: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    """`draw` makes a picture of a page, counted from 1, within an area."""
+
+    pages: Callable[[], list[Page]]
+    draw: Callable[[int, int], bytes] | None = None
+
+
+class Allowance:
+    """Stops a reader as soon as it has passed the limit on text."""
+
+    def __init__(self) -> None:
+        self._left = MAX_CHARACTERS
+
+    def spend(self, text: str) -> str:
+        self._left -= len(text)
+        if self._left < 0:
+            raise UnreadableFileError(RefusalCause.TEXT_SIZE)
+        return text
+
+
+def flowing(text: str) -> Document:
+    """A document that has no pages of its own."""
+    if not Allowance().spend(text).strip():
+        raise UnreadableFileError(RefusalCause.NO_TEXT)
+    return Document(lambda: [Page(piece) for piece in _cut(text)])
+
+
+def require_words(text: str) -> str:
+    if not _LABELS.sub("", text).strip("|-# \n\t\xa0"):
+        raise UnreadableFileError(
+            RefusalCause.ONLY_PICTURES if "[Picture" in text else RefusalCause.NO_TEXT
+        )
+    return text
+
+
+def headed(heading: str, text: str) -> str:
+    text = text.strip("\n")
+    return f"[{heading}]\n{text}\n\n" if text.strip() else f"[{heading}]\n\n"
+
+
+def picture_label(description: str = "") -> str:
+    """Stands where a picture was, so that neither the person nor the model misses it unawares."""
+    description = one_line(description)
+    return f"[Picture: {description}]" if description else "[Picture]"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    """A row a line, between bars. Empty rows are left out."""
+    allowance = Allowance()
+    return "".join(
+        allowance.spend("| " + " | ".join(map(_cell, row)) + " |\n")
+        for row in rows
+        if any(cell.strip() for cell in row)
+    )
+
+
+def _cell(text: str) -> str:
+    lines = (line.strip() for line in text.replace("|", "\\|").splitlines())
+    return "<br>".join(line for line in lines if line)
+
+
+def _cut(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        piece = text[start : start + _LONGEST_PAGE]
+        while (count := estimate(piece)) > TOKENS_PER_PAGE * 1.1:
+            piece = piece[: len(piece) * TOKENS_PER_PAGE // count]
+        if start + len(piece) < len(text):
+            piece = piece[: _break_in(piece, text, start)]
+        yield piece
+        start += len(piece)
+
+
+def _break_in(piece: str, text: str, start: int) -> int:
+    """After the last whole line. Only a line that is longer than a page is itself cut."""
+    size = len(piece)
+    line = piece.rfind("\n") + 1
+    if line > size // 2:
+        return line
+    if (end := text.find("\n", start + size, start + line + size)) >= 0:
+        return line or end
+    return piece.rfind(" ", size // 2) + 1 or size

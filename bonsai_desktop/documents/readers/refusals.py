@@ -1,0 +1,123 @@
+"""The limits, why a file may be refused, and the words for each cause."""
+
+from enum import StrEnum, auto
+
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import GIB, size_text
+
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 1_000_000_000
+MAX_PIXELS = 250_000_000
+MAX_CHARACTERS = 20_000_000
+MAX_WORKER_BYTES = 4 * GIB
+
+
+class RefusalCause(StrEnum):
+    EMPTY = auto()
+    NO_TEXT = auto()
+    ONLY_PICTURES = auto()
+    DAMAGED = auto()
+    LOCKED = auto()
+    OLD_WORD = auto()
+    OLD_EXCEL = auto()
+    OLD_POWERPOINT = auto()
+    OTHER_DOCUMENT = auto()
+    OTHER_PICTURE = auto()
+    FORM = auto()
+    ARCHIVE = auto()
+    RECORDING = auto()
+    PROGRAM = auto()
+    UNKNOWN = auto()
+    FILE_SIZE = auto()
+    UNPACKED_SIZE = auto()
+    PIXELS = auto()
+    TEXT_SIZE = auto()
+    MEMORY = auto()
+    TOO_SLOW = auto()
+
+
+class UnreadableFileError(Exception):
+    def __init__(self, cause: RefusalCause) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+
+def refusal(cause: RefusalCause, name: str, details: str = "") -> BonsaiError:
+    what, advice = _words()[cause]
+    what = what.format(
+        name=name,
+        size=size_text(MAX_FILE_BYTES),
+        unpacked=size_text(MAX_UNPACKED_BYTES),
+        megapixels=MAX_PIXELS // 1_000_000,
+        millions=MAX_CHARACTERS // 1_000_000,
+    )
+    return BonsaiError(what, advice, details=details)
+
+
+def _words() -> dict[RefusalCause, tuple[str, str]]:
+    another, smaller = _("Attach another copy of it."), _("Attach a smaller copy.")
+    part = _("Attach the part that you need.")
+    as_pdf = _("Save or print it as a PDF, and attach that.")
+    return {
+        RefusalCause.EMPTY: (_("{name} is empty."), another),
+        RefusalCause.NO_TEXT: (
+            _("{name} has no text in it."),
+            _("Check that it is the right file."),
+        ),
+        RefusalCause.ONLY_PICTURES: (_("{name} has pictures but no text."), as_pdf),
+        RefusalCause.DAMAGED: (_("{name} is damaged or incomplete."), another),
+        RefusalCause.LOCKED: (
+            _("{name} is locked with a password."),
+            _("Open it, save a copy without the password, and attach that."),
+        ),
+        RefusalCause.OLD_WORD: (
+            _("{name} is in Word's old format."),
+            _("Open it, save it as .docx or PDF, and attach that."),
+        ),
+        RefusalCause.OLD_EXCEL: (
+            _("{name} is in an old or binary Excel format."),
+            _("Open it, save it as .xlsx, and attach that."),
+        ),
+        RefusalCause.OLD_POWERPOINT: (
+            _("{name} is in PowerPoint's old format."),
+            _("Open it, save it as .pptx or PDF, and attach that."),
+        ),
+        RefusalCause.OTHER_DOCUMENT: (
+            _("{name} is a kind of document that Bonsai cannot read."),
+            as_pdf,
+        ),
+        RefusalCause.OTHER_PICTURE: (
+            _("{name} is a kind of picture that Bonsai cannot open."),
+            _("Save it as JPEG or PNG, and attach that."),
+        ),
+        RefusalCause.FORM: (
+            _("{name} is a form that only Adobe's programs can show."),
+            _("Open it there, print it to a new PDF, and attach that."),
+        ),
+        RefusalCause.ARCHIVE: (
+            _("{name} is an archive of other files."),
+            _("Unpack it and attach the files inside."),
+        ),
+        RefusalCause.RECORDING: (
+            _("{name} is sound or video, which Bonsai cannot play."),
+            _("Attach a transcript or a screenshot."),
+        ),
+        RefusalCause.PROGRAM: (
+            _("{name} is a program, not a picture or a document."),
+            _("Attach its source code or a screenshot."),
+        ),
+        RefusalCause.UNKNOWN: (
+            _("{name} is not a picture or a document that Bonsai can open."),
+            _("Attach a picture, a PDF, text, or a Word, Excel or PowerPoint file."),
+        ),
+        RefusalCause.FILE_SIZE: (_("{name} is larger than {size}."), smaller),
+        RefusalCause.UNPACKED_SIZE: (_("{name} is larger than {unpacked} when unpacked."), part),
+        RefusalCause.PIXELS: (_("{name} has more than {megapixels} megapixels."), smaller),
+        RefusalCause.TEXT_SIZE: (
+            _("{name} has more than {millions} million characters of text."),
+            part,
+        ),
+        RefusalCause.MEMORY: (_("{name} needs too much memory to read."), smaller),
+        RefusalCause.TOO_SLOW: (_("{name} takes too long to read."), part),
+    }

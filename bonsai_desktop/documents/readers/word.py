@@ -1,0 +1,191 @@
+"""A Word document in reading order, with its headers, notes, comments and tracked changes."""
+
+from collections.abc import Iterator
+
+from bonsai_desktop.documents.readers.document import (
+    Allowance,
+    Document,
+    flowing,
+    headed,
+    one_line,
+    picture_label,
+    require_words,
+    table,
+)
+from bonsai_desktop.documents.readers.office import (
+    Element,
+    Package,
+    attribute,
+    drawn_text,
+    find,
+    find_all,
+    name,
+    with_addresses,
+)
+from bonsai_desktop.documents.readers.word_styles import Styles
+
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_NOTES = {"footnote": "", "endnote": "end ", "comment": "comment "}
+_CHANGES = {"ins": "Inserted", "del": "Deleted"}
+_UNSEEN = {"pPr", "rPr", "sdtPr", "instrText", "delInstrText", "moveFrom", "rt"}
+# How the parts of a formula are written on one line.
+_FORMULAS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "deg": "[{}]"}
+_WIDEST_TABLE = 64
+
+
+def opened(package: Package) -> Document:
+    styles = Styles(package)
+
+    def margins(kind: str) -> str:
+        parts = package.linked(package.main, kind)
+        texts = (_Part(package, part, styles).text(package.xml(part)) for part in parts)
+        text = "\n".join(dict.fromkeys(filter(None, texts)))
+        return headed(kind.title(), text) if text else ""
+
+    body = _Part(package, package.main, styles).text(package.root)
+    header, footer, notes = margins("header"), margins("footer"), "".join(_notes(package, styles))
+    require_words(body or header + footer)
+    return flowing(f"{header}{body}\n\n{footer}{notes}".strip("\n") + "\n")
+
+
+def _notes(package: Package, styles: Styles) -> Iterator[str]:
+    for kind, prefix in _NOTES.items():
+        for part in package.linked(package.main, f"{kind}s"):
+            reader = _Part(package, part, styles)
+            for note in package.xml(part):
+                if attribute(note, "type", "normal") == "normal" and (text := reader.text(note)):
+                    author = f"({who}) " if (who := attribute(note, "author")) else ""
+                    yield f"[^{prefix}{attribute(note, 'id')}]: {author}{text.strip()}\n"
+
+
+class _Part:
+    def __init__(self, package: Package, part: str, styles: Styles) -> None:
+        self._package = package
+        self._part = part
+        self._styles = styles
+
+    def text(self, container: Element) -> str:
+        allowance = Allowance()
+        blocks = (allowance.spend(block) for block in self._blocks(container) if block.strip())
+        return "\n".join(blocks).replace("\n\n\n", "\n\n").strip("\n")
+
+    def _blocks(self, container: Element) -> Iterator[str]:
+        for child in container:
+            if name(child) == "p":
+                yield self._paragraph(child)
+            elif name(child) == "tbl":
+                yield "\n" + table(self._rows(child))
+            elif name(child) == "altChunk":
+                yield self._enclosed(child)
+            else:
+                yield from self._blocks(child)
+
+    def _enclosed(self, chunk: Element) -> str:
+        """Report generators put a whole web page or document inside, for Word to convert."""
+        from bonsai_desktop.documents.readers import kinds
+
+        return kinds.enclosed_text(self._package.data(self._package.target(self._part, chunk)))
+
+    def _paragraph(self, paragraph: Element) -> str:
+        text = self._inside(paragraph).rstrip()
+        properties = find(paragraph, "pPr")
+        gone = any(find(properties, f"rPr/{change}") is not None for change in ("del", "moveFrom"))
+        marker = "" if gone else self._styles.marker(properties)
+        if not text:
+            return ""
+        if level := self._styles.heading_level(properties):
+            return f"\n{'#' * level} {marker.lstrip()}{text}"
+        return marker + text
+
+    def _rows(self, grid: Element) -> Iterator[list[str]]:
+        above: list[str] = []
+        for line in _within(grid, "tr"):
+            row = [""] * min(
+                int(attribute(find(line, "trPr/gridBefore"), default="0")), _WIDEST_TABLE
+            )
+            for cell in _within(line, "tc"):
+                text, merge = self.text(cell), find(cell, "tcPr/vMerge")
+                if merge is not None and attribute(merge) != "restart" and len(row) < len(above):
+                    text = text or above[len(row)]
+                span = min(int(attribute(find(cell, "tcPr/gridSpan"), default="1")), _WIDEST_TABLE)
+                row += [text, *[""] * (span - 1)]
+            yield (above := row)
+
+    def _inside(self, element: Element) -> str:
+        return "".join(map(self._inline, element))
+
+    def _inline(self, element: Element) -> str:
+        tag = name(element)
+        if tag in ("t", "delText"):
+            return element.text or ""
+        if tag in _UNSEEN:
+            return ""
+        if tag in _CHARACTERS:
+            return _CHARACTERS[tag]
+        if tag.endswith("Reference") and (kind := tag.removesuffix("Reference")) in _NOTES:
+            return f"[^{_NOTES[kind]}{attribute(element, 'id')}]"
+        match tag:
+            case "txbxContent":
+                return f"\n[Text box]\n{self.text(element)}\n"
+            case "chart" | "relIds":
+                return "\n" + "".join(drawn_text(self._package, self._part, element)) + "\n"
+            case "pic":
+                frame = next(element.iterancestors("{*}inline", "{*}anchor"), None)
+                return picture_label(attribute(find(frame, "docPr"), "descr"))
+            case "imagedata":
+                return picture_label(attribute(element, "title"))
+            case "checkBox":
+                state = find(element, "checked")
+                state = find(element, "default") if state is None else state
+                ticked = state is not None and attribute(state) not in ("0", "false")
+                return "☒" if ticked else "☐"
+            case "ddList":
+                chosen = int(attribute(find(element, "result"), default="0"))
+                return "".join(map(attribute, find_all(element, "listEntry")[chosen : chosen + 1]))
+            case "sym":
+                return _symbol(attribute(element, "font"), int(attribute(element, "char"), 16))
+        return self._dressed(element, tag, self._inside(element))
+
+    def _dressed(self, element: Element, tag: str, text: str) -> str:
+        if not text.strip():
+            return "" if tag == "del" else text
+        if tag in _CHANGES:
+            return f"[{_CHANGES[tag]}: {text}]"
+        if tag in _FORMULAS:
+            return _FORMULAS[tag].format(text)
+        match tag:
+            case "hyperlink":
+                return with_addresses(text, self._package.target(self._part, element))
+            case "rad":
+                return f"√({text})"
+            case "nary":
+                return attribute(find(element, "naryPr/chr"), default="∫") + text
+            case "d":
+                opening = attribute(find(element, "dPr/begChr"), default="(")
+                inner = ", ".join(map(self._inside, find_all(element, "e")))
+                return opening + inner + attribute(find(element, "dPr/endChr"), default=")")
+            case "r" if (look := find(element, "rPr")) is not None:
+                if attribute(find(look, "vertAlign")) == "superscript" and text[-1].isdigit():
+                    return f"^{text}"
+                struck = find(look, "strike")
+                if struck is not None and attribute(struck) not in ("0", "false"):
+                    return f"~~{one_line(text)}~~"
+        return text
+
+
+def _within(element: Element, tag: str) -> Iterator[Element]:
+    """Rows and cells may be wrapped in content controls."""
+    for child in element:
+        if name(child) == tag:
+            yield child
+        else:
+            yield from _within(child, tag)
+
+
+def _symbol(font: str, code: int) -> str:
+    """Symbol fonts put their signs where letters or nothing would be."""
+    known = {
+        "Symbol": dict(zip(b"abdmpDW\xa3\xb3\xb0\xb1\xb4\xb7\xae", "αβδμπΔΩ≤≥°±×•→", strict=True)),  # noqa: RUF001
+        "Wingdings": dict(zip(b"\xfc\xfb\xfe\xfd\xa8o\xe0", "✓✗☑☒☐☐→", strict=True)),
+    }
+    return known.get(font, {}).get(code & 0xFF, "\ufffd") if code >> 8 in (0, 0xF0) else chr(code)

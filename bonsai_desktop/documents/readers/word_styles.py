@@ -1,0 +1,103 @@
+"""Works out headings and the numbers of lists and clauses, which Word does not store as text."""
+
+import re
+from collections.abc import Iterator
+
+from bonsai_desktop.documents.readers.office import Element, Package, attribute, find, find_all
+
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
+_LEVELS = 9
+
+
+class Styles:
+    def __init__(self, package: Package) -> None:
+        def by_id(kind: str, tag: str, key: str) -> dict[str, Element]:
+            roots = map(package.xml, package.linked(package.main, kind))
+            return {attribute(each, key): each for root in roots for each in find_all(root, tag)}
+
+        self._styles = by_id("styles", "style", "styleId")
+        self._lists = by_id("numbering", "num", "numId")
+        self._schemes = by_id("numbering", "abstractNum", "abstractNumId")
+        # Lists that share a scheme count on from each other, unless one says where it starts.
+        self._counts: dict[Element, dict[int, int]] = {}
+        self._begun: set[tuple[str, int]] = set()
+
+    def heading_level(self, properties: Element | None) -> int:
+        """0 for ordinary text."""
+        for style in self._lineage(properties):
+            title = attribute(find(style, "name")).lower()
+            if found := re.fullmatch(r"title|heading (\d)", title):
+                return int(found[1] or 1)
+        return (int(self._inherited(properties, "outlineLvl") or _LEVELS) + 1) % (_LEVELS + 1)
+
+    def marker(self, properties: Element | None) -> str:
+        """The bullet or number before the next paragraph. Each call counts."""
+        key = self._inherited(properties, "numPr/numId")
+        listed = self._lists.get(key)
+        if listed is None or (scheme := self._scheme(listed)) is None:
+            return ""
+        depth = min(int(self._inherited(properties, "numPr/ilvl") or 0), _LEVELS - 1)
+        changes = {int(attribute(each, "ilvl")): each for each in find_all(listed, "lvlOverride")}
+        levels = {
+            int(attribute(level, "ilvl", "0")): level
+            for level in find_all(scheme, "lvl") + find_all(listed, "lvlOverride/lvl")
+        }
+
+        def setting(at: int, path: str, default: str) -> str:
+            return attribute(find(levels.get(at), path), default=default)
+
+        counts = self._counts.setdefault(scheme, {})
+        restart = attribute(find(changes.get(depth), "startOverride"))
+        if restart and (key, depth) not in self._begun:
+            counts[depth] = int(restart) - 1
+        self._begun.add((key, depth))
+        for at in range(depth + 1):
+            if at not in counts:
+                counts[at] = int(setting(at, "start", "1"))
+            elif at == depth:
+                counts[at] += 1
+        for deeper in range(depth + 1, _LEVELS):
+            if setting(deeper, "lvlRestart", "") != "0":
+                counts.pop(deeper, None)
+
+        def number(found: re.Match[str]) -> str:
+            at = int(found[1]) - 1
+            legal = find(levels.get(depth), "isLgl") is not None
+            return _spelled(counts.get(at, 1), "" if legal else setting(at, "numFmt", ""))
+
+        bullet = setting(depth, "numFmt", "") == "bullet"
+        label = "-" if bullet else re.sub(r"%(\d)", number, setting(depth, "lvlText", ""))
+        return f"{'  ' * depth}{label} " if label else ""
+
+    def _scheme(self, listed: Element) -> Element | None:
+        scheme = self._schemes.get(attribute(find(listed, "abstractNumId")))
+        if link := attribute(find(scheme, "numStyleLink")):
+            shared = (s for s in self._schemes.values() if attribute(find(s, "styleLink")) == link)
+            return next(shared, scheme)
+        return scheme
+
+    def _lineage(self, properties: Element | None) -> Iterator[Element]:
+        key, seen = attribute(find(properties, "pStyle")), set()
+        while key in self._styles and key not in seen:
+            seen.add(key)
+            yield self._styles[key]
+            key = attribute(find(self._styles[key], "basedOn"))
+
+    def _inherited(self, properties: Element | None, path: str) -> str:
+        sources = [properties, *(find(style, "pPr") for style in self._lineage(properties))]
+        return next(filter(None, (attribute(find(source, path)) for source in sources)), "")
+
+
+def _spelled(number: int, form: str) -> str:
+    if form.endswith("Letter") and 0 < number < 1_000:
+        rounds, letter = divmod(number - 1, 26)
+        text = chr(ord("a") + letter) * (rounds + 1)
+    elif form.endswith("Roman") and 0 < number < 4_000:
+        text = ""
+        for sign, worth in _ROMAN.items():
+            times, number = divmod(number, worth)
+            text += sign * times
+    else:
+        return f"{number:02}" if form == "decimalZero" else str(number)
+    return text.upper() if form.startswith("upper") else text

@@ -1,0 +1,1 @@
+"""Gets a model running, and keeps it running."""

@@ -1,0 +1,1 @@
+"""One `llama-server` process, its log and its files."""

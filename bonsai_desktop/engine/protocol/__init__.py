@@ -1,0 +1,1 @@
+"""HTTP to a server that answers chats, here or elsewhere."""

@@ -1,0 +1,1 @@
+"""From a computer to a model that suits it: advice, downloads and tuning."""

@@ -1,0 +1,100 @@
+"""Measures this computer: a few real launches, of which the fastest is kept."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bonsai_desktop.engine.builds.build import Backend
+from bonsai_desktop.engine.events import Request
+from bonsai_desktop.engine.launching.speeds import Speed, speed_of
+from bonsai_desktop.engine.manager import Engine
+from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _, ngettext
+
+# About 600 tokens, so that a batch of 256 and one of 512 differ.
+PASSAGE = " ".join(
+    f"On day {day} the gardener watered the small tree and trimmed it." for day in range(40)
+)
+OPTIONS = {"temperature": 0, "max_tokens": 48, "ignore_eos": True}
+# What a typical turn reads and writes.
+TURN = (300, 200)
+# A change has to beat run-to-run noise.
+WORTH_KEEPING = 0.95
+
+Change = tuple[str, dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The speed measured with one change."""
+
+    label: str
+    change: dict[str, str]
+    # None if it did not start.
+    speed: Speed | None
+
+    @property
+    def seconds(self) -> float:
+        speed = self.speed
+        if not speed or not speed.writes:
+            return float("inf")
+        return TURN[0] / (speed.reads or float("inf")) + TURN[1] / speed.writes
+
+
+async def changes_to_try(engine: Engine, model: Model, *, backends_only: bool) -> list[Change]:
+    """The launch as it is now comes first."""
+    knobs, hardware = engine.launcher.knobs(model), await engine.survey.known()
+    attempt = await engine.launcher.preview(
+        model, knobs, engine.launcher.hardware_unloaded or hardware
+    )
+    now, routes = attempt.plan.automatic, await engine.launcher.routes(model, knobs)
+    changes: list[Change] = [
+        (_("On the processor") if backend is Backend.CPU else backend.upper(), {"backend": backend})
+        for backend in dict.fromkeys(route.backend for route in routes)
+        if backend is not attempt.route.backend
+    ]
+    if not backends_only:
+        if not attempt.plan.gpu_layers:
+            cores = knobs.threads or hardware.cpu_cores
+            for count in sorted(
+                {hardware.cpu_cores, cores - 1, cores // 2} - {0, cores}, reverse=True
+            ):
+                label = ngettext("{count} thread", "{count} threads", count).format(count=count)
+                changes.append((label, {"threads": str(count)}))
+        for size in (size for size in (256, 512, 1_024) if size != now["micro_batch"]):
+            changes.append((_("Batches of {size}").format(size=size), {"micro_batch": str(size)}))
+        if model.header.draft_head:
+            drafts = bool(now.get("draft_tokens"))
+            label = _("Without drafting") if drafts else _("With drafting")
+            changes.append((label, {"draft_tokens": "0" if drafts else "2"}))
+    fixed = overruled(os.environ).keys()
+    return [(_("As it is"), {}), *(change for change in changes if not fixed & change[1].keys())]
+
+
+async def measure(
+    engine: Engine,
+    model: Model,
+    panel: dict[str, str],
+    changes: list[Change],
+    on_result: Callable[[Result], None],
+) -> Result:
+    """Tries each change on top of `panel`, and returns the one to keep."""
+    request = Request(model, [{"role": "user", "content": f"{PASSAGE} Go on."}], OPTIONS)
+    results: list[Result] = []
+    async with engine.trying(model) as trial:
+        for label, change in changes:
+            try:
+                speed = speed_of(*await trial(read_knobs(panel | change, os.environ), request))
+            except BonsaiError:
+                if not results:
+                    raise
+                speed = None
+            results.append(Result(label, change, speed))
+            on_result(results[-1])
+    best = min(results, key=lambda result: result.seconds)
+    best = best if best.seconds < results[0].seconds * WORTH_KEEPING else results[0]
+    if best.speed:
+        await engine.launch_history.record_speed(model, await engine.survey.known(), best.speed)
+    return best

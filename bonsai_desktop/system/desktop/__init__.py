@@ -1,0 +1,1 @@
+"""What the desktop offers: start at login, keeping awake, and the battery."""

@@ -1,0 +1,1 @@
+"""Downloads and other requests to the outside world."""

@@ -1,0 +1,1 @@
+"""The application: its windows, menus, start and end."""

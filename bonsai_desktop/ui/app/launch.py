@@ -1,0 +1,155 @@
+"""Starts the app: arguments, the event loop, the window, and an orderly end."""
+
+import argparse
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PySide6.QtCore import QLocale, Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+from qasync import QEventLoop
+
+from bonsai_desktop import __version__
+from bonsai_desktop.owner import protocol
+from bonsai_desktop.owner.ownership import OpenApi, Ownership
+from bonsai_desktop.owner.protocol import OwnerKind
+from bonsai_desktop.services import Services
+from bonsai_desktop.system import i18n
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.locks import take_ownership
+from bonsai_desktop.system.logs import start_app_log
+from bonsai_desktop.ui.app import single_instance
+from bonsai_desktop.ui.app.excepthook import install_excepthook
+from bonsai_desktop.ui.app.gc_guard import collect_on_this_thread
+from bonsai_desktop.ui.app.window_manager import WindowManager
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.icons import icon
+
+# The owner may be just starting, or just ending.
+OWNER_PATIENCE_SECONDS = 15.0
+
+
+def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
+    chosen = os.environ.get("LANGUAGE")
+    i18n.use_languages(
+        None if chosen else [name.replace("-", "_") for name in QLocale().uiLanguages()]
+    )
+    arguments = _parser().parse_intermixed_args(argv)
+    files = [Path(name).absolute() for name in arguments.files]
+    if not _has_display():
+        print(
+            _("There is no display to open the window on. Run it under xvfb-run -a."),
+            file=sys.stderr,
+        )
+        return 1
+    app = create_application()
+    home = Home.from_environment()
+    try:
+        release = _own_or_hand_over(home, files, arguments.prompt)
+    except BonsaiError as problem:
+        _refuse_to_start(problem)
+        return 1
+    if release:
+        stop_log = start_app_log(home.app_log)
+        try:
+            _run(app, home, files, arguments.prompt, open_api)
+        finally:
+            stop_log()
+            release()
+    return 0
+
+
+def create_application() -> QApplication:
+    app = QApplication(["bonsai-desktop"])
+    app.setApplicationName("Bonsai")
+    app.setApplicationVersion(__version__)
+    app.setDesktopFileName("bonsai-desktop")
+    app.setWindowIcon(icon("app"))
+    theme.install(app)
+    collect_on_this_thread(app)
+    # A frame gives up Python's lock many times, and waits this long for it if a thread is busy.
+    sys.setswitchinterval(0.001)
+    return app
+
+
+def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
+    loop: asyncio.AbstractEventLoop = QEventLoop(app)
+    # qasync's own starts ten threads at once.
+    loop.set_default_executor(ThreadPoolExecutor(8, "work"))
+    asyncio.set_event_loop(loop)
+    return loop
+
+
+def _run(
+    app: QApplication, home: Home, files: list[Path], prompt: str, open_api: OpenApi | None
+) -> None:
+    loop = create_loop(app)
+    services = Services(home)
+    windows = WindowManager(services)
+    ownership = Ownership(services, OwnerKind.WINDOW)
+    services.trouble.listen(windows.show_problem)
+    # First, so that the engine is held back before the window asks for a model.
+    loop.call_soon(ownership.begin, open_api)
+    windows.start(files, prompt)
+
+    async def shut_down() -> None:
+        try:
+            await windows.finish()
+        finally:
+            await ownership.close()
+
+    server = single_instance.listen(home, windows.on_second_launch)
+    install_excepthook(loop, windows.show_problem)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with contextlib.suppress(NotImplementedError):
+            loop.add_signal_handler(number, app.quit)
+    with contextlib.closing(loop):
+        loop.run_forever()
+        server.close()
+        app.setQuitOnLastWindowClosed(False)
+        loop.run_until_complete(shut_down())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "bonsai-desktop", description=_("Chat in private with local models.")
+    )
+    parser.add_argument("files", nargs="*", metavar="FILE", help=_("attach to a new chat"))
+    parser.add_argument("--prompt", default="", metavar="TEXT", help=_("send this in a new chat"))
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    return parser
+
+
+def _has_display() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform != "linux" or any(map(os.environ.get, names))
+
+
+def _own_or_hand_over(home: Home, files: list[Path], prompt: str) -> Callable[[], None] | None:
+    deadline = time.monotonic() + OWNER_PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        if release := take_ownership(home):
+            return release
+        if protocol.ask_to_leave(home, (OwnerKind.BACKGROUND, OwnerKind.FOREGROUND)):
+            continue
+        if single_instance.hand_over(home, files, prompt):
+            return None
+        time.sleep(0.2)
+    raise BonsaiError(
+        _("Bonsai is already open, but does not answer."), _("Close it and try again.")
+    )
+
+
+def _refuse_to_start(problem: BonsaiError) -> None:
+    print(problem, file=sys.stderr)
+    box = QMessageBox(QMessageBox.Icon.Warning, _("Bonsai"), str(problem))
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.exec()

@@ -1,0 +1,178 @@
+"""All the app's windows, on one set of services."""
+
+import asyncio
+import contextlib
+import importlib
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QPoint
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
+
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Message
+from bonsai_desktop.chat.store.queries import NEW_CHAT, OTHER_WINDOW
+from bonsai_desktop.services import Services
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.settings import Values
+from bonsai_desktop.ui.app.activity import Activity
+from bonsai_desktop.ui.app.main_window import Window
+from bonsai_desktop.ui.app.open_with import OpenWith
+from bonsai_desktop.ui.app.tray_icon import TrayIcon
+from bonsai_desktop.ui.app.updates import check_weekly
+from bonsai_desktop.ui.common import theme
+
+CASCADE = QPoint(32, 32)
+
+
+class WindowManager:
+    """A closed window is only hidden, with its draft, and is the next to be opened."""
+
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.all: list[Window] = []
+        self.tray: TrayIcon | None = None
+        # Chats with a reply that has not been looked at.
+        self._unseen: set[str] = set()
+        self._last_shown = NEW_CHAT
+        app = QApplication.instance()
+        self._open_with = OpenWith(app) if app and sys.platform == "darwin" else None
+        # Read before anything is drawn, so that the window does not jump or change colour.
+        values = services.settings.peek()
+        theme.choose(values.theme, values.text_percent)
+        self.first = self._make_window()
+        self.first.restoreGeometry(
+            QByteArray.fromBase64(values.window_place.encode(errors="replace"))
+        )
+        self._follow(values)
+        self._work = Activity(services)
+        self._work.ended.connect(self._notify)
+        self._work.changed.connect(self._show_lively)
+        services.chats.reply_ended.listen(self._note_unseen)
+        services.settings.changed.listen(lambda: self._follow(services.settings.values))
+
+    @property
+    def front(self) -> Window:
+        return min(self.all, key=lambda window: (not window.isActiveWindow(), window.isHidden()))
+
+    async def open(self, files: list[Path], prompt: str) -> None:
+        """Everything that needs the disk, once the first window is on screen and taking keys."""
+        problems = await self.services.open()
+        await self.first.begin(problems, on_last_chat=not (files or prompt))
+        self.first.open_with(files, prompt)
+        if self._open_with:
+            self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
+        await check_weekly(self.first, self.first.context)
+
+    def start(self, files: list[Path], prompt: str) -> None:
+        """Call before the loop runs."""
+        self.first.show()
+        loop = asyncio.get_event_loop()
+        loop.call_soon(lambda: self.first.context.start(self.open(files, prompt)))
+
+    def on_second_launch(self, files: list[Path], prompt: str) -> None:
+        self.front.come_forward().open_with(files, prompt)
+
+    def show_problem(self, problem: BonsaiError) -> None:
+        self.front.show_problem(problem)
+
+    async def finish(self) -> None:
+        if self.front.isVisible():
+            self._remember_place(self.front)
+            self._last_shown = self.front.chat.session.chat_id
+        for window in self.all:
+            await window.finish()
+        if self.tray:
+            self.tray.hide()
+        with contextlib.suppress(BonsaiError):
+            if len(self.all) > 1:
+                await self.services.chats.set_last_open(self._last_shown)
+            await self.services.settings.save_if_changed()
+
+    async def open_apart(self, chat_id: str) -> None:
+        """A chat is in one window at a time, so the one that shows it moves on to a new chat."""
+        front = self.front
+        for other in self.all:
+            if other.chat.session.conversation and other.chat.session.chat_id == chat_id:
+                await other.chat.session.open(NEW_CHAT)
+        if not (window := next((window for window in self.all if window.isHidden()), None)):
+            window = self._make_window()
+            self._follow(self.services.settings.values)
+            window.show_chats()
+            await window.begin([], on_last_chat=False)
+            await self.services.library.refresh()
+        window.resize(front.size())
+        window.move(front.pos() + CASCADE)
+        window.come_forward().open_chat(chat_id)
+
+    def _make_window(self) -> Window:
+        window = Window(self.services, f"{OTHER_WINDOW}{len(self.all)}" if self.all else NEW_CHAT)
+        window.find_elsewhere = lambda chat_id: self._showing(chat_id, window)
+        window.apart_wanted.connect(lambda chat_id: window.context.start(self.open_apart(chat_id)))
+        window.closed.connect(lambda: self._on_close(window))
+        window.chat.session.switched.connect(self._show_lively)
+        window.chat.session.sent.connect(lambda: window.context.start(_import_markdown()))
+        self.all.append(window)
+        return window
+
+    def _showing(self, chat_id: str, other_than: Window | None = None) -> Window | None:
+        for window in self.all:
+            session = window.chat.session
+            if window is not other_than and session.conversation and session.chat_id == chat_id:
+                return window
+        return None
+
+    def _on_close(self, window: Window) -> None:
+        self._remember_place(window)
+        session = window.chat.session
+        if any(other.isVisible() for other in self.all if other is not window):
+            window.context.start(session.open(NEW_CHAT, remember=False))
+        else:
+            self._last_shown = session.chat_id
+
+    def _remember_place(self, window: Window) -> None:
+        self.services.settings.values.window_place = bytes(
+            window.saveGeometry().toBase64().data()
+        ).decode()
+
+    def _follow(self, values: Values) -> None:
+        theme.choose(values.theme, values.text_percent)
+        for window in self.all:
+            window.chat.composer.editor.enter_sends = values.enter_sends
+        in_tray = values.tray_icon and QSystemTrayIcon.isSystemTrayAvailable()
+        if in_tray or self.tray:
+            self._tray().keep(in_tray)
+            QApplication.setQuitOnLastWindowClosed(not in_tray)
+
+    def _tray(self) -> TrayIcon:
+        self.tray = self.tray or TrayIcon(
+            lambda: self.front.come_forward(),
+            lambda: self.front.come_forward().open_chat(NEW_CHAT),
+        )
+        return self.tray
+
+    def _note_unseen(self, conversation: Conversation, reply: Message) -> None:
+        self._unseen.add(conversation.chat.id)
+        self._show_lively()
+
+    def _show_lively(self) -> None:
+        shown = {window.chat.session.chat_id for window in self.all}
+        self._unseen -= shown
+        for window in self.all:
+            window.sidebar.show_lively((self.services.chats.busy | self._unseen) - shown)
+
+    def _notify(self, text: str, chat_id: str) -> None:
+        def go_there() -> None:
+            window = (self._showing(chat_id) or self.front).come_forward()
+            if chat_id:
+                window.open_chat(chat_id)
+
+        if not QApplication.activeWindow():
+            QApplication.alert(self.front)
+            if QSystemTrayIcon.isSystemTrayAvailable():
+                self._tray().notify(text, go_there)
+
+
+async def _import_markdown() -> None:
+    """While the model reads, so that its first word does not wait for that."""
+    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")

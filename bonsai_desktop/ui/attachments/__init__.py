@@ -1,0 +1,1 @@
+"""Attached files on screen: chips, thumbnails and viewers."""

@@ -1,0 +1,46 @@
+"""A document in a message: its name and size, as a button that opens it."""
+
+from PySide6.QtCore import QEvent, Qt
+
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.ui.attachments.viewers import share_text
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.widgets import Button, set_tip
+
+WIDEST_NAME = 170
+
+
+class DocumentChip(Button):
+    def __init__(self, name: str) -> None:
+        self._name, self._facts = name, [_("reading…")]
+        super().__init__("", kind="chip", icon_name="file-text")
+        set_tip(self, name)
+        self._show()
+
+    def describe(self, document: Attachment, share: float | None = None) -> None:
+        count, chosen = len(document.page_tokens), document.chosen_pages
+        self._facts = [ngettext("{count} page", "{count} pages", count).format(count=count)]
+        if len(chosen) < count:
+            text = ngettext(
+                "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
+            )
+            self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
+        if share is not None and share > 1:
+            self._facts.append(_("too long"))
+        elif share is not None:
+            self._facts.append(_("{share} of the chat").format(share=share_text(share)))
+        self._show()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() is QEvent.Type.FontChange:
+            self._show()
+
+    def _show(self) -> None:
+        name = " ".join(self._name.split())
+        short = self.fontMetrics().elidedText(
+            name, Qt.TextElideMode.ElideMiddle, theme.px(WIDEST_NAME)
+        )
+        self.set_label(" · ".join([short, *self._facts]))
+        self.setAccessibleName(" · ".join([name, *self._facts]))

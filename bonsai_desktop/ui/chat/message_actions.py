@@ -1,0 +1,122 @@
+"""Answers the transcript's rows: what a reply is waiting for, and what can be done with it."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Draft, Message, ReplyState
+from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.engine import status
+from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import Remedy
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.units import time_left_text
+from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
+from bonsai_desktop.ui.attachments.viewers import show_attachment
+from bonsai_desktop.ui.chat.problem_actions import ProblemActions
+from bonsai_desktop.ui.chat.session import Session
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.notice import Offer
+
+# A shorter read is over before a percentage could be taken in.
+LONG_READ_TOKENS = 512
+
+
+class MessageActions:
+    def __init__(
+        self,
+        context: Context,
+        session: Session,
+        problem_actions: ProblemActions,
+        pictures: PictureLoader,
+    ) -> None:
+        self.pictures = pictures
+        self._context = context
+        self._chats = context.services.chats
+        self._session = session
+        self._problem_actions = problem_actions
+
+    def waiting_text(self, reply: Message) -> str:
+        engine = self._context.services.engine.status
+        if reply.summarising:
+            return _("The chat is full. Summarising its oldest messages…")
+        if (model := self._context.model()) and model.server:
+            return _("Waiting for the server…")
+        if reading := reply.reading:
+            if reading.total < LONG_READ_TOKENS or not reading.done:
+                return _("Reading…")
+            left = reading.seconds * (reading.total - reading.done) / reading.done
+            return _("Reading… {percent}% · {time_left}").format(
+                percent=100 * reading.done // reading.total, time_left=time_left_text(left)
+            )
+        return (
+            engine.text if engine.state is status.EngineState.STARTING else _("Waiting its turn…")
+        )
+
+    def offers(self, reply: Message) -> list[Offer]:
+        conversation = self._session.conversation
+        if (
+            not conversation
+            or conversation.leaf_id != reply.id
+            or reply.state is ReplyState.WRITING
+        ):
+            return []
+        if reply.problem and reply.problem.remedy is Remedy.NEW_CHAT:
+            asked = conversation.parent(reply)
+            draft = Draft(asked.text, asked.attachments) if asked else Draft()
+            move = self._session.start_over_with
+            return [(_("Move it to a new chat"), lambda: self._context.start(move(draft)))]
+        resume = self._resumer(conversation, reply)
+        if reply.text or (reply.thinking and not reply.problem):
+            return (
+                [] if reply.state is ReplyState.DONE and reply.text else [(_("Continue"), resume)]
+            )
+        return (
+            self._problem_actions.offers(reply.problem, resume)
+            if reply.problem
+            else [(_("Try again"), resume)]
+        )
+
+    def can_answer_now(self, reply: Message) -> bool:
+        conversation, engine = self._session.conversation, self._context.services.engine
+        return bool(conversation and engine.can_end_thought(conversation.chat.id))
+
+    def answer_now(self, reply: Message) -> None:
+        if conversation := self._session.conversation:
+            self._context.start(self._context.services.engine.end_thought(conversation.chat.id))
+
+    def versions(self, message: Message) -> list[Message]:
+        conversation = self._session.conversation
+        return conversation.versions(message) if conversation else []
+
+    def show_version(self, message: Message) -> None:
+        if conversation := self._session.conversation:
+            self._context.start(self._chats.show(conversation, message))
+
+    def try_again(self, reply: Message, model: Model | None = None) -> None:
+        async def again(conversation: Conversation) -> None:
+            if model:
+                await self._context.services.library.choose(model)
+            await self._chats.try_again(conversation, reply)
+
+        if conversation := self._session.conversation:
+            self._context.start(again(conversation))
+
+    def other_models(self, reply: Message) -> list[Model]:
+        models = self._context.services.library.models
+        return [model for model in models if model.name != reply.model and not model.problem]
+
+    def edit(self, message: Message) -> None:
+        self._context.start(self._session.edit(message))
+
+    def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
+        show_attachment(parent, self._context, attachment)
+
+    def _resumer(self, conversation: Conversation, reply: Message) -> Callable[[], None]:
+        async def resume() -> None:
+            # The person may just have put a model into the folder.
+            await self._context.services.library.refresh()
+            self._chats.resume(conversation, reply)
+
+        return lambda: self._context.start(resume())

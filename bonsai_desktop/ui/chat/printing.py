@@ -1,0 +1,101 @@
+"""The branch on show as a PDF file, or on paper."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QBuffer, QIODevice, QLocale, QMarginsF
+from PySide6.QtGui import QImage, QPagedPaintDevice, QPageLayout, QPageSize, QPainter, QPdfWriter
+from PySide6.QtWidgets import QDialog, QWidget
+
+from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.documents.attachments import THUMBNAIL, Attachments
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.files import write_atomically
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.chat.print_layout import PrintLayout
+
+MARGIN_MM = 18
+_MARGINS = QMarginsF(MARGIN_MM, MARGIN_MM, MARGIN_MM, MARGIN_MM / 2)
+
+
+async def save_pdf(conversation: Conversation, attachments: Attachments, path: Path) -> None:
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(conversation.chat.title)
+    writer.setCreator("Bonsai")
+    letter = QLocale.system().measurementSystem() is QLocale.MeasurementSystem.ImperialUSSystem
+    writer.setPageSize(
+        QPageSize(QPageSize.PageSizeId.Letter if letter else QPageSize.PageSizeId.A4)
+    )
+    writer.setPageMargins(_MARGINS, QPageLayout.Unit.Millimeter)
+    await _draw(conversation, attachments, writer)
+    await asyncio.to_thread(write_atomically, path, bytes(buffer.data().data()))
+
+
+def print_chat(
+    parent: QWidget,
+    conversation: Conversation,
+    attachments: Attachments,
+    start: Callable[[Coroutine[Any, Any, None]], object],
+) -> None:
+    from PySide6.QtPrintSupport import QPrintDialog, QPrinter
+
+    printer = QPrinter(QPrinter.PrinterMode.HighResolution)
+    printer.setDocName(conversation.chat.title)
+    printer.setPageMargins(_MARGINS, QPageLayout.Unit.Millimeter)
+
+    async def send() -> None:
+        try:
+            await _draw(conversation, attachments, printer)
+        except asyncio.CancelledError:
+            printer.abort()
+            raise
+
+    dialog = QPrintDialog(printer, parent.window())
+    dialog.finished.connect(lambda accepted: start(send()) if accepted else None)
+    dialog.finished.connect(dialog.deleteLater)
+    # The dialog's own `open` wants a slot's name.
+    QDialog.open(dialog)
+
+
+async def _draw(
+    conversation: Conversation, attachments: Attachments, device: QPagedPaintDevice
+) -> None:
+    painter = QPainter()
+    if not painter.begin(device):
+        raise BonsaiError(
+            _("Bonsai could not start printing."),
+            _("Check that the printer is on and connected, or save the chat as a PDF."),
+        )
+    try:
+        paper = PrintLayout(device, painter)
+        await paper.title(conversation.chat.title)
+        for message in conversation.branch():
+            if message.text or message.attachments:
+                await _message(paper, message, attachments)
+        paper.finish()
+    finally:
+        painter.end()
+
+
+async def _message(paper: PrintLayout, message: Message, attachments: Attachments) -> None:
+    is_reply, pictures, names = message.role is Role.ASSISTANT, [], []
+    for attachment in message.attachments:
+        image = QImage()
+        if not attachment.is_document:
+            # A picture that has gone missing is named instead.
+            with contextlib.suppress(BonsaiError):
+                data = await attachments.picture(attachment, THUMBNAIL)
+                image = await asyncio.to_thread(QImage.fromData, data)
+        if image.isNull():
+            names.append(_("Attached: {name}").format(name=attachment.name))
+        else:
+            pictures.append(image)
+    await paper.speaker((message.model or _("Bonsai")) if is_reply else _("You"), pictures)
+    await paper.note("\n".join(names))
+    await paper.text(message.text, markdown=is_reply)

@@ -1,0 +1,104 @@
+"""Dialogs. All open without blocking, because a nested event loop would stall every task."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QDir, QStandardPaths
+from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QPlainTextEdit, QWidget
+
+from bonsai_desktop.system.files import file_name
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.common.widgets import Action, Button, Label, column, copy_button, row
+
+
+def open_dialog(
+    parent: QWidget, title: str, build: Callable[[QDialog], QLayout], width: int = 440
+) -> QDialog:
+    dialog = QDialog(parent.window())
+    dialog.setWindowTitle(title)
+    dialog.setLayout(build(dialog))
+    dialog.setMinimumWidth(min(width, parent.window().width() - 40))
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()
+    return dialog
+
+
+def confirm(parent: QWidget, question: str, verb: str, action: Action) -> None:
+    """For what cannot be undone."""
+
+    def build(dialog: QDialog) -> QLayout:
+        dialog.accepted.connect(action)
+        buttons = row(
+            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "danger")
+        )
+        return column(Label(question, wrap=True), buttons, spacing=16, margins=(20,) * 4)
+
+    open_dialog(parent, verb, build)
+
+
+def ask_for_line(
+    parent: QWidget, verb: str, name: str, text: str, take: Callable[[str], object]
+) -> None:
+    def build(dialog: QDialog) -> QLayout:
+        field = QLineEdit(text)
+        field.setAccessibleName(name)
+        field.selectAll()
+        field.returnPressed.connect(dialog.accept)
+        dialog.accepted.connect(lambda: take(field.text()))
+        buttons = row(
+            None, Button(_("Cancel"), dialog.reject), Button(verb, dialog.accept, "accent")
+        )
+        return column(field, buttons, spacing=16, margins=(20,) * 4)
+
+    open_dialog(parent, verb, build)
+
+
+def show_text(parent: QWidget, title: str, text: str) -> None:
+    def build(dialog: QDialog) -> QLayout:
+        box = QPlainTextEdit(readOnly=True)
+        box.setPlainText(text)
+        box.setProperty("kind", "log")
+        box.setAccessibleName(title)
+        buttons = row(copy_button(_("Copy"), lambda: text), None, Button(_("Close"), dialog.accept))
+        return column(box, buttons, spacing=12, margins=(20,) * 4)
+
+    open_dialog(parent, title, build, 640)
+
+
+def choose_files(
+    parent: QWidget, title: str, kinds: str, take: Callable[[list[Path]], object]
+) -> None:
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.ExistingFiles)
+    dialog.setNameFilters([kinds, _("All files") + " (*)"])
+    dialog.filesSelected.connect(lambda names: take([*map(Path, names)]))
+    dialog.open()
+
+
+def choose_folder(parent: QWidget, title: str, take: Callable[[Path], object]) -> None:
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.Directory)
+    dialog.fileSelected.connect(lambda name: take(Path(name)))
+    dialog.open()
+
+
+def choose_destination(
+    parent: QWidget, title: str, suggested: str, take: Callable[[Path], object]
+) -> None:
+    """`suggested` is a file name, made from any text."""
+    name = Path(file_name(suggested))
+    dialog = _file_dialog(parent, title, QFileDialog.FileMode.AnyFile)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(name.suffix)
+    dialog.selectFile(str(name))
+    dialog.fileSelected.connect(lambda chosen: take(Path(chosen)))
+    dialog.open()
+
+
+def _file_dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
+    dialog = QFileDialog(parent.window(), title)
+    dialog.setFileMode(mode)
+    if dialog.directory() == QDir.current():
+        # Qt has no earlier folder to go back to, and the working folder means nothing to a person.
+        documents = QStandardPaths.StandardLocation.DocumentsLocation
+        dialog.setDirectory(QStandardPaths.writableLocation(documents))
+    dialog.finished.connect(dialog.deleteLater)
+    return dialog
