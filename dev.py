@@ -122,7 +122,7 @@ def pictures(arguments: list[str]) -> int:
 
 
 def lock(arguments: list[str]) -> int:
-    if python("-m", "pip", "show", "--quiet", "uv", allow=1):
+    if not PYTHON.exists() or python("-m", "pip", "show", "--quiet", "uv", allow=1):
         install("test")
     options = ["--universal", "--all-extras", "--python-version=3.11", "--no-annotate", "--quiet"]
     options += ["--custom-compile-command=python dev.py lock", f"--output-file={LOCK.name}"]

@@ -93,7 +93,7 @@ class Probe:
     async def open_chat(self, chat_id):
         began, session = time.monotonic(), self._page.session
         self._window.open_chat(chat_id)
-        await until(lambda: session.chat_id == chat_id or not (chat_id or session.conversation))
+        await until(lambda: session.draft.is_loaded and bool(chat_id) == bool(session.conversation))
         self._window.repaint()
         return time.monotonic() - began
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 
 from bonsai_desktop.chat.chats import Chats
+from bonsai_desktop.chat.drafts.manager import Drafts
 from bonsai_desktop.chat.reply_settings import read_reply_settings
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.planning.knobs import read_knobs
@@ -51,6 +52,7 @@ class Services:
         )
         self.head_shrinker = HeadShrinker(self.engine, self.library)
         self.chats = Chats(home, self.settings, self.library, self.engine)
+        self.drafts = Drafts(self.chats, self.library, self.settings, self.engine)
         self.sharing = ApiSwitch(self.settings, self.secrets)
         # Set once the settings and the library have been read.
         self.looked = asyncio.Event()
@@ -67,6 +69,7 @@ class Services:
         except BonsaiError as problem:
             problems.append(problem)
         problems += await self.look()
+        self.drafts.open()
         await self.jobs.restore()
         self.head_shrinker.open()
         if self.library.server:
@@ -84,7 +87,7 @@ class Services:
     async def ask_server(self) -> None:
         """For its models, if BONSAI_HOST names one."""
         if server := self.library.server:
-            await self.library.set_served(await self.engine.remote.models(server))
+            await self.library.set_served(await self.engine.server_models(server))
 
     async def _keep_asking_server(self) -> None:
         told = False
@@ -100,6 +103,7 @@ class Services:
     async def close(self) -> None:
         await self._tasks.cancel()
         await self.sharing.close()
+        await self.drafts.close()
         await self.chats.close()
         await self.head_shrinker.close()
         await self.engine.close()

@@ -12,7 +12,7 @@ MOVED = {
     "chat.file_stores": "documents.file_stores",
     "chat.prompt": "chat.reply.prompt",
     "chat.readers": "documents.readers",
-    "chat.readers.code_pages": "documents.readers.code_pages",
+    "chat.readers.code_pages": "_compat.code_pages",
     "chat.readers.document": "documents.readers.document",
     "chat.readers.excel": "documents.readers.excel",
     "chat.readers.jobs": "documents.readers.jobs",
@@ -140,10 +140,12 @@ RENAMED = {
     "documents.readers.refusals": {"Cause": "RefusalCause", "RefusedError": "UnreadableFileError"},
     "engine.builds.compatibility": {"Verdict": "Compatibility"},
     "engine.builds.manager": {"Supply": "BuildManager"},
+    "engine.environment": {"shown_launch": "engine.planning.plan:shown_launch"},
     "engine.faults": {"Cause": "FaultCause"},
     "engine.launching.history": {"Lessons": "LaunchHistory"},
     "engine.launching.save_test": {"Verdict": "SaveSupport"},
     "engine.launching.vram_watch": {"Squeeze": "VramWatch"},
+    "engine.manager": {"LONG_CHAT_CHARACTERS": "engine.local:LONG_CHAT_CHARACTERS"},
     "engine.planning.fallbacks": {"Rung": "Fallback"},
     "engine.planning.plan": {"Use": "MemoryUse"},
     "engine.process.activity": {"Pulse": "ProcessActivity"},
@@ -181,6 +183,10 @@ RENAMED = {
     "ui.chat.message_actions": {"ChatDesk": "MessageActions"},
     "ui.chat.print_layout": {"Paper": "PrintLayout"},
     "ui.chat.problem_actions": {"Mends": "ProblemActions"},
+    "ui.chat.session": {
+        "DRAFT_SAVE_MS": "_compat.adapters:DRAFT_SAVE_MS",
+        "LAST_READ_SECONDS": "chat.drafts.manager:LAST_READ_SECONDS",
+    },
     "ui.composer.attachment_strip": {"Tray": "AttachmentStrip"},
     "ui.transcript.rows": {"Desk": "RowActions"},
 }
@@ -191,9 +197,13 @@ MEMBERS = {
     "chat.transfer.erasing:Eraser": {"keeper": "model_files"},
     "engine.launching.history:LaunchHistory": {"rung": "fallback"},
     "engine.manager:Engine": {
-        "supply": "build_manager",
-        "squeeze": "vram_watch",
-        "lessons": "launch_history",
+        "survey": "_survey",
+        "supply": "_builds",
+        "remote": "_remote",
+        "squeeze": "_local.vram_watch",
+        "lessons": "_history",
+        "launcher": "_local.launcher",
+        "slot": "_local.slot",
     },
     "engine.planning.fallbacks:Attempt": {"rung": "fallback"},
     "engine.process.activity:ProcessActivity": {"beats": "is_working"},
@@ -243,4 +253,11 @@ ARGUMENTS = {
 }
 
 # By class: the function in `adapters.py` that gives it the rest.
-ADAPTED: dict[str, str] = {}
+ADAPTED = {
+    "ui.chat.draft_check:DraftCheck": "draft_check",
+    "ui.chat.session:Session": "session",
+    "ui.composer.attachment_strip:AttachmentStrip": "attachment_strip",
+    "ui.composer.attachment_strip:Chip": "chip",
+    "ui.composer.composer:Composer": "composer",
+    "ui.transcript.rows:Row": "row",
+}

@@ -1,7 +1,6 @@
 """All chats, and what a person can do with one."""
 
 import asyncio
-import contextlib
 import logging
 import time
 import uuid
@@ -12,19 +11,15 @@ from dataclasses import replace
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
-from bonsai_desktop.chat.reply.budget import Budget
-from bonsai_desktop.chat.reply.generator import ReplyGenerator
-from bonsai_desktop.chat.reply.read_ahead import ReadAhead
-from bonsai_desktop.chat.reply.requests import RequestBuilder
-from bonsai_desktop.chat.reply.titles import LAST_CHANCE, ask_for_title, first_words
-from bonsai_desktop.chat.reply.writer import ReplyWriter
+from bonsai_desktop.chat.reply.titles import first_words
+from bonsai_desktop.chat.reply_runner import ReplyRunner, ReplySetup
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.recovery import Recovery, check_if_small
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import Attachments
-from bonsai_desktop.engine.events import OnEvent
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.library import Library
+from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.notifier import Notifier
@@ -38,29 +33,30 @@ log = logging.getLogger(__name__)
 
 class Chats:
     def __init__(self, home: Home, settings: Settings, library: Library, engine: Engine) -> None:
+        self.home = home
         self.attachments = files = Attachments(home)
         self.chat_list = ChatList(home, files)
         self.database = self.chat_list.database
-        self.budget = Budget(engine, files)
+        self._replies = ReplyRunner(settings, library, engine, self.chat_list, files)
+        self.budget = self._replies.budget
+        self.read_ahead = self._replies.read_ahead
         self.listed = self.chat_list.listed
         # Its branch on show has other messages now.
         self.reshaped: Notifier[[Conversation]] = Notifier()
-        self.reply_changed: Notifier[[Conversation, Message]] = Notifier()
-        self.reply_ended: Notifier[[Conversation, Message]] = Notifier()
+        self.reply_changed = self._replies.changed
+        self.reply_ended = self._replies.ended
         self.reloaded: Notifier[[]] = Notifier()
-        self.unsaved: Notifier[[BonsaiError]] = Notifier()
-        self._library = library
+        self.unsaved = self._replies.unsaved
+        # Everything is about to be erased.
+        self.erasing: Notifier[[]] = Notifier()
         self._engine = engine
-        self._requests = RequestBuilder(settings, engine, files)
-        self.read_ahead = ReadAhead(self._requests, self.budget, library, engine)
-        self._generator = ReplyGenerator(self._requests, self.budget, files, self._keep_summary)
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
-        self._turns: dict[str, dict[ReplyWriter, asyncio.Task[None]]] = {}
         self._tasks = Tasks(self.unsaved.notify)
-        self._naming = Tasks()
         self._retrying = Tasks()
-        self.chat_list.purged.listen(lambda gone: self._tasks.start(engine.slot.forget(gone)))
+        self._replies.summarised.listen(self.reshaped.notify)
+        self.chat_list.purging.listen(lambda gone: [*map(self._replies.stop, gone)])
+        self.chat_list.purged.listen(lambda gone: self._tasks.start(engine.forget_chats(gone)))
 
     @property
     def all(self) -> list[Chat]:
@@ -70,10 +66,7 @@ class Chats:
     @property
     def busy(self) -> set[str]:
         """The ids of the chats in which a reply is being written."""
-        turns = self._turns.items()
-        return {
-            i for i, own in turns if any(turn.reply.state is ReplyState.WRITING for turn in own)
-        }
+        return self._replies.busy
 
     async def open(self) -> None:
         """Only for the process that owns the home folder."""
@@ -96,6 +89,7 @@ class Chats:
         await self.database.run(queries.gather_drafts)
         await self.chat_list.load()
         self._tasks.start(self.chat_list.purge_expired())
+        self._tasks.start(self.chat_list.sweep())
 
     async def reload(self) -> None:
         """After the store was changed from outside this class, as by an import."""
@@ -142,6 +136,15 @@ class Chats:
         """Delete its files, unless a message or a draft still has it."""
         await self.chat_list.release([attachment.sha256])
 
+    def set_up_reply(self, chat: Chat, model: Model | None = None) -> ReplySetup:
+        """Fixes a reply's model and settings as they are now. The model becomes the chat's own.
+        With none, that is the one which a new chat would get.
+        """
+        setup = self._replies.set_up(chat, model)
+        if isinstance(setup.model, Model):
+            chat.model = setup.model.name
+        return setup
+
     async def send(
         self,
         conversation: Conversation | None,
@@ -150,43 +153,57 @@ class Chats:
         keep_draft: bool = False,
         answers: Mapping[str, str] | None = None,
         new_id: str = queries.NEW_CHAT,
+        model: Model | None = None,
     ) -> Conversation:
         """Returns once the message is stored. None starts a chat, with those `answers`, from the
         draft `new_id`; if that begins with TEMPORARY, so does the chat's id.
         """
         draft_id = conversation.chat.id if conversation else new_id
-        if not conversation:
-            chat_id, now = TEMPORARY * new_id.startswith(TEMPORARY) + uuid.uuid4().hex, time.time()
-            conversation = Conversation(
-                Chat(chat_id, first_words(draft), now, now, dict(answers or {}))
-            )
-        asked = _new_message(conversation.leaf_id, Role.USER, draft)
-        await self._append(
-            conversation, [asked, _new_reply(None)], None if keep_draft else draft_id
-        )
+        conversation = conversation or Conversation(new_chat(new_id, answers or {}))
+        setup = self.set_up_reply(conversation.chat, model)
+        await self.submit(conversation, draft, setup, None if keep_draft else draft_id)
         return conversation
 
-    async def edit(self, conversation: Conversation, message: Message, draft: Draft) -> None:
+    async def edit(
+        self, conversation: Conversation, message: Message, draft: Draft, model: Model | None = None
+    ) -> None:
         """A new version beside the old one. A changed question gets a new reply."""
-        changed = _new_message(message.parent_id, message.role, draft)
-        changed.model = message.model
-        replies = [_new_reply(None)] if message.role is Role.USER else []
-        self.stop(conversation)
-        await self._append(conversation, [changed, *replies], None)
+        setup = self.set_up_reply(conversation.chat, model)
+        await self.submit(conversation, replace(draft, editing=message.id), setup, None)
 
-    async def try_again(self, conversation: Conversation, reply: Message) -> None:
-        """A new version of the reply; one that never got a word is simply asked for again."""
-        if reply.text or reply.thinking:
+    async def submit(
+        self, conversation: Conversation, draft: Draft, setup: ReplySetup, draft_id: str | None
+    ) -> None:
+        """Stores a message or an edit, drops the stored draft of that id, and begins the reply."""
+        if edited := conversation.find(draft.editing):
+            message = _new_message(edited.parent_id, edited.role, draft)
+            message.model = edited.model
             self.stop(conversation)
-            await self._append(conversation, [_new_reply(reply.parent_id)], None)
         else:
-            self.resume(conversation, reply)
+            message = _new_message(conversation.leaf_id, Role.USER, draft)
+        conversation.chat.title = conversation.chat.title or first_words(draft)
+        replies = [_new_reply(None)] if message.role is Role.USER else []
+        await self._append(conversation, [message, *replies], setup, draft_id)
 
-    def resume(self, conversation: Conversation, reply: Message) -> None:
+    async def try_again(
+        self, conversation: Conversation, reply: Message, model: Model | None = None
+    ) -> None:
+        """A new version of the reply; one that never got a word is simply asked for again."""
+        if reply.parts:
+            self.stop(conversation)
+            setup = self.set_up_reply(conversation.chat, model)
+            await self._append(conversation, [_new_reply(reply.parent_id)], setup, None)
+        else:
+            self.resume(conversation, reply, model)
+
+    def resume(
+        self, conversation: Conversation, reply: Message, model: Model | None = None
+    ) -> None:
         """Have the model go on from where the reply ends."""
         if reply.state is not ReplyState.WRITING:
             reply.state, reply.problem = ReplyState.WRITING, None
-            self._begin_turn(conversation, reply)
+            self._replies.begin(conversation, reply, self.set_up_reply(conversation.chat, model))
+            self._tasks.start(self.chat_list.store(conversation.chat))
 
     async def show(self, conversation: Conversation, version: Message) -> None:
         conversation.show(version)
@@ -203,21 +220,20 @@ class Chats:
         if conversation := self._in_use.get(chat.id):
             self.stop(conversation)
         await self.chat_list.put_in_bin(chat)
-        await self._engine.slot.forget([chat.id])
+        await self._engine.forget_chats([chat.id])
 
     async def erase_all(self) -> None:
         """Every chat and draft, for good."""
+        self.erasing.notify()
         await self._end_all_work()
-        drafts = [*await self.database.run(queries.draft_ids), queries.NEW_CHAT]
-        await self.chat_list.purge([*self.chat_list.all, *self.chat_list.bin], drafts)
+        await self.chat_list.purge_all()
         self._in_use.clear()
 
     def is_busy(self, conversation: Conversation) -> bool:
         return conversation.chat.id in self.busy
 
     def stop(self, conversation: Conversation) -> None:
-        for task in self._turns.get(conversation.chat.id, {}).values():
-            task.cancel()
+        self._replies.stop(conversation.chat.id)
 
     def _on_recovery(self, recovery: Recovery) -> None:
         log.warning("The store was rebuilt: %s", recovery)
@@ -225,17 +241,16 @@ class Chats:
         self._tasks.start(self.reload())
 
     async def _end_all_work(self) -> None:
-        for turns in self._turns.values():
-            for turn, task in turns.items():
-                turn.ending = ReplyState.INTERRUPTED
-                task.cancel()
+        await self._replies.end_all()
         await self._tasks.finish()
         await self._retrying.cancel()
-        await self._naming.cancel()
-        await self.read_ahead.close()
 
     async def _append(
-        self, conversation: Conversation, messages: list[Message], draft_id: str | None
+        self,
+        conversation: Conversation,
+        messages: list[Message],
+        setup: ReplySetup,
+        draft_id: str | None,
     ) -> None:
         chat = conversation.chat
         chat.updated = time.time()
@@ -245,67 +260,15 @@ class Chats:
         self._in_use[chat.id] = conversation
         self.chat_list.put(chat)
         if messages[-1].state is ReplyState.WRITING:
-            self._begin_turn(conversation, messages[-1])
+            self._replies.begin(conversation, messages[-1], setup)
         self.listed.notify()
         self.reshaped.notify(conversation)
 
-    def _begin_turn(self, conversation: Conversation, reply: Message) -> None:
-        chat = conversation.chat
-        turns = self._turns.setdefault(chat.id, {})
-        earlier = list(turns.values())
 
-        async def ask(on_event: OnEvent) -> None:
-            # An earlier reply in this chat is part of this one's history.
-            if earlier:
-                await asyncio.wait(earlier)
-            model = self._library.current()
-            if model.server:
-                # The engine's queue sets a title aside by itself; a server's does not.
-                await self._naming.cancel()
-            reply.model = model.name
-            await self._generator.write(conversation, reply, model, on_event)
-
-        async def see_through(task: asyncio.Task[None]) -> None:
-            await asyncio.wait([task])
-            del turns[turn]
-            if not turns:
-                del self._turns[chat.id]
-            if not await turn.finish():
-                self._retrying.start(turn.keep_trying_to_save())
-            self.reply_ended.notify(conversation, reply)
-            if reply.state in (ReplyState.DONE, ReplyState.HIT_LIMIT) and chat.id not in self.busy:
-                naming = self._naming.start(self._name(conversation, reply))
-                self.read_ahead.after_reply(chat, conversation.path_to(reply.id), naming)
-            if not chat.temporary:
-                await self.chat_list.backups.make_if_due()
-
-        def changed() -> None:
-            self.reply_changed.notify(conversation, reply)
-
-        turn = ReplyWriter(reply, self.chat_list.store_of(chat.id), changed, self.unsaved.notify)
-        turns[turn] = self._tasks.start(turn.run(ask))
-        self._tasks.start(see_through(turns[turn]))
-        changed()
-
-    async def _name(self, conversation: Conversation, reply: Message) -> None:
-        chat, branch = conversation.chat, conversation.path_to(reply.id)
-        with contextlib.suppress(BonsaiError):
-            model = self._library.current()
-            due = not chat.named and len(branch) <= LAST_CHANCE
-            if due and reply.text and model.name == reply.model:
-                title = await ask_for_title(self._engine, self._requests, chat, branch, model)
-                if not chat.named:
-                    await self.chat_list.rename(chat, title)
-
-    async def _keep_summary(self, conversation: Conversation, last: Message, summary: str) -> None:
-        for message in conversation.messages():
-            message.summary = summary if message.id == last.id else message.summary
-            # Later counts were taken with the whole text in the context.
-            message.tokens *= message.id <= last.id
-        self.reshaped.notify(conversation)
-        await self.chat_list.store_of(conversation.chat.id).run(
-            queries.set_summary, last.id, summary
-        )
+def new_chat(draft_id: str, answers: Mapping[str, str]) -> Chat:
+    """It gets its title, and is stored, with its first message."""
+    chat_id, now = TEMPORARY * draft_id.startswith(TEMPORARY) + uuid.uuid4().hex, time.time()
+    return Chat(chat_id, "", now, now, dict(answers))
 
 
 def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:

@@ -39,7 +39,7 @@ class Conversation:
         return True
 
     def _same_as(self, other: Message) -> Message | None:
-        own, content = self.find(other.id), attrgetter("text", "attachments", "summary")
+        own, content = self.find(other.id), attrgetter("text", "steps", "attachments", "summary")
         return own if own and content(own) == content(other) else None
 
     def messages(self) -> list[Message]:
@@ -64,6 +64,13 @@ class Conversation:
 
     def versions(self, message: Message) -> list[Message]:
         return self._children[message.parent_id]
+
+    def set_summary(self, message_id: int, summary: str) -> None:
+        self._by_id[message_id].summary = summary
+        for message in self.messages():
+            # A count that does not say which summary it was taken with goes by the newest.
+            if message.id > message_id and message.summarised is None:
+                message.tokens = 0
 
     def show(self, message: Message) -> None:
         """Follow this message, and after it the newest at each fork."""

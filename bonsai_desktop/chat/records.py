@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from bonsai_desktop.chat.parts import BREAK, Part, Step, parts_of
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.engine.events import Progress
+from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.system.errors import BonsaiError
 
 # How the id of a chat or a draft begins that is kept in memory alone.
@@ -32,9 +33,13 @@ class Draft:
 
     text: str = ""
     attachments: tuple[Attachment, ...] = ()
+    # The id of the message of which this is to be a new version.
+    editing: int | None = None
+    # Files that were still being read: the path of each, or the name of what was pasted.
+    unread: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.text.strip() or self.attachments)
+        return bool(self.text.strip() or self.attachments or self.unread)
 
 
 @dataclass(eq=False, slots=True)
@@ -55,12 +60,34 @@ class Message:
     created: float = 0.0
     # Not stored: how far the engine has read the prompt.
     reading: Progress | None = None
-    # Stands in for this message and all before it, once the chat has outgrown the context.
+    # Stands in for this message and all before it, wherever those do not fit the context.
     summary: str = ""
     # How much of the context was in use when this reply ended; 0 if that is not known.
     tokens: int = 0
     # Not stored: earlier messages are being summarised to make room for this reply.
     summarising: bool = False
+    steps: tuple[Step, ...] = ()
+    # For how many messages a summary stood in when this reply was written; None if not known.
+    summarised: int | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(parts_of(self.text, self.thinking, self.steps))
+
+    def add(self, part: Part) -> None:
+        """Text and thinking may come in any pieces."""
+        last = self.steps[-1] if self.steps else Step(0, 0, None)
+        is_writing = len(self.text) > last.text_end
+        match part:
+            case Text(text) if is_writing or (self.text and not last.part):
+                self.text += text
+            case Text(text):
+                self.text += BREAK * bool(self.text and text.strip()) + text.lstrip()
+            case Thinking(text):
+                self.steps += (Step(len(self.text), len(self.thinking), None),) * is_writing
+                self.thinking += text
+            case _:
+                self.steps += (Step(len(self.text), len(self.thinking), part),)
 
 
 @dataclass(slots=True)
@@ -78,6 +105,8 @@ class Chat:
     deleted: float = 0.0
     # False while the title is only the chat's first words.
     named: bool = False
+    # The name of the model that it was last given, if any.
+    model: str = ""
 
     @property
     def temporary(self) -> bool:

@@ -20,7 +20,7 @@ from bonsai_desktop.system.processes.workers import WorkerFailedError, run_worke
 
 async def doctor(services: Services, arguments: argparse.Namespace) -> str:
     if arguments.json:
-        return json.dumps((await services.engine.survey.now()).to_dict(), indent=2)
+        return json.dumps((await services.engine.hardware(fresh=True)).to_dict(), indent=2)
     report = await bug_report(services.engine, live=False)
     if not is_packaged():
         return report

@@ -35,11 +35,11 @@ def parts() -> dict[str, Callable[[], object]]:
         "HEIC": _heic,
         "SVG": lambda: _read(b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'),
         "PDF": _pdf,
-        "Word": lambda: _load(".chat.readers.word"),
-        "PowerPoint": lambda: _load(".chat.readers.powerpoint"),
+        "Word": lambda: _load(".documents.readers.word"),
+        "PowerPoint": lambda: _load(".documents.readers.powerpoint"),
         "Excel": _excel,
         "web pages": lambda: _read(b"<html><p>Leaf</p></html>"),
-        "text encodings": lambda: _load("charset_normalizer", "encodings.cp932"),
+        "text encodings": lambda: _read("Привет, как дела? Это письмо.".encode("cp1251")),
         "maths": _maths,
         "code colours": lambda: importlib.import_module("pygments.lexers").get_lexer_by_name("c"),
         "window": _window,
@@ -92,7 +92,7 @@ def _pdf() -> None:
     document = pypdfium2.PdfDocument.new()
     document.new_page(100, 100)
     _require(pypdfium2.PdfDocument(_written(document.save))[0].render().width, "no page")
-    _load(".chat.readers.pdf")
+    _load(".documents.readers.pdf")
 
 
 def _excel() -> None:

@@ -5,9 +5,8 @@ import json
 import os
 from dataclasses import replace
 
-from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
-from bonsai_desktop.engine.planning.plan import command_line
+from bonsai_desktop.engine.planning.plan import command_line, shown_launch
 from bonsai_desktop.engine.setup.advice import Advisor, Judgement
 from bonsai_desktop.engine.survey.hardware_file import read_hardware
 from bonsai_desktop.models import catalogue
@@ -71,7 +70,7 @@ def _described(judgement: Judgement, advisor: Advisor, as_json: bool) -> str:
     if not route or not plan:
         what = _("No engine for that computer runs {model}.").format(model=model.title)
         raise BonsaiError(what, _("Choose another model."))
-    argv, env = environment.shown_launch(route.build.program, plan)
+    argv, env = shown_launch(route.build.program, plan)
     places = {"card": plan.memory.card, "system": plan.memory.system}
     if as_json:
         memory = {

@@ -135,6 +135,6 @@ async def _get_engine(services: Services, model: Model) -> None:
             if missing.remedy is not Remedy.GET_ENGINE:
                 raise
             terminal.note(_("Getting the engine…"))
-            await services.engine.build_manager.get_for(model.header)
+            await services.engine.get_build(model.header)
         except BonsaiError as problem:
             terminal.complain(problem)

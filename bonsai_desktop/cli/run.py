@@ -1,7 +1,6 @@
 """`bonsai run`: which words are the model and which the prompt, and where the input comes from."""
 
 import argparse
-import codecs
 import os
 import re
 import sys
@@ -9,6 +8,8 @@ import threading
 
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.talk import Talk, asking
+from bonsai_desktop.documents.readers.refusals import UnreadableFileError
+from bonsai_desktop.documents.readers.text import decoded
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
@@ -75,8 +76,8 @@ def _read_pipe() -> str:
         hint.cancel()
     if len(data) > MOST_PIPED_BYTES:
         raise BonsaiError(_("The piped input is far too long."), _("Send less at once."))
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise BonsaiError(_("The piped input is not text."), _("Use --attach FILE for a file."))
-    return text
+    try:
+        return decoded(data) if data else ""
+    except UnreadableFileError as error:
+        what = _("The piped input is not text.")
+        raise BonsaiError(what, _("Use --attach FILE for a file.")) from error

@@ -43,7 +43,7 @@ async def status(services: Services, arguments: argparse.Namespace) -> str:
         model, server = library.short_name(usual), usual.server
     state = facts.get("state", "stopped").replace("ready", "running")
     if server and "model" not in facts:
-        await services.engine.remote.models(server)
+        await services.engine.server_models(server)
         state, facts = "running", {"api": ", ".join(filter(None, [server, facts.get("api")]))}
     shown = {
         "status": state,

@@ -2,11 +2,12 @@
 
 import asyncio
 import base64
+import contextlib
 import hashlib
 import json
 import stat
 import weakref
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from bonsai_desktop.documents.readers.jobs import (
     ReadRequest,
     markup_of,
 )
+from bonsai_desktop.documents.readers.kinds import refusal_by_start
 from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
 from bonsai_desktop.documents.readers.refusals import RefusalCause, refusal
 from bonsai_desktop.system.errors import BonsaiError, Remedy
@@ -37,6 +39,8 @@ PIXELS = 1_024 * 1_024
 READERS_AT_ONCE = 2
 READER_SECONDS = 120.0
 SCANS_AT_ONCE = 32
+# Files over this size are in memory one at a time.
+LARGE_FILE_BYTES = 5_000_000
 
 _ENDINGS = """
     jpg jpeg jfif png webp gif bmp tif tiff heic heif avif svg svgz ico
@@ -55,10 +59,13 @@ class Attachments:
         self._disk = DiskFiles(home)
         self._temporary: dict[str, MemoryFiles] = {}
         self._readers = asyncio.Semaphore(READERS_AT_ONCE)
+        self._small_files, self._large_file = asyncio.Semaphore(READERS_AT_ONCE), asyncio.Lock()
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
     async def add_file(self, path: Path, temporary: bool = False) -> Attachment:
-        return await self.add(await in_daemon_thread(lambda: _read(path)), path.name, temporary)
+        size = await in_daemon_thread(lambda: _size_if_readable(path))
+        async with self._large_file if size > LARGE_FILE_BYTES else self._small_files:
+            return await self.add(await in_daemon_thread(lambda: _read(path)), path.name, temporary)
 
     async def add_text(self, text: str, name: str, temporary: bool = False) -> Attachment:
         """For a paste, which stays as it is even if it is the source of a web page or drawing."""
@@ -77,7 +84,7 @@ class Attachments:
         if temporary:
             self._temporary.setdefault(sha256, MemoryFiles(data)).put_copies(sha256, copies)
         else:
-            await asyncio.to_thread(self._disk.put, sha256, data, copies)
+            await self._put(sha256, data, copies)
         return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
 
     async def original(self, attachment: Attachment) -> bytes:
@@ -121,11 +128,33 @@ class Attachments:
         for sha256 in sha256s:
             self._temporary.pop(sha256, None)
 
+    def is_temporary(self, sha256: str) -> bool:
+        return sha256 in self._temporary
+
+    async def delete_unless(self, sha256: str, is_wanted: Callable[[str], Awaitable[bool]]) -> None:
+        """From the disk. The same file cannot be added between the answer and the deleting."""
+        async with self._turns.setdefault(sha256, asyncio.Lock()):
+            if not await is_wanted(sha256):
+                await asyncio.to_thread(self._disk.delete, sha256)
+
     def delete(self, sha256: str) -> None:
         """Blocking. A file that a temporary chat holds as well only leaves the disk."""
         if not self._disk.has(sha256):
             self._temporary.pop(sha256, None)
         self._disk.delete(sha256)
+
+    async def _put(self, sha256: str, data: bytes, copies: Copies) -> None:
+        """Leaves no new file behind if it is cancelled."""
+        async with self._turns.setdefault(sha256, asyncio.Lock()):
+            was_there = await asyncio.to_thread(self._disk.has, sha256)
+            writing = asyncio.ensure_future(asyncio.to_thread(self._disk.put, sha256, data, copies))
+            try:
+                await asyncio.shield(writing)
+            except asyncio.CancelledError:
+                await asyncio.gather(writing, return_exceptions=True)
+                if not was_there:
+                    await asyncio.to_thread(self._disk.delete, sha256)
+                raise
 
     def _store_of(self, attachment: Attachment) -> FileStore:
         return self._temporary.get(attachment.sha256, self._disk)
@@ -183,16 +212,32 @@ async def _original(store: FileStore, attachment: Attachment) -> bytes:
         ) from error
 
 
-def _read(path: Path) -> bytes:
+def _size_if_readable(path: Path) -> int:
+    """Refuses what can be refused without reading it all."""
     name = path.name or str(path)
-    try:
+    with _explaining(name):
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             what = _("{name} is not a file.").format(name=name)
             raise BonsaiError(what, _("If it is a folder, attach the files inside it."))
         if status.st_size > MAX_FILE_BYTES:
             raise refusal(RefusalCause.FILE_SIZE, name)
+        with path.open("rb") as file:
+            if cause := refusal_by_start(file.read(1_024)):
+                raise refusal(cause, name)
+    return status.st_size
+
+
+def _read(path: Path) -> bytes:
+    with _explaining(path.name):
         return path.read_bytes()
+
+
+@contextlib.contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    name = name.encode(errors="replace").decode()
+    try:
+        yield
     except FileNotFoundError as error:
         what = _("{name} was not found.").format(name=name)
         raise BonsaiError(what, _("It may have been moved or deleted.")) from error

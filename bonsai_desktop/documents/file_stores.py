@@ -1,6 +1,7 @@
 """Where an attached file and its copies lie: on the disk, or in memory for a temporary chat."""
 
 import contextlib
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -11,6 +12,7 @@ from bonsai_desktop.system.files import write_atomically
 from bonsai_desktop.system.home import Home
 
 _NUMBER = struct.Struct("<I")
+_HASH = re.compile("[0-9a-f]{64}")
 
 
 class DiskFiles:
@@ -37,6 +39,12 @@ class DiskFiles:
     def has(self, sha256: str) -> bool:
         return (self._originals / sha256).exists()
 
+    def hashes(self) -> set[str]:
+        """Of every file of which anything lies here."""
+        folders = (self._originals, self._pictures, self._texts)
+        found = (_HASH.search(path.name) for folder in folders for path in folder.glob("*"))
+        return {match[0] for match in found if match}
+
     def original(self, sha256: str) -> bytes:
         return (self._originals / sha256).read_bytes()
 
@@ -47,8 +55,9 @@ class DiskFiles:
             return None
 
     def delete(self, sha256: str) -> None:
-        with contextlib.suppress(OSError):
-            (self._originals / sha256).unlink()
+        for path in (self._originals / sha256, *self._originals.glob(f".{sha256}.*.tmp")):
+            with contextlib.suppress(OSError):
+                path.unlink()
         self._delete_copies(sha256)
 
     def _delete_copies(self, sha256: str) -> None:

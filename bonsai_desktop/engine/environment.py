@@ -6,8 +6,6 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from bonsai_desktop.engine.planning.plan import HOST, Plan
-
 _ENGINE_VARIABLES = ("LLAMA_*", "GGML_*", "MTMD_*")
 # Listed in docs/engines.md.
 _DOCUMENTED = (
@@ -69,11 +67,6 @@ def has_system_config() -> bool:
 def applied() -> dict[str, str]:
     """Engine variables that the person set and that reach the engine."""
     return {name: value for name, value in os.environ.items() if _matches(name, _DOCUMENTED)}
-
-
-def shown_launch(program: Path, plan: Plan) -> tuple[list[str], dict[str, str]]:
-    """The arguments and variables with which a person could start the same engine by hand."""
-    return [str(program), *plan.arguments, "--host", HOST], {**plan.env, **applied()}
 
 
 def ignored() -> list[str]:

@@ -43,6 +43,16 @@ class Text:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """The model asks for a tool. It comes whole, once the model has finished asking."""
+
+    id: str
+    name: str
+    # JSON as the model wrote it, which may not be sound.
+    arguments: str
+
+
+@dataclass(frozen=True)
 class Done:
     hit_limit: bool = False
     tokens_written: int = 0
@@ -61,5 +71,5 @@ class Failed:
     problem: BonsaiError
 
 
-Event = Progress | Thinking | Text | Done | Failed
+Event = Progress | Thinking | Text | ToolCall | Done | Failed
 OnEvent = Callable[[Event], None]

@@ -3,7 +3,7 @@
 import re
 from enum import Enum, auto
 
-from bonsai_desktop.engine.process.log_filter import without_chat as without_chat
+from bonsai_desktop.engine.log_filter import without_chat as without_chat
 from bonsai_desktop.models.header import damaged, unreadable
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError, Remedy

@@ -2,45 +2,42 @@
 
 import asyncio
 import contextlib
-import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 
-from bonsai_desktop.engine.builds.manager import BuildManager
-from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text, Thinking
-from bonsai_desktop.engine.faults import EngineFaultError, as_problem, what_happened
+from bonsai_desktop.engine.builds.build import Build
+from bonsai_desktop.engine.builds.choice import Route
+from bonsai_desktop.engine.builds.manager import BuildManager, Probed
+from bonsai_desktop.engine.builds.published import Published
+from bonsai_desktop.engine.embedder import Embedder
+from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text
+from bonsai_desktop.engine.faults import EngineFaultError
+from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.launching.history import LaunchHistory
-from bonsai_desktop.engine.launching.launcher import Launcher, Running
-from bonsai_desktop.engine.launching.loader import Loader
-from bonsai_desktop.engine.launching.selftest import self_test
-from bonsai_desktop.engine.launching.speeds import speed_of
-from bonsai_desktop.engine.launching.vram_watch import VramWatch
+from bonsai_desktop.engine.launching.launcher import Running
+from bonsai_desktop.engine.launching.speeds import Speed
+from bonsai_desktop.engine.local import LocalEngine, Trial
 from bonsai_desktop.engine.planning.fallbacks import Attempt
-from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
-from bonsai_desktop.engine.process.supervisor import Supervisor
-from bonsai_desktop.engine.protocol.features import COUNT_ROUTE
-from bonsai_desktop.engine.protocol.relay import Call, Head, OnPart, Repeats
+from bonsai_desktop.engine.planning.knobs import Knobs
+from bonsai_desktop.engine.protocol.relay import Call, OnPart
 from bonsai_desktop.engine.protocol.remote import Remote
-from bonsai_desktop.engine.queue import Priority, Queue
-from bonsai_desktop.engine.resume.prefix import pictures_in
-from bonsai_desktop.engine.resume.slot import Slot
-from bonsai_desktop.engine.status import Deadlines, EngineState, Status
+from bonsai_desktop.engine.provider import Provider
+from bonsai_desktop.engine.queue import Priority
+from bonsai_desktop.engine.status import Deadlines, Status
 from bonsai_desktop.engine.survey import Survey
+from bonsai_desktop.models.header import Header
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
-from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.net.download_queue import DownloadQueue
+from bonsai_desktop.system.net.download_queue import DownloadQueue, Job
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
-from bonsai_desktop.system.tasks import Tasks
-
-Trial = Callable[[Knobs, Request | None], Awaitable[tuple[Attempt, Done]]]
-
-# About three pages.
-LONG_CHAT_CHARACTERS = 8_000
 
 
 class Engine:
+    """All that other layers may ask of `engine/`. Its parts stay private."""
+
     def __init__(
         self,
         home: Home,
@@ -49,100 +46,43 @@ class Engine:
         secrets: Secrets,
         deadlines: Deadlines,
     ) -> None:
-        self.survey = Survey(home.models)
-        self.build_manager = BuildManager(home, settings, self.survey, jobs)
-        self.remote = Remote(settings, secrets)
-        self.vram_watch = VramWatch(self.survey)
-        self.launch_history = LaunchHistory(home.cache / "lessons.json")
-        self._settings = settings
-        self._supervisor = Supervisor(home, deadlines)
-        self.launcher = Launcher(
-            self._supervisor, self.build_manager, self.survey, self.launch_history, settings
+        self._survey = Survey(home.models)
+        self._builds = BuildManager(home, settings, self._survey, jobs)
+        self._history = LaunchHistory(home.cache / "lessons.json")
+        self._local = local = LocalEngine(
+            home, settings, self._survey, self._builds, self._history, deadlines
         )
-        self._loader = Loader(self._supervisor, self.launcher, self.build_manager, deadlines)
-        self.changed, self.stepped_down = self._loader.changed, self._loader.stepped_down
-        self.slot = Slot(self._supervisor, self._supervisor.states, settings)
+        self._remote = Remote(settings, secrets)
+        self._embedder = Embedder(home, deadlines, local.launcher)
+        self.changed = local.loader.changed
+        # One line on what the engine changed by itself.
+        self.stepped_down = local.loader.stepped_down
+        self.vram_taken = local.vram_watch.noticed
+        self.builds_changed = self._builds.changed
+        # The last resort was downloaded in place of a better engine.
+        self.fell_back = self._builds.fell_back
         # Of the latest reply, for its counts.
         self.last_done = Done()
-        self._queue = Queue()
-        self._answering: str | None = None
-        self._repeats = Repeats()
-        self._tasks = Tasks()
-        self._warming: asyncio.Task[None] | None = None
-        self._idle_timer: asyncio.TimerHandle | None = None
-        self._fatal_to_read: set[str] = set()
-        self._loader.started.listen(self._on_start)
-        self._supervisor.woke.listen(self._on_wake)
-
-    @property
-    def status(self) -> Status:
-        return self._loader.status
-
-    @property
-    def running(self) -> Running | None:
-        return self._loader.running
-
-    @property
-    def recent_log(self) -> str:
-        return self._supervisor.recent_log
 
     async def open(self) -> None:
-        await self.launch_history.load()
+        await self._history.load()
 
     async def close(self) -> None:
-        await self._tasks.cancel()
-        await self._loader.close()
-        # What a load that ended just then has set off.
-        await self._tasks.cancel()
-        if self._idle_timer:
-            self._idle_timer.cancel()
+        await self._embedder.stop()
+        await self._local.close()
+
+    # Replies, from this computer or from a server.
 
     async def reply(
         self, request: Request, on_event: OnEvent, priority: Priority = Priority.PERSON
     ) -> None:
         """The last event is Done or Failed. Cancelling ends the work in the engine too."""
         try:
-            if request.model.server:
-                on_event(await self.remote.chat(request, on_event))
-                return
-            async with self._turn_of(request.model, priority, await self._wants_projector(request)):
-                self._answering = request.chat
-                try:
-                    await self._answer(request, on_event)
-                finally:
-                    self._answering = None
+            self.last_done = await self._provider(request.model).chat(request, on_event, priority)
         except BonsaiError as problem:
             on_event(Failed(problem))
-
-    async def relay(self, call: Call, on_part: OnPart) -> None:
-        """For the API. Raises if no answer comes, or only part of one."""
-        if call.model.server:
-            return await self.remote.relay(call, on_part)
-        begun = False
-
-        def pass_on(part: Head | bytes) -> None:
-            nonlocal begun
-            begun = True
-            if isinstance(part, bytes):
-                self._repeats.hear(part)
-            on_part(part)
-
-        async with self._turn_of(call.model, Priority.API, call.has_pictures or None):
-            safe = await self._repeats.made_safe(call)
-            while True:
-                self.slot.take("")
-                try:
-                    return await self._supervisor.relay(safe, pass_on)
-                except EngineFaultError as fault:
-                    if begun:
-                        raise as_problem(fault, call.model) from fault
-                await self._loader.loaded()
-
-    async def load(self, model: Model) -> None:
-        """Returns once it is ready, and gets an engine if there is none."""
-        if not model.server:
-            async with self._turn(Priority.API):
-                await self._loader.ready(model)
+        else:
+            on_event(self.last_done)
 
     async def aside(self, request: Request) -> str:
         """A short answer that nobody waits for. It is empty if it would have cost anything: a
@@ -153,263 +93,193 @@ class Engine:
         def keep(event: Event) -> None:
             pieces.append(event.text if isinstance(event, Text) else "")
 
-        async def ask() -> Done | None:
-            if self.context_of(request.model) and self.slot.chat == request.chat:
-                self.slot.take(request.chat)
-                return await self._supervisor.chat(request, keep)
-            return None
-
         with contextlib.suppress(BonsaiError, EngineFaultError):
-            remote = request.model.server
-            if await (self.remote.chat(request, keep) if remote else self._queue.when_spare(ask)):
+            if await self._provider(request.model).chat_if_spare(request, keep):
                 return "".join(pieces)
         return ""
 
-    async def read_ahead(
-        self, history: Request, draft: Request | None, *, read: bool, afresh: bool
-    ) -> bool:
-        """See `Slot.read_ahead`. False if it gave way to other work."""
-        if history.chat in self._fatal_to_read:
-            return True
-        model, projector = history.model, await self._wants_projector(draft or history)
+    async def relay(self, call: Call, on_part: OnPart) -> None:
+        """For the API. Raises if no answer comes, or only part of one."""
+        await self._provider(call.model).relay(call, on_part)
 
-        async def work() -> bool:
-            if self.context_of(model) and self._needs_relaunch(projector):
-                if afresh and read:
-                    self.launcher.wants_projector = bool(projector)
-                    self._loader.load(model)
-                    return False
-                if projector:
-                    return True
-            if self.context_of(model):
-                await self.slot.read_ahead(history, draft, read=read, afresh=afresh)
-            return True
+    async def load(self, model: Model) -> None:
+        """Returns once it is ready, and gets an engine if there is none."""
+        await self._provider(model).load(model)
 
-        try:
-            return bool(await self._queue.when_spare(work))
-        except EngineFaultError:
-            # The same again might end the next engine too.
-            self._fatal_to_read.add(history.chat)
-            return True
+    async def embed(self, file: Path, texts: Sequence[str]) -> list[list[float]]:
+        """By that embedding model, in a process of its own, so it never waits for a reply."""
+        return await self._embedder.embed(file, texts)
+
+    def _provider(self, model: Model) -> Provider:
+        return self._remote if model.server else self._local
+
+    # The model that is loaded here.
+
+    @property
+    def status(self) -> Status:
+        return self._local.loader.status
+
+    @property
+    def running(self) -> Running | None:
+        return self._local.loader.running
+
+    @property
+    def recent_log(self) -> str:
+        return self._local.supervisor.recent_log
+
+    def is_for(self, model: Model) -> bool:
+        """Whether `status` is about this model, or about none yet."""
+        wanted = self._local.loader.model
+        return not model.server and (not wanted or wanted.name == model.name)
 
     def context_of(self, model: Model) -> int:
         """In tokens; 0 unless that model is loaded."""
-        attempt = self.running.attempt if self.running else None
-        return attempt.plan.context if attempt and attempt.model.name == model.name else 0
+        return self._local.context_of(model)
 
     async def count_tokens(self, model: Model, text: str) -> int | None:
         """None unless that model is loaded. It does not wait for a reply in progress."""
-        if self.context_of(model):
-            with contextlib.suppress(BonsaiError, KeyError, TypeError):
-                body = {"content": text, "parse_special": False}
-                return len((await self._supervisor.post("/tokenize", body))["tokens"])
-        return None
+        return await self._local.count_tokens(model, text)
 
     async def count_prompt(self, request: Request) -> int | None:
         """Exactly, with its pictures and its template. None where the engine cannot."""
-        features = self._supervisor.features
-        if self.context_of(request.model) and features.counts_prompts:
-            with contextlib.suppress(BonsaiError, KeyError, TypeError):
-                body = {**features.fit(request).options, "messages": request.messages}
-                return int((await self._supervisor.post(COUNT_ROUTE, body))["input_tokens"])
-        return None
+        return await self._local.count_prompt(request)
 
     def can_end_thought(self, chat: str) -> bool:
         """Whether the engine is at work on that chat, and can be told to stop thinking."""
-        return self._answering == chat and self._supervisor.features.ends_thoughts
+        return self._local.answering == chat and self._local.supervisor.features.ends_thoughts
 
     async def end_thought(self, chat: str) -> None:
         """The model goes straight on to its answer, and reads nothing again."""
         if self.can_end_thought(chat):
-            await self._supervisor.end_thought()
-
-    async def check(self, model: Model) -> None:
-        """Raises, with the remedy, if nothing installed can run this model."""
-        await self.launcher.routes(model, self.launcher.knobs(model))
+            await self._local.supervisor.end_thought()
 
     def warm(self, model: Model) -> None:
         """Have this model loaded, once the work that is queued is done. Never downloads."""
-        if self._warming:
-            self._warming.cancel()
-        self._warming = self._tasks.start(self._warm(model))
+        self._local.warm(model)
 
     def keep_awake(self, model: Model) -> None:
-        """The person is typing."""
-        if not self._loader.is_resting or model.server:
-            self.arm_idle_timer()
-        elif not self._warming or self._warming.done():
-            self.warm(model)
+        """The person is typing to this model."""
+        self._local.keep_awake(model)
+
+    def arm_idle_timer(self) -> None:
+        self._local.arm_idle_timer()
 
     async def restart(self, model: Model, *, fastest: bool = False) -> None:
         """After the reply in progress. `fastest` forgets what earlier faults ruled out."""
-        async with self._turn(Priority.PERSON):
-            if fastest:
-                await self.launch_history.forget(model, await self.survey.known())
-                await self.build_manager.probe_again()
-            self._loader.forget_crashes()
-            if not model.server:
-                self._loader.load(model)
-
-    async def apply(self, model: Model, panel: dict[str, str]) -> None:
-        """Keep these knobs if the model starts with them; else raise, and go back."""
-        knobs = read_knobs(panel, os.environ)
-        async with self.trying(model) as trial:
-            await trial(knobs, None)
-            self._settings.values.knobs[model.name] = panel
-            await self.launch_history.forget(model, await self.survey.known())
-            await self._settings.save()
-
-    @contextlib.asynccontextmanager
-    async def trying(self, model: Model) -> AsyncIterator[Trial]:
-        """The engine to oneself, for launches with other knobs. The stored ones run afterwards."""
-        last: tuple[Knobs, Running] | None = None
-
-        async def trial(knobs: Knobs, request: Request | None) -> tuple[Attempt, Done]:
-            nonlocal last
-            last = None
-            running = await self.launcher.launch_exactly(model, knobs)
-            try:
-                done = (
-                    await self._supervisor.chat(request, lambda event: None) if request else Done()
-                )
-            except EngineFaultError as fault:
-                raise as_problem(fault, model) from fault
-            last = knobs, running
-            return running.attempt, done
-
-        async with self._turn(Priority.PERSON):
-            await self._loader.unload()
-            self._loader.show(Status(EngineState.STARTING, _("Trying settings on this computer…")))
-            try:
-                yield trial
-            finally:
-                kept = None
-                with contextlib.suppress(BonsaiError):
-                    kept = last[1] if last and last[0] == self.launcher.knobs(model) else None
-                self._loader.load(model, adopt=kept)
+        await self._local.restart(model, fastest=fastest)
 
     @contextlib.asynccontextmanager
     async def unloaded(self, why: str = "") -> AsyncIterator[None]:
         """Keeps the engine stopped, so that its files or a model's can be changed, or another
         process can finish with its own. `why` is the status meanwhile.
         """
-        async with self._turn(Priority.PERSON):
-            await self._loader.unload()
-            resting = self.status
-            if why:
-                self._loader.show(Status(EngineState.STOPPED, why))
-            yield
-            if why:
-                self._loader.show(resting)
-
-    def arm_idle_timer(self) -> None:
-        if self._idle_timer:
-            self._idle_timer.cancel()
-        if self.running and (minutes := self._settings.values.idle_minutes) > 0:
-            loop = asyncio.get_running_loop()
-            self._idle_timer = loop.call_later(
-                minutes * 60, lambda: self._tasks.start(self._rest())
-            )
-
-    @contextlib.asynccontextmanager
-    async def _turn(self, priority: Priority) -> AsyncIterator[None]:
-        async with self._queue.turn(priority):
-            try:
-                yield
-            finally:
-                self.arm_idle_timer()
-
-    @contextlib.asynccontextmanager
-    async def _turn_of(
-        self, model: Model, priority: Priority, projector: bool | None
-    ) -> AsyncIterator[None]:
-        async with self._turn(priority):
-            if projector is not None:
-                self.launcher.wants_projector = projector
-            await self._loader.ready(model)
-            if self._needs_relaunch(projector):
-                self._loader.load(model)
-                await self._loader.loaded()
-            self._tasks.start(self.vram_watch.watch(lambda: self._queue.busy))
+        async with self._local.unloaded(why):
+            await self._embedder.stop()
             yield
 
-    async def _wants_projector(self, request: Request) -> bool | None:
-        """None for a chat that has no pictures, and too little text to be worth a launch."""
-        if pictures_in(request.messages):
-            return True
-        if not (request.model.projector and request.chat and self.slot.cap) or request.private:
-            return None
-        long = sum(len(str(m.get("content"))) for m in request.messages) >= LONG_CHAT_CHARACTERS
-        return (
-            False if long or await asyncio.to_thread(self.slot.states.has, request.chat) else None
-        )
+    # Saved states, and reading ahead.
 
-    def _needs_relaunch(self, projector: bool | None) -> bool:
-        running = self.running
-        if not running or projector in (None, running.attempt.plan.projector_loaded):
-            return False
-        return running.projector_in_the_way
+    async def read_ahead(
+        self, history: Request, draft: Request | None, *, read: bool, afresh: bool
+    ) -> bool:
+        """See `Slot.read_ahead`. False if it gave way to other work."""
+        return await self._local.read_ahead(history, draft, read=read, afresh=afresh)
 
-    async def _warm(self, model: Model) -> None:
-        async with self._turn(Priority.BACKGROUND):
-            if model.server:
-                await self._loader.unload()
-            else:
-                self._loader.load_unless_loaded(model)
+    @property
+    def slot_stamp(self) -> int:
+        """Changes whenever what was read ahead may have been replaced."""
+        return self._local.slot.stamp
 
-    async def _answer(self, request: Request, on_event: OnEvent) -> None:
-        wrote = False
+    async def forget_chats(self, chats: Iterable[str]) -> None:
+        await self._local.slot.forget(chats)
 
-        def relay(event: Event) -> None:
-            nonlocal wrote
-            wrote = wrote or isinstance(event, Text | Thinking)
-            on_event(event)
+    async def saved_states_size(self) -> int:
+        return await asyncio.to_thread(self._local.slot.states.size)
 
-        while True:
-            try:
-                await self.slot.take_for(request)
-                self.last_done = done = await self._supervisor.chat(request, relay)
-                self.slot.note_speed(done)
-                self._loader.note_reply()
-                self._tasks.start(self._record_speed(self.running, done))
-                return on_event(done)
-            except EngineFaultError as fault:
-                if wrote:
-                    advice = _("What was written is kept, and you can continue from there.")
-                    problem = BonsaiError(what_happened(fault.cause), advice, details=fault.details)
-                    raise problem from fault
-            # Nothing was lost, so ask again. This raises once the restarts are used up.
-            await self._loader.loaded()
+    async def trim_saved_states(self) -> None:
+        """To the limit in the settings."""
+        await asyncio.to_thread(self._local.slot.states.trim, self._local.slot.cap)
 
-    async def _record_speed(self, running: Running | None, done: Done) -> None:
-        if running:
-            model, hardware = running.attempt.model, await self.survey.known()
-            earlier = self.launch_history.speeds(hardware).get(model.name)
-            if speed := speed_of(running.attempt, done, earlier):
-                await self.launch_history.record_speed(model, hardware, speed)
+    # Planning and measuring.
 
-    def _on_start(self, running: Running) -> None:
-        self.slot.begin(running)
-        self.arm_idle_timer()
-        self._tasks.start(self.vram_watch.begin(running.attempt))
+    async def hardware(self, *, fresh: bool = False) -> Hardware:
+        """`fresh` looks again at what is free."""
+        return await (self._survey.now() if fresh else self._survey.known())
 
-    def _on_wake(self) -> None:
-        if self.running and self.running.attempt.plan.gpu_layers:
-            self._loader.just_woke = True
-            self._tasks.start(self._check_after_sleep())
+    async def hardware_unloaded(self) -> Hardware:
+        """With the memory that was free before the last launch: what a new plan would have."""
+        return self._local.launcher.hardware_unloaded or await self._survey.known()
 
-    async def _check_after_sleep(self) -> None:
-        async with self._queue.turn(Priority.PERSON):
-            if self._loader.just_woke and (running := self.running):
-                self.slot.take("")
-                try:
-                    await self_test(self._supervisor, running.attempt.model)
-                except EngineFaultError:
-                    if self.running is running:
-                        self._loader.load(running.attempt.model)
-            self._loader.just_woke = False
+    def knobs(self, model: Model) -> Knobs:
+        return Knobs() if model.server else self._local.launcher.knobs(model)
 
-    async def _rest(self) -> None:
-        if not self._queue.busy and self.running:
-            async with self._queue.turn(Priority.BACKGROUND):
-                await self._loader.unload()
+    async def routes(self, model: Model, knobs: Knobs) -> list[Route]:
+        """Best first. Raises, with the remedy, if there is none."""
+        return await self._local.launcher.routes(model, knobs)
+
+    async def check(self, model: Model) -> None:
+        """Raises, with the remedy, if nothing installed can run this model."""
+        await self.routes(model, self.knobs(model))
+
+    async def preview(self, model: Model, knobs: Knobs) -> Attempt:
+        """The launch that these knobs would give."""
+        return await self._local.launcher.preview(model, knobs, await self.hardware_unloaded())
+
+    async def apply(self, model: Model, panel: dict[str, str]) -> None:
+        """Keep these knobs if the model starts with them; else raise, and go back."""
+        await self._local.apply(model, panel)
+
+    def trying(self, model: Model) -> AbstractAsyncContextManager[Trial]:
+        """The engine to oneself, for launches with other knobs. The stored ones run afterwards."""
+        return self._local.trying(model)
+
+    async def launch_exactly(self, model: Model, knobs: Knobs) -> Running:
+        """Only inside `trying`, for another file than the one that runs afterwards."""
+        return await self._local.launcher.launch_exactly(model, knobs)
+
+    async def speeds(self) -> dict[str, Speed]:
+        """As measured on this computer, by model."""
+        return self._history.speeds(await self.hardware())
+
+    async def record_speed(self, model: Model, speed: Speed) -> None:
+        await self._history.record_speed(model, await self.hardware(), speed)
+
+    # Builds.
+
+    async def installed_builds(self) -> list[Probed]:
+        return await self._builds.installed()
+
+    async def missing_builds(self, header: Header) -> list[Published]:
+        """Those that would run this file and are not installed, best first."""
+        return await self._builds.missing(header)
+
+    async def get_build(self, header: Header, best: Published | None = None) -> None:
+        """Downloads that one, or the best for this file that can be had."""
+        await self._builds.get_for(header, best)
+
+    def download_build(self, build: Published, *, as_published_now: bool = False) -> Job:
+        return self._builds.download(build, as_published_now=as_published_now)
+
+    def download_of(self, build: Published) -> Job | None:
+        return self._builds.job_for(build)
+
+    def was_replaced(self, build: Published) -> bool:
+        """Whether its publisher has replaced the archive since it was pinned."""
+        return build.id in self._builds.replaced
+
+    async def add_build(self, place: Path) -> Build:
+        return await self._builds.add_own(place)
+
+    async def remove_build(self, build: Build) -> None:
+        await self._builds.remove(build)
+
+    # Servers.
+
+    async def connect_server(self, address: str, key: str) -> None:
+        await self._remote.connect(address, key)
+
+    async def disconnect_server(self) -> None:
+        await self._remote.disconnect()
+
+    async def server_models(self, url: str) -> list[str]:
+        return await self._remote.models(url)

@@ -17,7 +17,7 @@ LOG_LINES = 120
 
 async def bug_report(engine: Engine, *, live: bool = True) -> str:
     """`live` is False in a process that does not own the engine."""
-    hardware = await engine.survey.now()
+    hardware = await engine.hardware(fresh=True)
     lines = [
         f"Bonsai Desktop {__version__}, Python {platform.python_version()}",
         f"Hardware: {json.dumps(hardware.to_dict())}",
@@ -31,7 +31,7 @@ async def bug_report(engine: Engine, *, live: bool = True) -> str:
         lines.append(f"Model: {model.path.name}, {model.size} bytes, {model.header.architecture}")
         lines.append(f"Route: {running.attempt.route.key} {running.stepped_down}".rstrip())
     with contextlib.suppress(BonsaiError):
-        for probed in await engine.build_manager.installed():
+        for probed in await engine.installed_builds():
             found = probed.abilities
             facts = str(found)
             if isinstance(found, Abilities):

@@ -121,8 +121,7 @@ class ModelFiles:
             await _copy(moving, new, on_progress, link=True)
             # The originals go only once every copy is whole and the new place is on record.
             async with self._engine_stopped():
-                self._settings.values.models_folder = str(new)
-                await self._settings.save()
+                await self._settings.update(models_folder=str(new))
                 await asyncio.to_thread(_delete, [source for source, _to in moving], old)
                 await self._library.refresh()
 

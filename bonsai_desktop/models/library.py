@@ -93,15 +93,14 @@ class Library:
         path = await in_daemon_thread(lambda: usable_model_file(path))
         await self.refresh()
         if not self.at(path):
-            self._settings.values.linked_models.append(str(path))
-            await self._settings.save()
+            linked = [*self._settings.values.linked_models, str(path)]
+            await self._settings.update(linked_models=linked)
             await self.refresh()
         return self.at(path) or await self.from_file(path)
 
     async def unlink(self, model: Model) -> None:
-        values = self._settings.values
-        values.linked_models = [path for path in values.linked_models if Path(path) != model.path]
-        await self._settings.save()
+        linked = self._settings.values.linked_models
+        await self._settings.update(linked_models=[p for p in linked if Path(p) != model.path])
         await self.refresh()
 
     def at(self, path: Path) -> Model | None:
@@ -128,10 +127,20 @@ class Library:
             (model for model in self.models if model.projector), key=_preference, default=None
         )
 
-    async def choose(self, model: Model) -> None:
+    def for_chat(self, name: str) -> Model:
+        """The model of that name if it is still here, and no variable outranks it."""
+        outranked = self.wanted or (self.server and not self._picked)
+        own = next((model for model in self.models if model.name == name), None)
+        return own if own and not outranked else self.current()
+
+    def pick(self, model: Model) -> None:
+        """For new chats. Unlike `choose`, it leaves the saving to the caller."""
         self.wanted, self._picked = "", True
-        self._settings.values.model = model.name
+        self._settings.change(model=model.name)
         self.changed.notify()
+
+    async def choose(self, model: Model) -> None:
+        self.pick(model)
         await self._settings.save()
 
     def find(self, name: str, *, exact: bool = False) -> Model:

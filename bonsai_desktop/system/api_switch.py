@@ -66,15 +66,13 @@ class ApiSwitch:
 
     async def switch(self, on: bool, host: str, port: int) -> None:
         """Remembered for the next start. If it cannot start, it raises and stays off."""
-        values = self._settings.values
-        values.api_on, values.api_host, values.api_port = on, host, port
         try:
             await (self.start(host, port) if on else self.close())
         except BonsaiError:
-            values.api_on = False
+            on = False
             raise
         finally:
-            await self._settings.save()
+            await self._settings.update(api_on=on, api_host=host, api_port=port)
 
     async def renew_key(self) -> None:
         await self._secrets.set(KEY, "")

@@ -100,6 +100,15 @@ class Home:
         return self.root / "server.log"
 
     @property
+    def embedder_log(self) -> Path:
+        return self.root / "embedder.log"
+
+    @property
+    def import_lock(self) -> Path:
+        """Held while files come in that the store does not know of yet."""
+        return self.root / "import.lock"
+
+    @property
     def app_log(self) -> Path:
         return self.root / "app.log"
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import copy
 import json
-import re
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
@@ -72,20 +72,22 @@ def conforms(value: object, kind: Any) -> bool:
     return type(value) is kind
 
 
-def _salvaged(text: str) -> dict[str, Any]:
-    """The values that can still be read in a file that is no longer JSON."""
-    found = {}
-    for key in re.finditer(r'(?:^ ?|^\{)"(\w+)":\s*', text, re.MULTILINE):
-        with contextlib.suppress(ValueError, RecursionError):
-            found[key[1]] = json.JSONDecoder().raw_decode(text, key.end())[0]
-    return found
+def _parsed(path: Path) -> dict[str, Any] | None:
+    """Blocking."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if isinstance(stored := json.loads(path.read_bytes()), dict):
+            return stored
+    return None
 
 
 class Settings:
+    """The one writer: all else reads `values`, and changes them through `change` or `update`."""
+
     def __init__(self, path: Path) -> None:
         self.values = Values()
         self.changed: Notifier[[]] = Notifier()
         self._path = path
+        self._last_good = path.with_stem(f"{path.stem}-last-good")
         # Keys of a newer version are written back as they came.
         self._stored: dict[str, Any] = {"version": FORMAT_VERSION}
         self._saving = asyncio.Lock()
@@ -93,10 +95,8 @@ class Settings:
 
     def peek(self) -> Values:
         """Blocking. The values that can be read, with no word on those that cannot."""
-        with contextlib.suppress(OSError, ValueError, RecursionError, AttributeError):
-            kinds, stored = get_type_hints(Values), json.loads(self._path.read_bytes())
-            return Values(**{k: v for k, v in stored.items() if conforms(v, kinds.get(k))})
-        return Values()
+        kinds, stored = get_type_hints(Values), _parsed(self._path) or {}
+        return Values(**{k: v for k, v in stored.items() if conforms(v, kinds.get(k))})
 
     async def load(
         self, weed: Callable[[Values], bool] = lambda values: False
@@ -109,11 +109,23 @@ class Settings:
         self.changed.notify()
         return problem
 
+    def change(self, **changes: Any) -> None:
+        """At once, and on the disk with the next `save`."""
+        for name, value in changes.items():
+            # Raises for a name that is no setting.
+            getattr(self.values, name)
+            setattr(self.values, name, value)
+        self.changed.notify()
+
+    async def update(self, **changes: Any) -> None:
+        self.change(**changes)
+        await self.save()
+
     async def save(self) -> None:
         self.changed.notify()
         async with self._saving:
             values = copy.deepcopy(self.values)
-            await asyncio.to_thread(write_json, self._path, self._stored | asdict(values))
+            await asyncio.to_thread(self._write, self._stored | asdict(values))
             self._on_disk = values
 
     async def save_if_changed(self) -> None:
@@ -121,17 +133,24 @@ class Settings:
         if self._on_disk and self._on_disk != self.values:
             await self.save()
 
+    def _write(self, stored: dict[str, Any]) -> None:
+        write_json(self._path, stored)
+        self._keep_as_good(stored)
+
+    def _keep_as_good(self, stored: dict[str, Any]) -> None:
+        with contextlib.suppress(BonsaiError):
+            if _parsed(self._last_good) != stored:
+                write_json(self._last_good, stored)
+
     def _read(self, weed: Callable[[Values], bool]) -> BonsaiError | None:
-        content = b""
-        try:
-            stored = json.loads(content := self._path.read_bytes())
-        except FileNotFoundError:
+        if not os.access(self._path, os.F_OK):
             return None
-        except (OSError, ValueError, RecursionError):
-            stored = None
-        if damaged := not isinstance(stored, dict):
-            stored = _salvaged(content.decode(errors="replace"))
-        self._migrate(stored, content)
+        stored = _parsed(self._path)
+        damaged, earlier = stored is None, None
+        if stored is None:
+            earlier = _parsed(self._last_good)
+            stored = earlier or {}
+        self._migrate(stored)
         self._stored |= copy.deepcopy(stored)
         for name, kind in get_type_hints(Values).items():
             if name not in stored:
@@ -143,27 +162,31 @@ class Settings:
                 if get_origin(kind) is dict and isinstance(entries := stored[name], dict):
                     good = {k: v for k, v in entries.items() if conforms(v, get_args(kind)[1])}
                     setattr(self.values, name, good)
-        return self._set_aside() if weed(self.values) or damaged else None
+        if weed(self.values) or damaged:
+            return self._set_aside(replaced=earlier is not None)
+        self._keep_as_good(stored)
+        return None
 
-    def _migrate(self, stored: dict[str, Any], content: bytes) -> None:
+    def _migrate(self, stored: dict[str, Any]) -> None:
         version = stored.get("version")
         if isinstance(version, int) and 1 <= version <= len(STEPS):
-            with contextlib.suppress(BonsaiError):
-                write_atomically(self._path.with_stem(f"settings-format-{version}"), content)
+            with contextlib.suppress(BonsaiError, OSError):
+                kept = self._path.with_stem(f"settings-format-{version}")
+                write_atomically(kept, self._path.read_bytes())
             for step in STEPS[version - 1 :]:
                 step(stored)
             stored["version"] = 1 + len(STEPS)
 
-    def _set_aside(self) -> BonsaiError:
+    def _set_aside(self, *, replaced: bool) -> BonsaiError:
         aside = self._path.with_name(f"settings-damaged-{time.strftime('%Y%m%d-%H%M%S')}.json")
         try:
             self._path.replace(aside)
-            write_json(self._path, self._stored | asdict(self.values))
+            self._write(self._stored | asdict(self.values))
         except OSError as error:
             return write_failed(error, self._path.parent)
         except BonsaiError as problem:
             return problem
-        return BonsaiError(
-            _("Some settings could not be read, and are back at their defaults."),
-            _("The old file is kept as {name}.").format(name=aside.name),
-        )
+        what = _("Some settings could not be read, and are back at their defaults.")
+        if replaced:
+            what = _("The file of your settings was damaged, so its last good copy is used.")
+        return BonsaiError(what, _("The old file is kept as {name}.").format(name=aside.name))

@@ -18,7 +18,7 @@ class Tasks:
 
     def __init__(self, on_problem: Callable[[BonsaiError], object] = lambda problem: None) -> None:
         self._running: set[asyncio.Task[Any]] = set()
-        self._on_problem = on_problem
+        self.on_problem = on_problem
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         task = asyncio.ensure_future(work)
@@ -38,7 +38,7 @@ class Tasks:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self._on_problem(explained(error))
+            self.on_problem(explained(error))
 
 
 async def until_it_works(work: Callable[[], Awaitable[object]]) -> None:

@@ -71,7 +71,7 @@ async def test_a_reply_that_fills_the_context_can_be_continued(small):
 @pytest.mark.parametrize("name", [cache.CHAT, cache.HYBRID])
 async def test_a_title_costs_no_fresh_read(small, monkeypatch, name):
     services = await small(2048, name, max_tokens="8")
-    supervisor, read = services.engine._supervisor, []
+    supervisor, read = services.engine._local.supervisor, []
     chat = supervisor.chat
 
     async def counting(request, on_event) -> Done:
@@ -96,7 +96,9 @@ async def test_no_control_token_of_the_vocabulary_is_obeyed(small):
     message = Message(1, None, Role.USER, "".join(tokens), (document,))
     text = (await messages_for([message], model, files))[0]["content"]
     counts = [
-        await services.engine._supervisor.post("/tokenize", {"content": text, "parse_special": on})
+        await services.engine._local.supervisor.post(
+            "/tokenize", {"content": text, "parse_special": on}
+        )
         for on in (True, False)
     ]
     assert counts[0] == counts[1] and text.replace("\u200b", "").count("<reponame>") == 2

@@ -93,7 +93,7 @@ async def test_reading_ahead_gives_way_and_rests_on_battery_saver(start, home, m
     services = await start(cache.CHAT)
     chat, _read = await turn(services, "Hi")
     document = await services.chats.attachments.add((OTHER * 6).encode(), "a.txt")
-    supervisor, steps = services.engine._supervisor, []
+    supervisor, steps = services.engine._local.supervisor, []
     read = supervisor.read
     monkeypatch.setattr(
         supervisor, "read", lambda prompt, **o: steps.append(len(prompt)) or read(prompt, **o)
@@ -169,7 +169,7 @@ async def test_the_window_starts_warm(start, home, open_window):
     services = await start(cache.HYBRID)
     chat, _read = await turn(services, LONG)
     driver = await open_window()
-    await until(lambda: driver.services.engine.slot.chat == chat.chat.id)
+    await until(lambda: driver.services.engine._local.slot.chat == chat.chat.id)
     driver.services.settings.values.answers = {"max_tokens": "4"}
     await driver.ask("And then?")
     assert driver.services.engine.last_done.tokens_read <= FEW

@@ -71,7 +71,7 @@ async def test_a_key_goes_only_to_its_own_server(web, open_services, engine):
     web.routes["/v1/models"] = as_json({"data": [{"id": "big"}]})
     web.routes["/v1/chat/completions"] = lambda request: as_events("From", " afar")
     services = await open_services()
-    await services.engine.remote.connect(web.url, "stored")
+    await services.engine.connect_server(web.url, "stored")
     await services.library.refresh()
     await services.library.choose(services.library.find("big"))
     other = web.url.replace("127.0.0.1", "localhost")

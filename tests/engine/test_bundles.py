@@ -169,7 +169,7 @@ async def test_an_own_build_gets_the_recipe_that_its_libraries_show(
     monkeypatch.setenv("LLAMA_SERVER_BIN", str((as_newest(engine) if newest else engine).folder))
     services = await open_services()
     plan = (
-        await services.engine.launcher.preview(
+        await services.engine._local.launcher.preview(
             services.library.current(), Knobs(), computer("linux", 32, RTX_4070)
         )
     ).plan
@@ -255,6 +255,6 @@ async def test_the_earlier_release_is_fetched_only_if_the_newest_cannot_be(
         "bonsai_desktop.engine.builds.manager.to_get", lambda header, hardware: builds
     )
     web.files[f"/engines/{served}/a.tar.gz"] = content
-    build_manager = (await open_services()).engine.build_manager
+    build_manager = (await open_services()).engine._builds
     await build_manager.get_for(DOWNLOADABLE.header)
     assert [probed.build.tag for probed in await build_manager.installed()] == [served]

@@ -71,7 +71,7 @@ async def test_a_chat_with_pictures_resumes_and_needs_no_other_launch(start, hom
 
 async def prompts(services, monkeypatch):
     """Fills with the prompt of each reply, as the engine's template writes it."""
-    supervisor, found = services.engine._supervisor, []
+    supervisor, found = services.engine._local.supervisor, []
     chat = supervisor.chat
 
     async def noting(request, on_event):

@@ -57,12 +57,10 @@ async def test_with_no_archive_in_reach_conda_forge_is_the_last_resort(
     assert len(fractions) > 10
     assert fractions[-1] == 1
     assert in_engines(home) == ["conda-forge-cpu"]
-    better = await services.engine.build_manager.missing(services.library.current().header)
+    better = await services.engine.missing_builds(services.library.current().header)
     assert {build.release.family for build in better} == {"prism"}
     async with services.engine.unloaded():
-        await services.engine.build_manager.remove(
-            (await services.engine.build_manager.installed())[0].build
-        )
+        await services.engine.remove_build((await services.engine.installed_builds())[0].build)
     assert in_engines(home) == []
 
 
@@ -78,21 +76,21 @@ async def test_pause_restart_resume_and_cancel(archive, web, home, monkeypatch, 
     build, path = publish(web, monkeypatch, archive)
     web.seconds_per_block = 0.03
     services = await open_services()
-    job = services.engine.build_manager.download(build)
+    job = services.engine.download_build(build)
     await until(lambda: job.done > 200_000)
     services.jobs.pause(job)
     services = await open_services()
     [job] = services.jobs.all
     assert job.state is JobState.PAUSED
-    assert await services.engine.build_manager.installed() == []
+    assert await services.engine.installed_builds() == []
     services.jobs.resume(job)
     await until(lambda: job.done > 800_000)
     services = await open_services()
     await services.jobs.all[0].outcome()
     starts = [int((asked or "=0-").split("=")[1][:-1]) for asked in web.ranges(path)]
     assert starts[0] == 0 and starts[1] > 200_000 and starts[2] > 800_000
-    assert len(await services.engine.build_manager.installed()) == 1
-    job = services.engine.build_manager.download(build)
+    assert len(await services.engine.installed_builds()) == 1
+    job = services.engine.download_build(build)
     await until(lambda: job.done > 200_000)
     services.jobs.cancel(job)
     await until(lambda: in_engines(home) == [build.id])
@@ -103,7 +101,7 @@ async def test_a_replaced_archive_is_installed_only_by_choice_and_by_githubs_dig
 ):
     build, path = publish(web, monkeypatch, b"as first released")
     web.files[path] = archive
-    build_manager = (await open_services()).engine.build_manager
+    build_manager = (await open_services()).engine._builds
     with pytest.raises(BonsaiError, match="not the one Bonsai expected"):
         await build_manager.download(build).outcome()
     assert (build_manager.replaced, await build_manager.installed()) == ({build.id}, [])

@@ -165,7 +165,7 @@ async def test_a_start_that_lost_its_last_words_is_repeated_to_hear_them(scripte
 
 async def test_a_death_just_after_the_self_test_is_not_missed(scripted, open_services, home):
     engine, services = scripted.install(), await open_services()
-    record = services.engine.launch_history.record_pass
+    record = services.engine._history.record_pass
 
     async def die_meanwhile(*test):
         psutil.Process(pid := engine_pid(home)).kill()
@@ -173,7 +173,7 @@ async def test_a_death_just_after_the_self_test_is_not_missed(scripted, open_ser
         await asyncio.sleep(0.3)
         await record(*test)
 
-    services.engine.launch_history.record_pass = die_meanwhile
+    services.engine._history.record_pass = die_meanwhile
     assert (await ask(services)).text == "Hello there."
     assert len(engine.noted("launches")) == 2
 
@@ -218,7 +218,8 @@ async def test_only_a_moving_counter_keeps_an_apis_request_alive(
     monkeypatch.setattr(client, "LISTEN_SECONDS", 0.1)
     # As on a card, which works while the processor rests.
     monkeypatch.setattr("bonsai_desktop.engine.process.activity.BUSY_SHARE", 9)
-    slow = {"at": "reply", "write": [], "sleep": IMPATIENT.idle * 3, "times": 1}
+    seconds = IMPATIENT.idle * 3 if reads_on else 600
+    slow = {"at": "reply", "write": [], "sleep": seconds, "times": 1}
     engine = scripted.install(rules=[slow], reads_on=reads_on)
     services = await open_services(IMPATIENT)
     body = {"messages": [{"role": "user", "content": "Hi"}]}

@@ -1,6 +1,6 @@
 import pytest
 
-from bonsai_desktop.engine.process.log_filter import LogFilter
+from bonsai_desktop.engine.log_filter import LogFilter
 
 NOW, LATER = "0.00.100.000", "0.00.200.000"
 NEXT = f"{LATER} I slot      release: id  0 | task 3 | stop processing: n_tokens = 600"

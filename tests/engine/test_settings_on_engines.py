@@ -139,7 +139,7 @@ async def test_a_squeezed_card_is_noticed(
     write_model(home.models / "m.gguf")
     scripted.install("cuda", devices=[CUDA], pause=0.3)
     services, noticed = await open_services(), []
-    services.engine.vram_watch.noticed.listen(lambda: noticed.append(True))
+    services.engine.vram_taken.listen(lambda: noticed.append(True))
     await ask(services)
     assert not noticed
     monkeypatch.setenv("NVML_FREE", "90")

@@ -97,23 +97,23 @@ async def screens(driver, folder):
     yield "welcome", window
     await page.session.open("Splitting the dinner bill")
     driver.composer.attach([folder / "menu.txt"])
-    await strip.settled()
+    await strip.draft.files_read()
     yield "chat", window
     driver.composer.attach([folder / "receipt.jpg", folder / "lease.txt"])
-    await strip.settled()
+    await strip.draft.files_read()
     await until(lambda: not driver.composer.obstacle.isHidden())
     yield "too-long", window
     for name, chip in (("picture", strip.chips[1]), ("document", strip.chips[2])):
         chip.opened.emit()
         yield name, (shown := await driver.dialog())
         shown.reject()
-    strip.set_attachments(())
-    await page.session.edit(page.transcript.messages[0])
+    strip.draft.clear()
+    page.session.draft.edit(page.transcript.messages[0])
     page.find_bar.begin()
     page.find_bar.field.setText("tip")
     yield "edit-and-find", window
     page.find_bar.dismiss()
-    page.session.stop_editing()
+    page.session.draft.cancel_edit()
     window.begin_search()
     window.sidebar.search.setText("basil")
     yield "search", window

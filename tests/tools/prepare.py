@@ -66,7 +66,7 @@ def copy_samples(home):
 
 async def get_engine(services):
     """Any other problem is left for the window, which shows it with its mend."""
-    build_manager = services.engine.build_manager
+    build_manager = services.engine._builds
     with contextlib.suppress(BonsaiError):
         header = services.library.current().header
         if any(
@@ -79,7 +79,7 @@ async def get_engine(services):
 
 
 async def got_engine(services, source, missing):
-    build_manager = services.engine.build_manager
+    build_manager = services.engine._builds
     if source == "debian":
         program = await asyncio.to_thread(cache.debian_engine)
         return program and await build_manager.add_own(program)

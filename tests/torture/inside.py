@@ -197,7 +197,7 @@ class Person(Driver):
         """Returns the names of what is attached once all has been read."""
         self.window.show_chat()
         self.drop([*map(Path, paths)], self.editor)
-        await self.composer.strip.settled()
+        await self.composer.chat_draft.files_read()
         return [attachment.name for attachment in self.composer.strip.attachments]
 
     async def search(self, words):

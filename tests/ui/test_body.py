@@ -1,3 +1,5 @@
+import statistics
+
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QFileDialog, QPushButton, QScrollBar
@@ -35,8 +37,14 @@ def test_found_words_are_marked_beneath_the_selection(show):
     body.mark(spans)
     body.select(spans[1])
     picture, colours = body.grab().toImage(), theme.colours()
-    corners = (body.text.rect_at(start).topLeft().toPoint() + QPoint(4, 2) for start, _end in spans)
-    assert [picture.pixelColor(corner).name().upper() for corner in corners] == [
+
+    def ground(start):
+        """The commonest colour at a word's start, since any one pixel may be a letter's."""
+        corner = body.text.rect_at(start).topLeft().toPoint()
+        near = (corner + QPoint(x, y) for x in range(2, 14) for y in range(2, 8))
+        return statistics.mode(picture.pixelColor(point).name().upper() for point in near)
+
+    assert [ground(start) for start, _end in spans] == [
         colours.warning_ground,
         colours.selection,
         colours.warning_ground,

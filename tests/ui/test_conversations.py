@@ -86,16 +86,6 @@ async def test_a_documents_chip_shows_also_after_the_tray_was_empty(engine, open
         await driver.drawn()
 
 
-async def test_a_chat_offers_the_model_that_last_answered_in_it(engine, open_window, home):
-    write_model(home.models / "other.gguf")
-    driver = await open_window()
-    await driver.ask("One")
-    library = driver.services.library
-    await library.choose(library.find("other"))
-    await driver.click("Use m again")
-    await until(lambda: library.current().name == "m" and not driver.buttons("Use m again"))
-
-
 async def test_a_draft_comes_back_once_from_a_damaged_store(engine, open_window, home, cleanup):
     driver = await open_window()
     await driver.ask("One")

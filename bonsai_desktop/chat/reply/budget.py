@@ -3,7 +3,9 @@
 import contextlib
 from collections.abc import Sequence
 
+from bonsai_desktop.chat.parts import words_in
 from bonsai_desktop.chat.records import Draft, Message
+from bonsai_desktop.chat.reply.history import ways_to_give
 from bonsai_desktop.chat.reply.prompt import document_text, sends_thoughts, split_at_summary
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import PIXELS, Attachments
@@ -64,10 +66,8 @@ class Budget:
     async def plan_context(self, model: Model) -> None:
         """Finds out what the context will be, for a model that is not loaded yet."""
         if not (model.server or self.context(model)):
-            launcher = self._engine.launcher
             with contextlib.suppress(BonsaiError):
-                hardware = launcher.hardware_unloaded or await self._engine.survey.known()
-                attempt = await launcher.preview(model, launcher.knobs(model), hardware)
+                attempt = await self._engine.preview(model, self._engine.knobs(model))
                 self._contexts.setdefault(model.name, attempt.plan.context)
 
     def learn_context(self, model: Model, context: int) -> None:
@@ -86,9 +86,18 @@ class Budget:
                 break
         return total + OPENING + estimate(summary)
 
+    def used_if_fitted(self, model: Model, branch: Sequence[Message]) -> int:
+        """With no more of it summarised than has to be, as far as an estimate can say."""
+        most, used = room(self.context(model)), 0
+        for way in ways_to_give(branch):
+            if (used := self.used(model, way)) <= most:
+                break
+        return used
+
     def message(self, model: Model, message: Message | Draft) -> int:
         attached = sum(self.attachment(model, a) for a in message.attachments)
-        return FRAME + estimate(message.text) + attached
+        steps = message.steps if isinstance(message, Message) else ()
+        return FRAME + estimate(message.text) + attached + sum(map(estimate, words_in(steps)))
 
     def attachment(self, model: Model, attachment: Attachment) -> int:
         if attachment.is_document:

@@ -1,17 +1,20 @@
 """Gets one reply from the model, making room for it whenever the context is full."""
 
 import copy
+import functools
 from collections.abc import Awaitable, Callable
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message
-from bonsai_desktop.chat.reply.budget import Budget, room
+from bonsai_desktop.chat.reply.budget import Budget
+from bonsai_desktop.chat.reply.history import summarised_in, with_summarised
+from bonsai_desktop.chat.reply.loops import LoopWatch
 from bonsai_desktop.chat.reply.prompt import split_at_summary
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.summaries import Summariser
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.tokens import estimate
-from bonsai_desktop.engine.events import Done, Failed, OnEvent, Progress
+from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Progress
 from bonsai_desktop.engine.protocol.stream import ContextFullError
 from bonsai_desktop.models.model import Model
 
@@ -22,40 +25,62 @@ _SLACK = 4
 
 
 class ReplyGenerator:
-    """Gets one reply from the model, and makes room in a chat that is full."""
+    """Gets a reply from the model, for the window and the terminal alike."""
 
     def __init__(
-        self, requests: RequestBuilder, budget: Budget, files: Attachments, keep: KeepSummary
+        self,
+        requests: RequestBuilder,
+        budget: Budget,
+        files: Attachments,
+        keep: KeepSummary,
+        summariser: type[Summariser] = Summariser,
     ) -> None:
         self._requests = requests
         self._budget = budget
-        self._summariser = Summariser(requests, budget, files)
+        self._summariser = summariser(requests, budget, files)
         self._keep = keep
 
     async def write(
         self, conversation: Conversation, reply: Message, model: Model, on_event: OnEvent
     ) -> None:
-        """The last event is Done or Failed."""
-        if await self._needs_room(conversation, reply, model):
-            await self._make_room(conversation, reply, model, on_event, all_of_them=False)
+        """`on_event` adds each part to the reply. The last event is Done or Failed."""
+        loops, chat = LoopWatch(reply), conversation.chat
+
+        def on_part(event: Event) -> None:
+            on_event(event)
+            loops.check()
+
+        async def fit() -> tuple[list[Message], bool]:
+            branch = [*conversation.path_to(reply.parent_id), self._end_of(reply, model)]
+            return await self._requests.fit(self._budget, chat, branch, model)
+
+        async def shorter(branch: list[Message], *, all_of_them: bool) -> list[Message]:
+            count = summarised_in(branch)
+            if turns := self._summariser.oldest_turns(model, branch, all_of_them=all_of_them):
+                summary = split_at_summary(branch)[0]
+                await self._summarise(conversation, reply, model, summary, turns, on_event)
+                count = len(conversation.path_to(turns[-1].id))
+            return with_summarised([*conversation.path_to(reply.parent_id), branch[-1]], count)
+
+        branch, fits = await fit()
+        if not fits:
+            branch = await shorter(branch, all_of_them=False)
         for all_of_them in (False, True, True):
-            branch = conversation.path_to(reply.id)
-            branch[-1] = self._end_of(reply, model)
-            request = await self._requests.request(conversation.chat, branch, model)
-            ending = await self._requests.ask(request, on_event)
-            if not self._is_full(ending, model, branch) or not await self._make_room(
-                conversation, reply, model, on_event, all_of_them=all_of_them
-            ):
+            reply.summarised, reply.tokens = summarised_in(branch), 0
+            request = await self._requests.request(chat, branch, model)
+            ending = await self._requests.ask(request, on_part)
+            if not self._is_full(ending, model, branch):
+                break
+            sent, (branch, fits) = branch, await fit()
+            if summarised_in(branch) <= reply.summarised:
+                # The engine knows better than an estimate. But a reply that has filled the
+                # context by itself is no reason to lose the history.
+                branch, fits = [*sent[:-1], branch[-1]], fits and isinstance(ending, Done)
+            if not fits:
+                branch = await shorter(branch, all_of_them=all_of_them)
+            if summarised_in(branch) <= reply.summarised:
                 break
         on_event(ending)
-
-    async def _needs_room(self, conversation: Conversation, reply: Message, model: Model) -> bool:
-        """Near the limit a guess is not good enough, where the engine can count."""
-        branch, most = conversation.path_to(reply.id), room(self._budget.context(model))
-        used = self._budget.used(model, branch)
-        if 0 < most < 2 * used:
-            used = await self._requests.count(conversation.chat, branch, model) or used
-        return 0 < most < used
 
     def _is_full(self, ending: Done | Failed, model: Model, branch: list[Message]) -> bool:
         if isinstance(ending, Done):
@@ -77,32 +102,23 @@ class ReplyGenerator:
         if not 0 < most < size:
             return reply
         end = copy.copy(reply)
+        end.steps, end.tokens = (), 0
         end.text, end.thinking = (t[-len(t) * most // size :] for t in (reply.text, reply.thinking))
         return end
 
-    async def _make_room(
+    async def _summarise(
         self,
         conversation: Conversation,
         reply: Message,
         model: Model,
+        summary: str,
+        turns: list[Message],
         on_event: OnEvent,
-        *,
-        all_of_them: bool,
-    ) -> bool:
-        """False if there is nothing left to summarise."""
-        branch = conversation.path_to(reply.id)
-        if not (turns := self._summariser.oldest_turns(model, branch, all_of_them=all_of_them)):
-            return False
+    ) -> None:
         reply.summarising = True
         on_event(Progress(0, 0))
         try:
-            await self._summariser.summarise(
-                conversation.chat,
-                model,
-                split_at_summary(branch)[0],
-                turns,
-                lambda last, summary: self._keep(conversation, last, summary),
-            )
+            keep = functools.partial(self._keep, conversation)
+            await self._summariser.summarise(conversation.chat, model, summary, turns, keep)
         finally:
             reply.summarising = False
-        return True

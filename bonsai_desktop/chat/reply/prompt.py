@@ -7,12 +7,15 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from bonsai_desktop.chat.parts import ToolResult
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import PIXELS, Attachments
 from bonsai_desktop.documents.tokens import estimate
+from bonsai_desktop.engine.events import Text, Thinking, ToolCall
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.models.vocabulary import control_tokens
 from bonsai_desktop.system.errors import Remedy
@@ -22,6 +25,22 @@ ContentPart = dict[str, Any]
 # A server's vocabulary is not known, so the usual shapes are always looked for.
 _USUAL_TOKENS = r"<\|[^\s<>]{1,40}\|>|<__media"
 _ZERO_WIDTH_SPACE = "\u200b"
+
+
+@dataclass(eq=False, slots=True)
+class SpelledMessage(Message):
+    """One whose content is kept as the engine got it, as a terminal keeps its history."""
+
+    content: Sequence[ContentPart] = ()
+
+
+@dataclass
+class _Turn:
+    role: str
+    content: list[ContentPart] = field(default_factory=list)
+    thought: str = ""
+    # The fields that a call or its result adds.
+    tools: dict[str, Any] = field(default_factory=dict)
 
 
 def split_at_summary(branch: Sequence[Message]) -> tuple[str, Sequence[Message]]:
@@ -51,41 +70,75 @@ async def messages_for(
 ) -> list[ContentPart]:
     """`branch` ends with the reply; if that has begun already, the engine continues it."""
     summary, live = split_at_summary(branch)
-    turns: list[tuple[Role, list[ContentPart]]] = []
-    thoughts: dict[int, str] = {}
-    if summary:
-        turns.append((Role.USER, [_text(f"[Summary of the earlier part of our chat: {summary}]")]))
+    turns: list[_Turn] = []
+    if summary.strip():
+        said = f"[Summary of the earlier part of our chat: {summary}]"
+        turns.append(_Turn(Role.USER, [_text(said)]))
     for message in live:
-        # Attachments first: small models answer best with the question after the picture.
-        parts = [
-            p for a in message.attachments for p in await _attached(a, message.role, model, files)
-        ]
-        if message.text.strip():
-            parts.append(_text(message.text))
-        # Many templates insist on alternating roles, and a failed reply leaves two in a row.
-        if turns and turns[-1][0] is message.role:
-            turns[-1][1].extend(parts)
-        elif parts:
-            turns.append((message.role, parts))
-        if parts and message.role is Role.ASSISTANT:
-            thoughts.setdefault(len(turns) - 1, message.thinking)
+        for turn in await _turns_of(message, model, files):
+            # Many templates insist on alternating roles, and a failed reply leaves two in a row.
+            if turns and turns[-1].role == turn.role and not (turn.tools or turns[-1].tools):
+                turns[-1].content += turn.content
+            elif turn.content or turn.tools:
+                turns.append(turn)
 
     def spelled_out() -> list[ContentPart]:
-        made: list[ContentPart] = [
-            {"role": r, "content": _content(parts, model)} for r, parts in turns
-        ]
+        made = [{"role": t.role, "content": _content(t.content, model), **t.tools} for t in turns]
         if sends_thoughts(live, model, context):
-            for at, thought in thoughts.items():
-                made[at]["reasoning_content"] = _defused(thought, model)
+            for message, turn in zip(made, turns, strict=True):
+                if turn.role is Role.ASSISTANT:
+                    message["reasoning_content"] = _defused(turn.thought, model)
         return made
 
     messages = await asyncio.to_thread(spelled_out)
-    if live and live[-1].thinking and not live[-1].text and not model.server:
+    last = live[-1].parts[-1:] if live else []
+    if last and isinstance(last[0], Thinking) and not live[-1].text and not model.server:
         # A thought that is still going on is continued.
-        messages.append(
-            {"role": Role.ASSISTANT, "content": "", "reasoning_content": live[-1].thinking}
-        )
+        messages.append({"role": Role.ASSISTANT, "content": "", "reasoning_content": last[0].text})
     return messages
+
+
+async def _turns_of(message: Message, model: Model, files: Attachments) -> list[_Turn]:
+    if isinstance(message, SpelledMessage):
+        return [_Turn(message.role, list(message.content), message.thinking)]
+    if message.steps and (model.server or "tool_calls" in model.header.template):
+        return await asyncio.to_thread(_rounds_of, message, model)
+    # Attachments first: small models answer best with the question after the picture.
+    content = [
+        part for a in message.attachments for part in await _attached(a, message.role, model, files)
+    ]
+    if message.text.strip():
+        content.append(_text(message.text))
+    return [_Turn(message.role, content, message.thinking)]
+
+
+def _rounds_of(reply: Message, model: Model) -> list[_Turn]:
+    """Blocking. Servers refuse a call that has no result, and a result that has no call."""
+    parts, turns = reply.parts, [_Turn(Role.ASSISTANT)]
+    whole = {p.id for p in parts if isinstance(p, ToolCall) and _is_object(p.arguments)}
+    whole &= {p.call_id for p in parts if isinstance(p, ToolResult)}
+    for part in parts:
+        if isinstance(part, Text | Thinking | ToolCall) and turns[-1].role is not Role.ASSISTANT:
+            turns.append(_Turn(Role.ASSISTANT))
+        match part:
+            case Text(text):
+                turns[-1].content.append(_text(text))
+            case Thinking(text):
+                turns[-1].thought += text
+            case ToolCall(call_id, name, arguments) if call_id in whole:
+                function = {"name": _defused(name, model), "arguments": _defused(arguments, model)}
+                call = {"id": call_id, "type": "function", "function": function}
+                turns[-1].tools.setdefault("tool_calls", []).append(call)
+            case ToolResult(call_id, text) if call_id in whole:
+                turns.append(_Turn("tool", [_text(text)], tools={"tool_call_id": call_id}))
+    return turns
+
+
+def _is_object(arguments: str) -> bool:
+    try:
+        return isinstance(json.loads(arguments), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 async def document_text(attachment: Attachment, files: Attachments) -> str:

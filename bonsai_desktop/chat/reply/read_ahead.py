@@ -56,9 +56,10 @@ class ReadAhead:
     def follow(self, focus: Focus) -> None:
         """Cheap enough for every keystroke."""
         self._focus, last = focus, focus.branch[-1] if focus.branch else None
-        wanted = (focus.chat.id, last, dict(focus.chat.answers), focus.attachments, focus.writing)
+        chat = focus.chat
+        wanted = (chat.id, chat.model, last, dict(chat.answers), focus.attachments, focus.writing)
         under_way = self._task and not self._task.done()
-        if wanted == self._begun and (under_way or self._stamp == self._engine.slot.stamp):
+        if wanted == self._begun and (under_way or self._stamp == self._engine.slot_stamp):
             return
         if self._task:
             self._task.cancel()
@@ -97,27 +98,25 @@ class ReadAhead:
         await asyncio.sleep(PAUSE_SECONDS)
         await self._keeping.finish()
         if await self._read(focus):
-            self._stamp = self._engine.slot.stamp
+            self._stamp = self._engine.slot_stamp
 
     async def _read(self, focus: Focus) -> bool:
         """False if it had to give way."""
         with contextlib.suppress(BonsaiError):
-            model, budget = self._library.current(), self._budget
-            spare = room(self._engine.context_of(model)) - budget.used(model, focus.branch)
+            model, chat = self._library.for_chat(focus.chat.model), focus.chat
+            if chat.deleted or not self._engine.context_of(model):
+                return True
+            bare, drafted = (
+                Message(0, None, Role.USER, UNTYPED, attached)
+                for attached in ((), focus.attachments)
+            )
+            way, fits = await self._requests.fit(self._budget, chat, [*focus.branch, bare], model)
             # A full chat's next prompt begins with a summary that is not written yet.
-            if spare > 0 and not focus.chat.deleted:
-                bare, drafted = (
-                    Message(0, None, Role.USER, UNTYPED, attached)
-                    for attached in ((), focus.attachments)
-                )
-                history, draft = (
-                    await self._requests.request(focus.chat, [*focus.branch, bare], model),
-                    None,
-                )
-                if focus.attachments and budget.message(model, drafted) <= spare:
-                    draft = await self._requests.request(
-                        focus.chat, [*focus.branch, drafted], model
-                    )
+            if fits:
+                history, draft = await self._requests.request(chat, way, model), None
+                whole, most = [*way[:-1], drafted], room(self._engine.context_of(model))
+                if focus.attachments and self._budget.used(model, whole) <= most:
+                    draft = await self._requests.request(chat, whole, model)
                 read = not await self.power.saving()
                 return await self._engine.read_ahead(
                     history, draft, read=read, afresh=focus.writing

@@ -1,10 +1,13 @@
 """Makes the request for a stretch of a chat, with that chat's settings."""
 
+import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bonsai_desktop.chat.records import Chat, Message
+from bonsai_desktop.chat.reply.budget import Budget, room
+from bonsai_desktop.chat.reply.history import ways_to_give
 from bonsai_desktop.chat.reply.prompt import messages_for
 from bonsai_desktop.chat.reply_settings import (
     ReplySettings,
@@ -24,6 +27,14 @@ class RequestBuilder:
         self._settings = settings
         self._engine = engine
         self._files = files
+        # The settings as typed, and the variables that outrank them.
+        self._fixed: tuple[Mapping[str, str], Mapping[str, str]] | None = None
+
+    def as_now(self, chat: Chat, variables: Mapping[str, str] = os.environ) -> "RequestBuilder":
+        """For one reply: settings that change afterwards do not reach it."""
+        fixed = copy.copy(self)
+        fixed._fixed = self._typed(chat), variables
+        return fixed
 
     async def request(
         self,
@@ -32,17 +43,26 @@ class RequestBuilder:
         model: Model,
         changes: ReplySettings | None = None,
     ) -> Request:
-        answers = read_reply_settings(
-            layered(self._settings.values.answers, chat.answers), os.environ
-        )
+        answers = read_reply_settings(*(self._fixed or (self._typed(chat), os.environ)))
         messages = await messages_for(branch, model, self._files, self._engine.context_of(model))
-        effort = "medium" if model.server else self._engine.launcher.knobs(model).effort
+        effort = self._engine.knobs(model).effort
         made = build_request(model, messages, answers | (changes or {}), chat.created, effort)
         return replace(made, chat=chat.id, private=chat.temporary)
 
-    async def count(self, chat: Chat, branch: Sequence[Message], model: Model) -> int | None:
-        """The prompt's tokens, where the engine can say."""
-        return await self._engine.count_prompt(await self.request(chat, branch, model))
+    async def fit(
+        self, budget: Budget, chat: Chat, branch: Sequence[Message], model: Model
+    ) -> tuple[list[Message], bool]:
+        """The branch with no more of it summarised than has to be, and whether that fits."""
+        most = room(budget.context(model))
+        for way in ways_to_give(branch):
+            used = budget.used(model, way)
+            # Near the limit a guess is not good enough, where the engine can count.
+            if most / 2 < used < 2 * most:
+                request = await self.request(chat, way, model)
+                used = await self._engine.count_prompt(request) or used
+            if not 0 < most < used:
+                return way, True
+        return way, False
 
     async def ask(self, request: Request, on_event: OnEvent) -> Done | Failed:
         """Passes on all but the last event, and returns that."""
@@ -57,6 +77,9 @@ class RequestBuilder:
 
         await self._engine.reply(request, relay)
         return ending
+
+    def _typed(self, chat: Chat) -> dict[str, str]:
+        return layered(self._settings.values.answers, chat.answers)
 
 
 def background_settings(longest: int) -> ReplySettings:

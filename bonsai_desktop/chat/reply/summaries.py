@@ -19,6 +19,8 @@ QUESTION = (
     "Use the language that I write in."
 )
 SMALLEST_STEP = 32
+# A summary that says nothing.
+FORGOTTEN = " "
 
 
 class Summariser:
@@ -108,3 +110,17 @@ class Summariser:
             raise ending.problem
         # Where the model has nothing to say, the last words are better than none.
         return "".join(pieces).strip() or f"{summary} … {turns[-1].text}"[-2 * longest :]
+
+
+class Forgetter(Summariser):
+    """Drops the oldest turns, so that a script's answer never waits for a summary."""
+
+    async def summarise(
+        self,
+        chat: Chat,
+        model: Model,
+        summary: str,
+        turns: Sequence[Message],
+        keep: Callable[[Message, str], Awaitable[None]],
+    ) -> None:
+        await keep(turns[-1], FORGOTTEN)

@@ -5,12 +5,15 @@ import copy
 import time
 from collections.abc import Awaitable, Callable
 
+from bonsai_desktop.chat.parts import Part
 from bonsai_desktop.chat.records import Message, ReplyState
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.database import Database
-from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Progress, Text, Thinking
+from bonsai_desktop.engine.events import Done, Event, Failed, Progress, Text, Thinking
 from bonsai_desktop.engine.protocol.think_tags import CLOSE, OPEN
 from bonsai_desktop.system.errors import BonsaiError, explained
+
+OnPartOrEvent = Callable[[Part | Event], None]
 
 SAVE_SECONDS = 0.25
 RETRY_SECONDS = 2.0
@@ -45,7 +48,7 @@ class ReplyWriter:
         self._thinking_since: float | None = None
         self._writing_since: float | None = None
 
-    async def run(self, ask: Callable[[OnEvent], Awaitable[None]]) -> None:
+    async def run(self, ask: Callable[[OnPartOrEvent], Awaitable[None]]) -> None:
         saver = asyncio.ensure_future(self._keep_saving())
         try:
             await ask(self._apply)
@@ -73,19 +76,22 @@ class ReplyWriter:
             finally:
                 saved = await self._save()
 
-    def _apply(self, event: Event) -> None:
+    def _apply(self, event: Part | Event) -> None:
         reply = self.reply
         reply.reading = event if isinstance(event, Progress) else None
+        if isinstance(event, Part):
+            reply.add(event)
+        if not isinstance(event, Thinking):
+            self._thinking_since = None
         match event:
             case Text(text):
                 self._writing_since = self._writing_since or time.monotonic()
-                reply.text += text if reply.text else text.lstrip()
-                if ">" in text and not reply.thinking:
+                if ">" in text and not (reply.thinking or reply.steps):
                     self._find_unopened_thought()
-            case Thinking(text):
+            case Thinking():
                 now = time.monotonic()
                 reply.thinking_seconds += now - (self._thinking_since or now - _FIRST_TOKEN)
-                reply.thinking, self._thinking_since = reply.thinking + text, now
+                self._thinking_since = now
             case Done():
                 self._outcome = ReplyState.HIT_LIMIT if event.hit_limit else ReplyState.DONE, None
                 reply.tokens_per_second = event.tokens_per_second

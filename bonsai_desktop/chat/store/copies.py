@@ -4,9 +4,8 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.schema import migrate
-
-_INDEXES = ("message_words", "title_words")
 
 
 def snapshot(store: Path, copy: Path) -> list[str]:
@@ -41,10 +40,8 @@ def open_copy(copy: Path) -> sqlite3.Connection:
 def empty_indexes(db: sqlite3.Connection) -> None:
     """Before all chats are deleted: taking their words out one by one is far slower."""
     db.execute("BEGIN")
-    for index in _INDEXES:
-        (made,) = db.execute("SELECT sql FROM sqlite_master WHERE name = ?", [index]).fetchone()
-        db.execute(f"DROP TABLE {index}")
-        db.execute(made)
+    index.clear(db)
+    db.execute("DELETE FROM title_words")
 
 
 def scrub(db: sqlite3.Connection) -> None:

@@ -1,5 +1,6 @@
 """Adds a chat from elsewhere to the store, without doubling or overwriting what is there."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -8,6 +9,10 @@ from sqlite3 import Connection
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.words import folded
+
+_WORD = re.compile(r"\w+")
+_MOST_WORDS = 0.75
 
 
 @dataclass
@@ -66,12 +71,41 @@ def merge(db: Connection, arrival: IncomingChat, *, restoring: bool = False) -> 
     return Merged.UPDATED if db.total_changes > before else Merged.SAME
 
 
-def merge_draft(db: Connection, draft_id: str, draft: Draft) -> None:
+def merge_draft(db: Connection, draft_id: str, draft: Draft, since: float = 0.0) -> None:
+    """Unless it has been sent since. An edit in progress comes as a draft of its chat: its
+    message has another id here.
+    """
+    draft_id = draft_id.removesuffix(queries.EDIT)
+    if _was_sent(db, draft_id, draft, since):
+        return
     here = queries.load_draft(db, draft_id)
     texts = [here.text] if draft.text in here.text else [here.text, draft.text]
     text = draft.text if here.text in draft.text else "\n\n".join(texts)
     files = {each.sha256: each for each in (*draft.attachments, *here.attachments)}
-    queries.save_draft(db, draft_id, Draft(text, tuple(files.values())))
+    queries.save_draft(db, draft_id, replace(here, text=text, attachments=tuple(files.values())))
+
+
+def _was_sent(db: Connection, draft_id: str, draft: Draft, since: float) -> bool:
+    """Whether a later message has most of its words, or all of its files and it has no words.
+    A person goes on typing after a backup, and mends what they had.
+    """
+    where = "parent_id IS NULL" if queries.is_new_chat(draft_id) else "chat_id = :chat"
+    later = db.execute(
+        f"SELECT id, text FROM messages WHERE created >= :since AND {where}"
+        + " AND role = 'user'" * (not draft.editing),
+        {"since": since, "chat": draft_id},
+    )
+    words, files = set(_WORD.findall(folded(draft.text))), {a.sha256 for a in draft.attachments}
+    for message_id, text in later:
+        if words:
+            sent = folded(text)
+            if sum(word in sent for word in words) >= _MOST_WORDS * len(words):
+                return True
+        else:
+            rows = db.execute("SELECT sha256 FROM attachments WHERE message_id = ?", [message_id])
+            if draft.text.strip() in text and files <= {sha256 for (sha256,) in rows}:
+                return True
+    return False
 
 
 def origins_of(db: Connection, chat_id: str) -> dict[int, str]:
@@ -130,10 +164,13 @@ def _complete(db: Connection, twin: Message, message: Message) -> None:
         queries.attach(db, message.attachments, twin.id, None)
     if message.summary and not twin.summary:
         queries.set_summary(db, twin.id, message.summary)
-    longer = (len(message.text), len(message.thinking)) > (len(twin.text), len(twin.thinking))
-    if longer and message.text.startswith(twin.text):
+    if _length(message) > _length(twin) and message.text.startswith(twin.text):
         state = ReplyState.INTERRUPTED if message.state is ReplyState.WRITING else message.state
         queries.update_reply(db, replace(message, id=twin.id, state=state))
+
+
+def _length(message: Message) -> tuple[int, int, int]:
+    return len(message.text), len(message.thinking), len(message.steps)
 
 
 def _complete_chat(db: Connection, here: Chat, other: Chat, restoring: bool) -> None:

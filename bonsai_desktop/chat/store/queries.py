@@ -7,7 +7,9 @@ from dataclasses import asdict
 from sqlite3 import Connection, Cursor, Row
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.parts import steps_from_json, steps_to_json
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.search import index_message, index_title
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.errors import BonsaiError
@@ -15,11 +17,19 @@ from bonsai_desktop.system.errors import BonsaiError
 NEW_CHAT = ""
 # How the id of a new chat's draft begins in any window but the first.
 OTHER_WINDOW = "window:"
+# After a chat's id, for the draft that is an edit in progress.
+EDIT = "/edit"
 # In the order of Message's fields, with NULL for those that are not in the table.
 _MESSAGE_FIELDS = """id, parent_id, role, text, NULL, state, thinking, thinking_seconds, model,
-    tokens_per_second, problem, created, NULL, summary, tokens"""
+    tokens_per_second, problem, created, NULL, summary, tokens, 0, steps, summarised"""
 _ROLES: dict[str, Role] = {role.value: role for role in Role}
 _STATES: dict[str, ReplyState] = {state.value: state for state in ReplyState}
+
+
+def is_new_chat(draft_id: str) -> bool:
+    """Whether that draft's chat has no message yet."""
+    draft_id = draft_id.removeprefix(TEMPORARY)
+    return draft_id == NEW_CHAT or draft_id.startswith(OTHER_WINDOW)
 
 
 def mark_interrupted(db: Connection) -> None:
@@ -54,7 +64,7 @@ def load_conversation(db: Connection, chat_id: str) -> Conversation | None:
 def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: str | None) -> None:
     """Store a chain of new messages, giving each its id, and drop the draft that they came from."""
     if not db.execute(
-        "UPDATE chats SET updated = ? WHERE id = ?", [chat.updated, chat.id]
+        "UPDATE chats SET updated = ?, model = ? WHERE id = ?", [chat.updated, chat.model, chat.id]
     ).rowcount:
         insert_chat(db, chat)
     parent_id = messages[0].parent_id
@@ -67,8 +77,8 @@ def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: st
 
 def insert_chat(db: Connection, chat: Chat) -> None:
     db.execute(
-        """INSERT INTO chats
-           VALUES (:id, :title, :created, :updated, NULL, :answers, :pinned, :deleted, :named)""",
+        """INSERT INTO chats VALUES (:id, :title, :created, :updated, NULL, :answers, :pinned,
+           :deleted, :named, :model)""",
         asdict(chat) | {"answers": json.dumps(chat.answers)},
     )
     index_title(db, chat)
@@ -79,7 +89,7 @@ def insert_message(db: Connection, chat_id: str, message: Message, origin: str =
     cursor = db.execute(
         """INSERT INTO messages VALUES (NULL, :chat_id, :parent_id, :role, :text, :state,
            :thinking, :thinking_seconds, :model, :tokens_per_second, :problem, :created,
-           :summary, :tokens, :origin)""",
+           :summary, :tokens, :origin, :steps, :summarised)""",
         _columns(message) | {"chat_id": chat_id, "origin": origin},
     )
     message.id = cursor.lastrowid or 0
@@ -89,10 +99,10 @@ def insert_message(db: Connection, chat_id: str, message: Message, origin: str =
 
 
 def update_chat(db: Connection, chat: Chat) -> None:
-    """Its title, and where it is listed."""
+    """Its title, its model, and where it is listed."""
     if db.execute(
-        """UPDATE chats SET title = :title, named = :named, pinned = :pinned, deleted = :deleted
-           WHERE id = :id""",
+        """UPDATE chats SET title = :title, named = :named, pinned = :pinned, deleted = :deleted,
+           model = :model WHERE id = :id""",
         asdict(chat),
     ).rowcount:
         db.execute("DELETE FROM title_words WHERE chat_id = ?", [chat.id])
@@ -102,18 +112,22 @@ def update_chat(db: Connection, chat: Chat) -> None:
 def purge(db: Connection, chat_ids: Sequence[str]) -> list[str]:
     """Deletes these chats for good, and returns the files that nothing has attached any more."""
     files: set[str] = set()
+    messages: list[int] = []
     for chat_id in chat_ids:
         rows = db.execute(
-            """SELECT sha256 FROM attachments WHERE draft_id = ?1
+            """SELECT sha256 FROM attachments WHERE draft_id IN (?1, ?2)
                OR message_id IN (SELECT id FROM messages WHERE chat_id = ?1)""",
-            [chat_id],
+            [chat_id, chat_id + EDIT],
         )
-        files.update(row["sha256"] for row in rows)
+        files.update(sha256 for (sha256,) in rows)
+        messages += (
+            i for (i,) in db.execute("SELECT id FROM messages WHERE chat_id = ?", [chat_id])
+        )
         db.execute("DELETE FROM chats WHERE id = ?", [chat_id])
-        db.execute("DELETE FROM drafts WHERE chat_id = ?", [chat_id])
-    # The index only marks words as deleted until it is merged, and the log keeps old pages.
-    for index in ("message_words", "title_words"):
-        db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+        db.execute("DELETE FROM drafts WHERE chat_id IN (?, ?)", [chat_id, chat_id + EDIT])
+    index.remove(db, messages)
+    # An index only marks words as deleted until it is merged, and the log keeps old pages.
+    db.execute("INSERT INTO title_words (title_words) VALUES ('optimize')")
     db.commit()
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return [sha256 for sha256 in files if not is_attached(db, sha256)]
@@ -123,7 +137,8 @@ def update_reply(db: Connection, reply: Message) -> None:
     stored = db.execute(
         """UPDATE messages SET text = :text, state = :state, thinking = :thinking,
            thinking_seconds = :thinking_seconds, model = :model, tokens = :tokens,
-           tokens_per_second = :tokens_per_second, problem = :problem WHERE id = :id""",
+           tokens_per_second = :tokens_per_second, problem = :problem, steps = :steps,
+           summarised = :summarised WHERE id = :id""",
         _columns(reply),
     ).rowcount
     if stored and reply.state is not ReplyState.WRITING:
@@ -131,9 +146,10 @@ def update_reply(db: Connection, reply: Message) -> None:
 
 
 def set_summary(db: Connection, message_id: int, summary: str) -> None:
+    # A count that does not say which summary it was taken with goes by the newest.
     db.execute(
-        """UPDATE messages SET tokens = 0
-           WHERE id > ?1 AND chat_id = (SELECT chat_id FROM messages WHERE id = ?1)""",
+        """UPDATE messages SET tokens = 0 WHERE summarised IS NULL
+           AND id > ?1 AND chat_id = (SELECT chat_id FROM messages WHERE id = ?1)""",
         [message_id],
     )
     db.execute("UPDATE messages SET summary = ? WHERE id = ?", [summary, message_id])
@@ -148,15 +164,18 @@ def set_answers(db: Connection, chat_id: str, answers: dict[str, str]) -> None:
 
 
 def load_draft(db: Connection, draft_id: str) -> Draft:
-    row = db.execute("SELECT text FROM drafts WHERE chat_id = ?", [draft_id]).fetchone()
+    if not (row := db.execute("SELECT * FROM drafts WHERE chat_id = ?", [draft_id]).fetchone()):
+        return Draft()
     rows = db.execute("SELECT * FROM attachments WHERE draft_id = ? ORDER BY id", [draft_id])
-    return Draft(row["text"], tuple(map(_attachment, rows))) if row else Draft()
+    unread = tuple(json.loads(row["unread"]))
+    return Draft(row["text"], tuple(map(_attachment, rows)), row["editing"], unread)
 
 
 def save_draft(db: Connection, draft_id: str, draft: Draft) -> None:
     db.execute("DELETE FROM drafts WHERE chat_id = ?", [draft_id])
-    if draft:
-        db.execute("INSERT INTO drafts VALUES (?, ?)", [draft_id, draft.text])
+    if draft or draft.editing:
+        values = [draft_id, draft.text, draft.editing, json.dumps(draft.unread)]
+        db.execute("INSERT INTO drafts VALUES (?, ?, ?, ?)", values)
         attach(db, draft.attachments, None, draft_id)
 
 
@@ -169,12 +188,17 @@ def gather_drafts(db: Connection) -> None:
     for draft_id in (i for i in draft_ids(db) if i.startswith(OTHER_WINDOW)):
         first, other = load_draft(db, NEW_CHAT), load_draft(db, draft_id)
         text = "\n".join(filter(None, (first.text, other.text)))
-        save_draft(db, NEW_CHAT, Draft(text, first.attachments + other.attachments))
+        files, unread = first.attachments + other.attachments, first.unread + other.unread
+        save_draft(db, NEW_CHAT, Draft(text, files, unread=unread))
         save_draft(db, draft_id, Draft())
 
 
 def is_attached(db: Connection, sha256: str) -> bool:
     return bool(db.execute("SELECT 1 FROM attachments WHERE sha256 = ?", [sha256]).fetchone())
+
+
+def attached_files(db: Connection) -> set[str]:
+    return {sha256 for (sha256,) in db.execute("SELECT DISTINCT sha256 FROM attachments")}
 
 
 def recall(db: Connection, name: str) -> str:
@@ -197,21 +221,18 @@ def attach(
 
 def _columns(message: Message) -> dict[str, object]:
     columns = {name: getattr(message, name) for name in Message.__slots__}
-    return columns | {"problem": json.dumps(message.problem.to_dict()) if message.problem else None}
+    problem = json.dumps(message.problem.to_dict()) if message.problem else None
+    return columns | {"problem": problem, "steps": steps_to_json(message.steps)}
 
 
 def _chats(db: Connection, which: str, *values: str) -> list[Chat]:
-    rows = _tuples(
-        db,
-        f"SELECT id, title, created, updated, answers, pinned, deleted, named FROM chats {which}",
-        values,
-    )
-    return [
-        Chat(
-            at, title, made, used, {} if own == "{}" else json.loads(own), pin > 0, gone, named > 0
-        )
-        for at, title, made, used, own, pin, gone, named in rows
-    ]
+    columns = "id, title, created, updated, answers, pinned, deleted, named, model"
+    rows = _tuples(db, f"SELECT {columns} FROM chats {which}", values)
+    chats = list(itertools.starmap(Chat, rows))
+    for chat in chats:
+        chat.answers = {} if (own := str(chat.answers)) == "{}" else json.loads(own)
+        chat.pinned, chat.named = bool(chat.pinned), bool(chat.named)
+    return chats
 
 
 def _attachment(row: Row) -> Attachment:
@@ -224,7 +245,8 @@ def _messages(db: Connection, which: str, *values: str) -> list[Message]:
     messages = list(itertools.starmap(Message, rows))
     for message in messages:
         message.role, message.state = _ROLES[message.role], _STATES[message.state]
-        message.attachments = ()
+        message.attachments, message.summarising = (), False
+        message.steps = steps_from_json(str(message.steps)) if message.steps else ()
         if message.problem:
             message.problem = BonsaiError.from_dict(json.loads(str(message.problem)))
     return messages

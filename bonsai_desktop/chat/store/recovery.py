@@ -6,12 +6,15 @@ import os
 import shutil
 import sqlite3
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bonsai_desktop.chat.parts import steps_from_json
 from bonsai_desktop.chat.records import ReplyState, Role
+from bonsai_desktop.chat.store import index, queries
 from bonsai_desktop.chat.store.salvage import Value, rows_in
-from bonsai_desktop.chat.store.schema import migrate
+from bonsai_desktop.chat.store.schema import STEPS, migrate
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 
@@ -21,6 +24,7 @@ FORMAT_BACKUP_DAYS = 30
 CHECKED_AT_OPENING = 10_000_000
 # A window may still hold lost messages, whose ids must not be given out again.
 _ID_GAP = 1_000_000
+_STEPS_AT = 15
 _TEXT, _NUMBER, _NONE = (str,), (int, float), (type(None),)
 # The types of the columns that a table has had in every format.
 _SHAPES: dict[str, tuple[tuple[type, ...], ...]] = {
@@ -138,9 +142,27 @@ def back_up(store: Path) -> None:
         _put_in_place(partial, backup_of(store))
     finally:
         partial.unlink(missing_ok=True)
-    for earlier in store.parent.glob(f"{store.stem}-format-*"):
+    for earlier in earlier_formats(store):
         if time.time() - earlier.stat().st_mtime > FORMAT_BACKUP_DAYS * DAY:
             earlier.unlink()
+
+
+def earlier_formats(store: Path) -> list[Path]:
+    """The copies that were made before each migration."""
+    return list(store.parent.glob(f"{store.stem}-format-*"))
+
+
+def purge_backup(store: Path, chat_ids: Sequence[str]) -> None:
+    """In place. It keeps its date, which says what it holds and when the next is due."""
+    backup = backup_of(store)
+    made = backup.stat()
+    with contextlib.closing(sqlite3.connect(backup)) as db:
+        if db.execute("PRAGMA user_version").fetchone()[0] != len(STEPS):
+            raise sqlite3.NotSupportedError("it is of another format")
+        for pragma in ("foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
+            db.execute(f"PRAGMA {pragma}")
+        queries.purge(db, chat_ids)
+    os.utime(backup, ns=(made.st_atime_ns, made.st_mtime_ns))
 
 
 def set_aside(store: Path) -> Path:
@@ -194,6 +216,11 @@ def _take_rows(db: sqlite3.Connection, source: Path, tables: tuple[str, ...]) ->
                 continue
         elif table == "messages":
             values[0] = rowid
+            if len(values) > _STEPS_AT and not _is_read_by(steps_from_json, values[_STEPS_AT]):
+                # Its text is worth having without them.
+                del values[_STEPS_AT:]
+        elif table == "drafts" and not _is_read_by(json.loads, values[-1]):
+            del values[2:]
         if table:
             names, marks = ", ".join(columns[table][: len(values)]), ", ".join("?" * len(values))
             db.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", values)
@@ -208,6 +235,14 @@ def _fits(table: str, values: list[Value]) -> bool:
             values[3] in set(Role) and values[5] in set(ReplyState) and _is_json(values[10] or "{}")
         )
     return values[0] != "last_open" if table == "drafts" else _is_json(values[len(shape) - 1])
+
+
+def _is_read_by(read: Callable[[str], object], text: Value) -> bool:
+    try:
+        read(str(text))
+    except (ValueError, LookupError, TypeError):
+        return False
+    return True
 
 
 def _is_json(text: Value) -> bool:
@@ -242,9 +277,9 @@ def _mend_trees(db: sqlite3.Connection) -> tuple[int, int]:
            WHERE leaf_id IN (SELECT parent_id FROM messages)""",
         """DELETE FROM attachments WHERE message_id NOT IN (SELECT id FROM messages)
            OR draft_id NOTNULL AND draft_id NOT IN (SELECT chat_id FROM drafts)""",
-        "INSERT INTO message_words (rowid, words) SELECT id, searchable(text) FROM messages",
         "INSERT INTO title_words SELECT id, searchable(title) FROM chats",
         f"UPDATE sqlite_sequence SET seq = seq + {_ID_GAP}",
     ):
         db.execute(statement)
+    index.fill(db)
     return with_gaps, emptied

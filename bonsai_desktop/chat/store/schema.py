@@ -4,6 +4,7 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
+from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.words import searchable
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -71,7 +72,23 @@ STEPS = (
         DELETE FROM drafts WHERE chat_id = old.id;
     END;
     """,
+    """
+    ALTER TABLE chats ADD model TEXT NOT NULL DEFAULT '';
+    UPDATE chats SET model = coalesce((SELECT model FROM messages
+        WHERE chat_id = chats.id AND model != '' ORDER BY id DESC LIMIT 1), '');
+    -- `parts.steps_to_json`.
+    ALTER TABLE messages ADD steps TEXT NOT NULL DEFAULT '';
+    ALTER TABLE messages ADD summarised INTEGER;
+    -- An edit in progress is a second draft of its chat, with the id `<chat_id>/edit`.
+    ALTER TABLE drafts ADD editing INTEGER;
+    ALTER TABLE drafts ADD unread TEXT NOT NULL DEFAULT '[]';
+    -- See `index.py`. A shard's id is the first message id that it covers.
+    CREATE TABLE shards (id INTEGER PRIMARY KEY, last INTEGER NOT NULL, size INTEGER NOT NULL);
+    DROP TRIGGER message_gone;
+    DROP TABLE message_words;
+    """,
 )
+_SHARDED = 3
 
 
 def migrate(connection: sqlite3.Connection, path: Path) -> None:
@@ -83,9 +100,14 @@ def migrate(connection: sqlite3.Connection, path: Path) -> None:
             details=f"format {version}; this version reads up to {len(STEPS)}",
         )
     connection.create_function("searchable", 1, searchable, deterministic=True)
+    # A table that is dropped must leave no text behind.
+    connection.execute("PRAGMA secure_delete = ON")
     for done, step in enumerate(STEPS[version:], version):
         if version:
             backup = path.with_name(f"{path.stem}-format-{done}{path.suffix}")
             with contextlib.closing(sqlite3.connect(backup)) as copy:
                 connection.backup(copy)
-        connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {done + 1}; COMMIT;")
+        with connection:
+            connection.executescript(f"BEGIN; {step}; PRAGMA user_version = {done + 1};")
+            if done + 1 == _SHARDED:
+                index.fill(connection)

@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+from bonsai_desktop.chat.parts import steps_from_json, words_in
 from bonsai_desktop.chat.records import Chat, Message
+from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.words import places, searchable
 
 MOST_HITS = 40
@@ -25,11 +27,8 @@ class Hit:
 
 
 def index_message(db: Connection, message: Message) -> None:
-    text = " ".join([message.text, *(attachment.name for attachment in message.attachments)])
-    db.execute("DELETE FROM message_words WHERE rowid = ?", [message.id])
-    db.execute(
-        "INSERT INTO message_words (rowid, words) VALUES (?, ?)", [message.id, searchable(text)]
-    )
+    names = (attachment.name for attachment in message.attachments)
+    index.add(db, message.id, " ".join([message.text, *words_in(message.steps), *names]))
 
 
 def index_title(db: Connection, chat: Chat) -> None:
@@ -58,14 +57,19 @@ def _matching(db: Connection, phrases: str, exact: list[str], terms: list[str]) 
             ORDER BY title_words.rowid DESC LIMIT {MOST_HITS // 4}""",
         values,
     ).fetchall()
-    messages = db.execute(
-        f"""SELECT chat_id, title, messages.id, text FROM message_words
-            CROSS JOIN messages ON messages.id = message_words.rowid
-            CROSS JOIN chats ON chats.id = chat_id WHERE {where}
-            ORDER BY message_words.rowid DESC LIMIT {MOST_HITS}""",
-        values,
-    )
-    found = [Hit(chat, title, at, _excerpt(text, terms)) for chat, title, at, text in messages]
+    found: list[Hit] = []
+    for shard in index.shards(db):
+        for chat, title, at, text, steps in db.execute(
+            f"""SELECT chat_id, title, messages.id, text, steps FROM {shard}
+                CROSS JOIN messages ON messages.id = {shard}.rowid
+                CROSS JOIN chats ON chats.id = chat_id WHERE {where}
+                ORDER BY {shard}.rowid DESC LIMIT ?""",
+            [*values, MOST_HITS - len(found)],
+        ):
+            whole = " ".join([text, *words_in(steps_from_json(steps))])
+            found.append(Hit(chat, title, at, _excerpt(whole, terms)))
+        if len(found) == MOST_HITS:
+            break
     return [*(Hit(*row) for row in titles), *found]
 
 

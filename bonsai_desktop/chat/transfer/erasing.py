@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from bonsai_desktop.chat.chats import Chats
@@ -61,7 +61,7 @@ class Eraser:
             # The engine holds the last chat in its memory, and writes to its log.
             async with self.engine.unloaded():
                 left = await asyncio.to_thread(_delete_files, self.home)
-                await self.engine.launch_history.load()
+                await self.engine.open()
             await self.library.refresh()
         if left:
             what = _("Bonsai could not delete {path}.").format(path=left[0])
@@ -78,11 +78,8 @@ class Eraser:
 
     async def _reset_settings(self) -> None:
         # Models that stay must still be found.
-        values = self.settings.values
-        fresh = Values(models_folder=values.models_folder if self._own_models() else "")
-        for each in fields(Values):
-            setattr(values, each.name, getattr(fresh, each.name))
-        await self.settings.save()
+        folder = self.settings.values.models_folder if self._own_models() else ""
+        await self.settings.update(**asdict(Values(models_folder=folder)))
 
 
 def _delete_files(home: Home) -> list[Path]:
@@ -90,6 +87,7 @@ def _delete_files(home: Home) -> list[Path]:
     logs = (home.app_log, home.server_log)
     patterns = (
         home.history.name,
+        f"{home.embedder_log.name}*",
         # Backups, earlier formats, and damaged files that were set aside.
         f"{home.store.stem}-*",
         f"{home.settings.stem}-*",

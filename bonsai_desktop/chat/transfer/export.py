@@ -7,10 +7,12 @@ import re
 from typing import Any
 
 from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.parts import Part, Sources, ToolResult, part_to_dict
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.chat.transfer.formats.bonsai import FORMAT, VERSION
 from bonsai_desktop.chat.transfer.json_stream import MAX_ITEM_LETTERS
 from bonsai_desktop.documents.attachments import Attachments
+from bonsai_desktop.engine.events import Text, ToolCall
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 
@@ -22,12 +24,12 @@ def as_markdown(conversation: Conversation) -> str:
     """The branch on show, without thinking."""
     blocks = [f"# {_plain(conversation.chat.title)}"]
     for message in conversation.branch():
-        if not (message.text.strip() or message.attachments):
+        if not (message.text.strip() or message.attachments or message.steps):
             continue
         speaker = _("You") if message.role is Role.USER else message.model or _("Assistant")
         blocks.append(f"## {_plain(speaker)}")
         blocks += [_("Attached: {name}").format(name=_plain(a.name)) for a in message.attachments]
-        blocks.append(_closed(message.text.strip("\n").rstrip()))
+        blocks += map(_markdown_of, message.parts)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -44,6 +46,7 @@ async def as_json(conversation: Conversation, attachments: Attachments) -> str:
         "created": chat.created,
         "updated": chat.updated,
         "pinned": chat.pinned,
+        "model": chat.model,
         "answers": dict(chat.answers),
         "shown": conversation.leaf_id,
         "messages": [_entry(message) for message in messages],
@@ -87,8 +90,30 @@ def _entry(message: Message) -> dict[str, Any]:
         "tokens_per_second": message.tokens_per_second,
         "tokens": message.tokens,
         "summary": message.summary,
+        "summarised": message.summarised,
+        # Without them, a message is its thinking and then its text.
+        "parts": [*map(part_to_dict, message.parts)] if message.steps else None,
         "problem": message.problem.to_dict() if message.problem else None,
     }
+
+
+def _markdown_of(part: Part) -> str:
+    match part:
+        case Text(text):
+            return _closed(text.strip("\n").rstrip())
+        case ToolCall(_id, name, arguments):
+            return _("Used {tool}:").format(tool=_plain(name)) + _fenced(arguments)
+        case ToolResult(_id, text):
+            return _("Result:") + _fenced(text)
+        case Sources(sources):
+            lines = (_plain(", ".join(filter(None, (s.title, s.place)))) for s in sources)
+            return _("Sources:") + "\n" + "".join(f"\n- {line}" for line in lines)
+    return ""
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", text)])))
+    return f"\n\n{fence}\n{text}\n{fence}"
 
 
 def _plain(text: str) -> str:

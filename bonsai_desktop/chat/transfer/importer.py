@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.chat.store import merging
+from bonsai_desktop.chat.store.orphans import importing
 from bonsai_desktop.chat.transfer import bundle
 from bonsai_desktop.chat.transfer.imported_chat import File, arranged
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip, Skipped
@@ -16,6 +17,7 @@ from bonsai_desktop.chat.transfer.threaded import on_thread
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.downloads import OnProgress
 
@@ -41,7 +43,7 @@ async def import_chats(
         return not (task and task.cancelling())
 
     try:
-        async with on_thread(_steps(path, unread, is_wanted)) as steps:
+        async with on_thread(_steps(chats.home, path, unread, is_wanted)) as steps:
             async for step in steps:
                 on_progress(min(step.done, step.total), step.total)
                 await _take(chats, step, outcome)
@@ -52,9 +54,9 @@ async def import_chats(
 
 
 def _steps(
-    path: Path, unread: Skipped, is_wanted: Callable[[], bool]
+    home: Home, path: Path, unread: Skipped, is_wanted: Callable[[], bool]
 ) -> Generator[_Step, None, None]:
-    with bundle.opened(path) as files:
+    with importing(home), bundle.opened(path) as files:
         if bundle.BACKUP_MARK in files:
             what = _("{name} is a backup of Bonsai.").format(name=path.name)
             raise BonsaiError(what, _("Restore it in Settings, under Your data."))

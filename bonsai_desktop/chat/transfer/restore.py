@@ -8,6 +8,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Generator, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from typing import Any
 from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.chat.store import copies, merging, queries
+from bonsai_desktop.chat.store.orphans import importing
 from bonsai_desktop.chat.transfer import backup, bundle, json_values
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip
-from bonsai_desktop.chat.transfer.portable_settings import merge_settings
+from bonsai_desktop.chat.transfer.portable_settings import merge_settings, portable
 from bonsai_desktop.chat.transfer.threaded import on_thread
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.errors import BonsaiError, write_failed
@@ -37,7 +39,8 @@ _UNPACKED, _CHECKED, _WHOLE = 250, 350, 1_000
 class _Step:
     done: int
     arrival: merging.IncomingChat | None = None
-    draft: tuple[str, Draft] | None = None
+    # With its id, and when the backup was made.
+    draft: tuple[str, Draft, float] | None = None
     settings: dict[str, Any] | None = None
     missing_files: int = 0
 
@@ -61,8 +64,9 @@ async def restore(
                 if step.draft:
                     await chats.database.run(merging.merge_draft, *step.draft)
                 if step.settings:
-                    merge_settings(settings.values, step.settings)
-                    await settings.save()
+                    merged = deepcopy(settings.values)
+                    merge_settings(merged, step.settings)
+                    await settings.update(**portable(merged))
                 if step.missing_files:
                     outcome.skipped[Skip.FILE_MISSING] += step.missing_files
     except OSError as error:
@@ -73,7 +77,7 @@ async def restore(
 
 
 def _steps(home: Home, path: Path) -> Generator[_Step, None, None]:
-    with bundle.opened(path) as files, backup.scratch_folder(home) as scratch:
+    with importing(home), bundle.opened(path) as files, backup.scratch_folder(home) as scratch:
         mark = _mark(files, path)
         yield from _unpacked(files, path, scratch)
         with contextlib.ExitStack() as stack:
@@ -93,7 +97,11 @@ def _steps(home: Home, path: Path) -> Generator[_Step, None, None]:
                 yield _Step(done, arrival, missing_files=_move_in(attached, scratch, home))
         for name, draft in drafts.items():
             missing = _move_in(draft.attachments, scratch, home)
-            yield _Step(_WHOLE, draft=(name, draft), missing_files=missing)
+            yield _Step(
+                _WHOLE,
+                draft=(name, draft, json_values.moment(mark.get("created"))),
+                missing_files=missing,
+            )
         yield _Step(_WHOLE, settings=json_values.fields(mark.get("settings")))
 
 

@@ -71,10 +71,17 @@ def opened(data: bytes, markup: Markup) -> "Document | Picture":
         from bonsai_desktop.documents.readers import pdf
 
         return pdf.opened(data)
-    for start, cause in _UNREADABLE.items():
-        if re.match(start, data, re.DOTALL):
-            raise UnreadableFileError(cause)
+    if cause := refusal_by_start(data):
+        raise UnreadableFileError(cause)
     return _written(data, markup)
+
+
+def refusal_by_start(data: bytes) -> RefusalCause | None:
+    """For the kinds that their first bytes rule out, such as a video."""
+    if data.startswith((VERBATIM, b"PK")) or _PICTURE.match(data) or _PDF.match(data):
+        return None
+    causes = (cause for start, cause in _UNREADABLE.items() if re.match(start, data, re.DOTALL))
+    return next(causes, None)
 
 
 def _written(data: bytes, markup: Markup) -> "Document | Picture":

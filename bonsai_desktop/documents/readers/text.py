@@ -1,67 +1,45 @@
 """Turns the bytes of a text file into text, whatever its encoding."""
 
-import codecs
 import re
 
-from bonsai_desktop.documents.readers import code_pages
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# Those that people save in. With rarer ones allowed, a short text is often taken for one of them.
+_ENCODINGS = """
+    ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254
+    cp1255 cp1256 cp1257 cp1258 cp874 gb18030 big5 cp932 euc_jp iso2022_jp cp949 koi8-r koi8-u
+    cp850 cp852 cp866 iso8859-2 iso8859-5 iso8859-7 mac-roman mac-cyrillic
+"""
 _SAMPLE = 65_536
 # Bell, backspace, escape and the end-of-file mark are at home in logs and old files.
 _CONTROLS = re.compile(r"[\0-\x06\x0e-\x19]")
-_DECLARED = re.compile(
-    rb"""(?:<meta[^>]*charset|<\?xml[^>]*encoding|^#.*coding)\s*[=:]\s*["']?([\w-]+)""",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 def decoded(data: bytes) -> str:
     """Lines end in \\n. Bytes that are no text at all are refused."""
     if not data.strip(b"\0"):
         raise UnreadableFileError(RefusalCause.DAMAGED)
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    text = data.decode(marked or code_pages.utf16(data[:_SAMPLE]) or _narrow(data), "replace")
-    text = text.rstrip("\0\x1a")
-    _refuse_binary(text)
+    encoding = "utf-8-sig" if _is_utf8(data) else detected_encoding(data)
+    if not encoding or _is_binary(text := data.decode(encoding, "replace").rstrip("\0\x1a")):
+        raise UnreadableFileError(RefusalCause.UNKNOWN)
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 
-def _narrow(data: bytes) -> str:
-    if data.isascii():
-        return "iso2022_jp" if b"\x1b$B" in data else "utf-8"
+def detected_encoding(data: bytes) -> str | None:
+    import chardet
+
+    allowed = _ENCODINGS.split()
+    return chardet.detect(data, max_bytes=len(data), include_encodings=allowed)["encoding"]
+
+
+def _is_utf8(data: bytes) -> bool:
+    """chardet takes a coloured log for binary, and UTF-8 with one stray byte for a code page."""
     text = data.decode(errors="replace")
     broken = text.count("\ufffd") - data.count("\ufffd".encode())
     wide = len(text) - len(text.encode("ascii", errors="ignore"))
-    # A log that was cut off, or has a stray byte, is UTF-8 still.
-    if broken <= wide / 10:
-        return "utf-8"
-    _refuse_binary(text)
-    if encoding := _declared(data) or code_pages.likeliest(data):
-        return encoding
-    raise UnreadableFileError(RefusalCause.UNKNOWN)
+    return broken <= wide / 10 and not _is_binary(text) and "\x1b$B" not in text
 
 
-def _refuse_binary(text: str) -> None:
+def _is_binary(text: str) -> bool:
     sample = text.rstrip("\0")[:_SAMPLE]
-    if len(_CONTROLS.findall(sample)) > max(1, len(sample) / 100):
-        raise UnreadableFileError(RefusalCause.UNKNOWN)
-
-
-def _declared(data: bytes) -> str | None:
-    if not (found := _DECLARED.search(data, 0, 2_048)):
-        return None
-    try:
-        name = codecs.lookup(found[1].decode()).name
-        # As in a browser: what calls itself by the older name uses the larger set.
-        name = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}.get(name, name)
-        data.decode(name)
-    except (LookupError, ValueError):
-        return None
-    return None if name.startswith("utf") else name
+    return len(_CONTROLS.findall(sample)) > max(1, len(sample) / 100)

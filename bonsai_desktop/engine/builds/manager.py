@@ -102,9 +102,8 @@ class BuildManager:
         if isinstance(fault := (await self._probed(build)).abilities, EngineFaultError):
             advice = _("Choose a folder with a llama-server that runs on this computer.")
             raise BonsaiError(as_problem(fault).what, advice, details=fault.details)
-        values = self._settings.values
-        values.own_engines = list(dict.fromkeys([*values.own_engines, build.id]))
-        await self._settings.save()
+        own = dict.fromkeys([*self._settings.values.own_engines, build.id])
+        await self._settings.update(own_engines=list(own))
         self.changed.notify()
         return build
 
@@ -113,9 +112,10 @@ class BuildManager:
         values = self._settings.values
         if build.origin is Origin.DOWNLOADED:
             await asyncio.to_thread(installer.remove, self._home.engines / build.id)
-        values.own_engines = [program for program in values.own_engines if program != build.id]
-        values.engine = "" if values.engine == build.id else values.engine
-        await self._settings.save()
+        await self._settings.update(
+            own_engines=[program for program in values.own_engines if program != build.id],
+            engine="" if values.engine == build.id else values.engine,
+        )
         self.changed.notify()
 
     async def look_for_devices(self) -> None:

@@ -32,6 +32,8 @@ class Loader:
     ) -> None:
         self.status = Status(EngineState.STOPPED, _("Not started"))
         self.running: Running | None = None
+        # The one that was last asked for, whatever came of it.
+        self.model: Model | None = None
         self.changed: Notifier[[]] = Notifier()
         self.started: Notifier[[Running]] = Notifier()
         # One line on what the engine changed by itself.
@@ -42,7 +44,6 @@ class Loader:
         self._build_manager = build_manager
         self._deadlines = deadlines
         self._tasks = Tasks()
-        self._model: Model | None = None
         self._loading: asyncio.Task[None] | None = None
         self._crashes: list[float] = []
         supervisor.died.listen(self._on_death)
@@ -85,7 +86,7 @@ class Loader:
             raise self.status.problem
 
     def load_unless_loaded(self, model: Model) -> None:
-        if model != self._model or not self._loading or self.status.problem:
+        if model != self.model or not self._loading or self.status.problem:
             self.forget_crashes()
             self.load(model)
 
@@ -93,7 +94,7 @@ class Loader:
         self, model: Model, setback: Setback | None = None, adopt: Running | None = None
     ) -> None:
         """`adopt` is a launch that is up already."""
-        self._model, self.running = model, None
+        self.model, self.running = model, None
         self._loading = self._tasks.start(self._launch(model, setback, adopt, self._loading))
         self.show(Status(EngineState.STARTING, _("Loading {model}…").format(model=model.title)))
 

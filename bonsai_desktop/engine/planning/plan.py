@@ -5,8 +5,10 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import TypeVar
 
+from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.builds.build import Abilities
 from bonsai_desktop.models.model import Model
 
@@ -82,6 +84,11 @@ class Plan:
     @property
     def projector_loaded(self) -> bool:
         return "--mmproj" in self.arguments
+
+
+def shown_launch(program: Path, plan: Plan) -> tuple[list[str], dict[str, str]]:
+    """The arguments and variables with which a person could start the same engine by hand."""
+    return [str(program), *plan.arguments, "--host", HOST], {**plan.env, **environment.applied()}
 
 
 def command_line(argv: Sequence[str], env: Mapping[str, str]) -> str:

@@ -13,10 +13,10 @@ from typing import Any
 from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.faults import LAST_LINES, EngineFaultError, FaultCause, diagnose
+from bonsai_desktop.engine.log_filter import LogFilter
 from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.plan import HOST, Arguments, command_line
 from bonsai_desktop.engine.process.activity import ProcessActivity
-from bonsai_desktop.engine.process.log_filter import LogFilter
 from bonsai_desktop.engine.process.saved_states import States
 from bonsai_desktop.engine.protocol.client import BrokenOffError, Client, cannot_compute
 from bonsai_desktop.engine.protocol.features import (
@@ -72,7 +72,8 @@ class _Server:
 class Supervisor:
     """stopped → starting → ready, and from either of those to failed or stopped."""
 
-    def __init__(self, home: Home, deadlines: Deadlines) -> None:
+    def __init__(self, home: Home, deadlines: Deadlines, *, chats: bool = True) -> None:
+        """Without `chats` it runs a second process, which has no saved states and no pid file."""
         self.state = EngineState.STOPPED
         self.died: Notifier[[EngineFaultError]] = Notifier()
         self.woke: Notifier[[]] = Notifier()
@@ -80,7 +81,8 @@ class Supervisor:
         self._home = home
         self._deadlines = deadlines
         self._server: _Server | None = None
-        self._log = CappedLog(home.server_log)
+        self._chats = chats
+        self._log = CappedLog(home.server_log if chats else home.embedder_log)
         self._recent: deque[str] = deque(maxlen=SHOWN_LOG_LINES)
 
     @property
@@ -106,7 +108,8 @@ class Supervisor:
             try:
                 server = await self._spawn(attempt, port)
                 await self._wait_until_ready(server)
-                server.features = await self._features(server, attempt)
+                if self._chats:
+                    server.features = await self._features(server, attempt)
                 server.output.filter.serving = True
             except EngineFaultError as fault:
                 await self.stop()
@@ -196,7 +199,7 @@ class Supervisor:
         flags.add("--port", port)
         flags.add("--no-webui" if "--no-ui" not in attempt.route.abilities.flags else "--no-ui")
         flags.add("--alias", alias_of(attempt.model.path.name))
-        if await asyncio.to_thread(self.states.is_there):
+        if self._chats and await asyncio.to_thread(self.states.is_there):
             flags.add(
                 "--slot-save-path", await asyncio.to_thread(ascii_spelling, self.states.folder)
             )
@@ -298,12 +301,14 @@ class Supervisor:
 
     def _record_pid(self, pid: int | None) -> None:
         with contextlib.suppress(BonsaiError):
-            write_atomically(self._home.server_pid, f"{pid}\n".encode())
+            if self._chats:
+                write_atomically(self._home.server_pid, f"{pid}\n".encode())
 
     def _tidy(self) -> None:
         with contextlib.suppress(OSError):
-            self._home.server_pid.unlink(missing_ok=True)
             self._log.release_file()
+            if self._chats:
+                self._home.server_pid.unlink(missing_ok=True)
 
 
 def free_port() -> int:

@@ -7,12 +7,13 @@ import contextlib
 import importlib
 import json
 import re
+import time
 from collections.abc import AsyncIterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bonsai_desktop.engine.events import Done, OnEvent, Request, Text, Thinking
+from bonsai_desktop.engine.log_filter import without_chat
 from bonsai_desktop.engine.planning.plan import HOST
-from bonsai_desktop.engine.process.log_filter import without_chat
 from bonsai_desktop.engine.protocol.relay import Call, Head, OnPart
 from bonsai_desktop.engine.protocol.stream import ReplyStream, key_refused, refusal
 from bonsai_desktop.system.net import network
@@ -26,6 +27,8 @@ REMOTE_SECONDS = 600.0
 LISTEN_SECONDS = 5.0
 # Waking for each token costs more than drawing it, so tokens gather in the socket for this long.
 GATHER_SECONDS = 0.05
+# What comes sooner than this had arrived already.
+_FROM_THE_BUFFER_SECONDS = 0.001
 # A line that is no comment. Comments are pings, which come whatever the computing thread does.
 _NEWS = re.compile(rb"(?m)^[^:\r\n]")
 _CANNOT_COMPUTE = re.compile(r"Compute error|DeviceLost|decode\(\) failed|vk::[\w:]+ Error\w+")
@@ -123,17 +126,21 @@ class Client:
         return await self._stream("/completion", body, lambda event: None)
 
     async def _stream(self, route: str, body: Mapping[str, Any], on_event: OnEvent) -> Done:
-        stream, writing = ReplyStream(), False
+        stream = ReplyStream()
         async with self._asked(route, {**body, "stream": True}) as response:
             if response.status_code != 200:
                 raise refusal(_error_in(await response.aread()))
+            asked_at = time.monotonic()
             async for data in response.aiter_raw():
+                caught_up = time.monotonic() - asked_at > _FROM_THE_BUFFER_SECONDS
                 self._hear(data)
                 for event in stream.feed(data):
-                    if not writing and (writing := isinstance(event, Text | Thinking)):
+                    if isinstance(event, Text | Thinking):
                         self.writing, self.reply_id = True, stream.id
-                        _read_in_batches(response)
                     on_event(event)
+                if caught_up and self.writing and not stream.result():
+                    await asyncio.sleep(GATHER_SECONDS)
+                asked_at = time.monotonic()
         if stream.refusal:
             raise stream.refusal
         if not (done := stream.result()):
@@ -183,7 +190,7 @@ class Client:
         """One of `llama-server`'s own routes, such as /tokenize."""
         content = await asyncio.to_thread(lambda: json.dumps(body).encode())
         # The others are answered whatever the computing thread does.
-        computes = path.startswith(("/slots", "/completion"))
+        computes = path.startswith(("/slots", "/completion", "/v1/embeddings"))
         self.waiting += computes
         try:
             async with self._tidily():
@@ -241,21 +248,6 @@ class Client:
         except self._errors:
             return 0
         return response.status_code
-
-
-def _read_in_batches(response: httpx.Response) -> None:
-    """Only the connection knows when it has handed over all that has come."""
-    if response.url.scheme != "http":
-        # TLS hands over one record at a time, so a rest before each would hold the reply back.
-        return
-    connection = response.extensions["network_stream"]
-    read = connection.read
-
-    async def after_a_rest(*args: Any, **kwargs: Any) -> Any:
-        await asyncio.sleep(GATHER_SECONDS)
-        return await read(*args, **kwargs)
-
-    connection.read = after_a_rest
 
 
 def _error_in(body: bytes) -> Any:

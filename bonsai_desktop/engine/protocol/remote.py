@@ -10,6 +10,7 @@ from bonsai_desktop.engine.events import Done, OnEvent, Request
 from bonsai_desktop.engine.protocol.client import BrokenOffError, Client
 from bonsai_desktop.engine.protocol.relay import Call, OnPart
 from bonsai_desktop.engine.protocol.stream import RequestRefusedError, key_refused
+from bonsai_desktop.engine.queue import Priority
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
@@ -35,7 +36,7 @@ def server_variable() -> str:
 
 
 class Remote:
-    """Answers through a server elsewhere."""
+    """A `Provider` that is a server elsewhere."""
 
     def __init__(self, settings: Settings, secrets: Secrets) -> None:
         self._settings = settings
@@ -43,7 +44,7 @@ class Remote:
 
     async def connect(self, address: str, key: str) -> None:
         """Asks for its models, and keeps the server only if it has some."""
-        url, values = base_url(address), self._settings.values
+        url = base_url(address)
         if "@" in url or not key.isascii():
             raise BonsaiError(
                 _("That is not an address and a key."), _("Leave any password out of the address.")
@@ -51,19 +52,25 @@ class Remote:
         key = key.strip() or await self._key_for(url)
         models = await in_daemon_thread(lambda: _models(url, key))
         await self._secrets.set(KEY, key)
-        values.server, values.server_models = url, models
-        await self._settings.save()
+        await self._settings.update(server=url, server_models=models)
 
     async def disconnect(self) -> None:
-        self._settings.values.server, self._settings.values.server_models = "", []
+        await self._settings.update(server="", server_models=[])
         await self._secrets.set(KEY, "")
-        await self._settings.save()
 
     async def models(self, url: str) -> list[str]:
         key = await self._key_for(url)
         return await in_daemon_thread(lambda: _models(url, key))
 
-    async def chat(self, request: Request, on_event: OnEvent) -> Done:
+    async def load(self, model: Model) -> None:
+        """A server loads its own."""
+
+    async def chat_if_spare(self, request: Request, on_event: OnEvent) -> Done | None:
+        return await self.chat(request, on_event)
+
+    async def chat(
+        self, request: Request, on_event: OnEvent, priority: Priority = Priority.PERSON
+    ) -> Done:
         options = {**request.options, "model": await self._name_of(request.model)}
         async with self._client(request.model.server) as client:
             try:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bonsai_desktop.engine.events import Done, Progress, Text, Thinking
-from bonsai_desktop.engine.process.log_filter import without_chat
+from bonsai_desktop.engine.events import Done, Progress, Text, Thinking, ToolCall
+from bonsai_desktop.engine.log_filter import without_chat
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
@@ -34,11 +34,12 @@ class ReplyStream:
         self.id = ""
         self._rest = bytearray()
         self._tags = ThinkTags()
+        self._calls: dict[object, ToolCall] = {}
         self._finish_reason = ""
         self._timings: dict[str, Any] = {}
 
-    def feed(self, data: bytes) -> Iterator[Progress | Thinking | Text]:
-        """Raises RefusedError at a line without end."""
+    def feed(self, data: bytes) -> Iterator[Progress | Thinking | Text | ToolCall]:
+        """Raises RequestRefusedError at a line without end."""
         self._rest += data
         if len(self._rest) > LONGEST_LINE + len(data):
             raise refusal("an event that does not end")
@@ -70,7 +71,7 @@ class ReplyStream:
             tokens_reused=int(timings.get("cache_n", 0)),
         )
 
-    def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text]:
+    def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text | ToolCall]:
         self.id = self.id or str(chunk.get("id", ""))
         if "error" in chunk:
             self.refusal = refusal(chunk["error"])
@@ -94,9 +95,22 @@ class ReplyStream:
                 yield Thinking(_storable(thought))
             if text := delta.get("content"):
                 yield from self._tags.feed(_storable(text))
+            for piece in delta.get("tool_calls") or ():
+                self._add_to_call(piece)
             if reason := choice.get("finish_reason"):
                 self._finish_reason = reason
                 yield from self._tags.end()
+                calls, self._calls = self._calls, {}
+                yield from calls.values()
+
+    def _add_to_call(self, piece: dict[str, Any]) -> None:
+        index, function = piece.get("index", piece.get("id")), piece.get("function") or {}
+        call = self._calls.get(index, ToolCall("", "", ""))
+        self._calls[index] = ToolCall(
+            call.id or _storable(piece.get("id") or ""),
+            call.name or _storable(function.get("name") or ""),
+            call.arguments + _storable(function.get("arguments") or ""),
+        )
 
 
 def _amount(value: object) -> float:

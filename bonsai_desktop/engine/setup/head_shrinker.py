@@ -143,7 +143,7 @@ class HeadShrinker:
         self._show(ShrinkStep.TESTING)
         engine, began, passed = self._engine, False, False
         candidate = await in_daemon_thread(lambda: _candidate(model, new))
-        knobs = engine.launcher.knobs(model)
+        knobs = engine.knobs(model)
         knobs = replace(knobs, draft_tokens=knobs.draft_tokens or 1)
         try:
             async with engine.trying(model):
@@ -169,7 +169,7 @@ class HeadShrinker:
 
     async def _test(self, candidate: Model, knobs: Knobs) -> None:
         try:
-            running = await self._engine.launcher.launch_exactly(candidate, knobs)
+            running = await self._engine.launch_exactly(candidate, knobs)
         except BonsaiError as problem:
             raise BonsaiError(
                 _("The smaller file did not pass its test."),

@@ -37,16 +37,16 @@ class ModelSetup:
     async def advisor(self) -> Advisor:
         """For the memory that is free now, counting what our own engine would give back."""
         engine, values = self._engine, self._settings.values
-        hardware = (
-            engine.running and engine.launcher.hardware_unloaded
-        ) or await engine.survey.now()
-        installed = await engine.build_manager.installed()
+        hardware = await (
+            engine.hardware_unloaded() if engine.running else engine.hardware(fresh=True)
+        )
+        installed = await engine.installed_builds()
         return Advisor(
             hardware,
             self._library.folder,
             self._engines,
             [(p.build, p.abilities) for p in installed if isinstance(p.abilities, Abilities)],
-            engine.launch_history.speeds(hardware),
+            await engine.speeds(),
             may_download=not any(probed.build.origin is Origin.VARIABLE for probed in installed),
             preferred=values.engine,
             trust_own=values.trust_own_engines,
@@ -65,7 +65,7 @@ class ModelSetup:
     async def get_engine(self, judgement: Judgement) -> None:
         if judgement.engine:
             try:
-                await self._engine.build_manager.get_for(judgement.model.header, judgement.engine)
+                await self._engine.get_build(judgement.model.header, judgement.engine)
             except BonsaiError as problem:
                 # A slower engine that is here already is better than no model.
                 try:
@@ -78,16 +78,13 @@ class ModelSetup:
         best, starter = recommendation.best, recommendation.starter
         if starter and starter.engine:
             # The small engine, so that the first chat does not wait for a card's large one.
-            missing = await self._engine.build_manager.missing(starter.model.header)
+            missing = await self._engine.missing_builds(starter.model.header)
             small = (build for build in missing if build.backend is Backend.VULKAN)
             starter = replace(starter, engine=next(small, starter.engine))
         await self._library.choose(await self.get(starter or best))
         if starter and best.model.variant:
-            if (
-                best.engine in await self._engine.build_manager.missing(best.model.header)
-                and best.engine
-            ):
-                self._engine.build_manager.download(best.engine)
+            if best.engine in await self._engine.missing_builds(best.model.header) and best.engine:
+                self._engine.download_build(best.engine)
             self._downloader.download(best.model.variant)
 
     def _has(self, judgement: Judgement) -> bool:
@@ -100,10 +97,8 @@ class ModelSetup:
             changes = await tuner.changes_to_try(self._engine, model, backends_only=True)
             best = await tuner.measure(self._engine, model, {}, changes, lambda result: None)
             if best.change.get("backend") == Backend.CPU:
-                self._settings.values.processor_wins_on = (
-                    await self._engine.survey.known()
-                ).signature
-                await self._settings.save()
+                computer = (await self._engine.hardware()).signature
+                await self._settings.update(processor_wins_on=computer)
                 await self._engine.restart(model)
             advice = (await self.advisor()).recommend()
             if advice and advice.best.fit is Fit.WELL and not self._has(advice.best):

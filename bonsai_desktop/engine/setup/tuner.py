@@ -45,11 +45,9 @@ class Result:
 
 async def changes_to_try(engine: Engine, model: Model, *, backends_only: bool) -> list[Change]:
     """The launch as it is now comes first."""
-    knobs, hardware = engine.launcher.knobs(model), await engine.survey.known()
-    attempt = await engine.launcher.preview(
-        model, knobs, engine.launcher.hardware_unloaded or hardware
-    )
-    now, routes = attempt.plan.automatic, await engine.launcher.routes(model, knobs)
+    knobs, hardware = engine.knobs(model), await engine.hardware()
+    attempt = await engine.preview(model, knobs)
+    now, routes = attempt.plan.automatic, await engine.routes(model, knobs)
     changes: list[Change] = [
         (_("On the processor") if backend is Backend.CPU else backend.upper(), {"backend": backend})
         for backend in dict.fromkeys(route.backend for route in routes)
@@ -96,5 +94,5 @@ async def measure(
     best = min(results, key=lambda result: result.seconds)
     best = best if best.seconds < results[0].seconds * WORTH_KEEPING else results[0]
     if best.speed:
-        await engine.launch_history.record_speed(model, await engine.survey.known(), best.speed)
+        await engine.record_speed(model, best.speed)
     return best

@@ -85,6 +85,7 @@ class Child:
             if process.stdin:
                 with contextlib.suppress(OSError), process.stdin:
                     process.stdin.write(self._stdin)
+                self._stdin = b""
             assert process.stdout
             while raw := process.stdout.readline(LONGEST_LINE):
                 line = raw.decode(errors="replace").rstrip("\r\n")

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -115,7 +115,16 @@ def _run(
         loop.run_forever()
         server.close()
         app.setQuitOnLastWindowClosed(False)
-        loop.run_until_complete(shut_down())
+        run_to_end(loop, shut_down())
+
+
+def run_to_end(loop: asyncio.AbstractEventLoop, work: Coroutine[None, None, None]) -> None:
+    """Qt stops the loop whenever it is told to quit, as when the display goes away."""
+    task = loop.create_task(work)
+    task.add_done_callback(lambda done: loop.stop())
+    while not task.done():
+        loop.run_forever()
+    task.result()
 
 
 def _parser() -> argparse.ArgumentParser:

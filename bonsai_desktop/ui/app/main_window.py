@@ -90,12 +90,16 @@ class Window(QMainWindow):
         untouched = on_last_chat and not self.chat.composer.draft and not problems
         if untouched and not (library.models or library.wanted or chat_list.all or chat_list.bin):
             self.show_models()
-        await self.chat.session.begin(on_last_chat=on_last_chat)
+        try:
+            await self.chat.session.begin(on_last_chat=on_last_chat)
+        finally:
+            self.context.model_changed.notify()
 
     async def finish(self) -> None:
         with contextlib.suppress(BonsaiError):
             await self.chat.session.finish()
         await self.context.tasks.cancel()
+        self.context.subscriptions.close()
 
     def come_forward(self) -> Window:
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -118,7 +122,7 @@ class Window(QMainWindow):
             self.sidebar.search.clear()
             self.chat.drop_news()
             self.show_chat()
-            self.context.start(self.chat.session.open(chat_id))
+            self.chat.session.switch(chat_id)
 
     def step_chat(self, by: int) -> None:
         ids = [item.id for item in self.sidebar.chats.items if isinstance(item, Chat)]
@@ -251,8 +255,8 @@ class Window(QMainWindow):
         sidebar.search.results.chosen.connect(self._open_hit)
         sidebar.search.left.connect(self.show_chat)
         self.chat.session.switched.connect(self._show_place)
-        chats.listed.listen(self.show_chats)
-        chats.unsaved.listen(self.show_problem)
+        self.context.listen(chats.listed, self.show_chats)
+        self.context.listen(chats.unsaved, self.show_problem)
 
     def show_chats(self) -> None:
         chat_list = self._services.chats.chat_list

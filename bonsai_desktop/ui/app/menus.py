@@ -156,5 +156,5 @@ class Menus:
     def _zoom(self, by: int) -> None:
         settings, sizes = self._window.context.services.settings, theme.TEXT_PERCENTS
         at = min(range(len(sizes)), key=lambda at: abs(sizes[at] - settings.values.text_percent))
-        settings.values.text_percent = sizes[max(0, min(len(sizes) - 1, at + by))] if by else 100
-        self._window.context.start(settings.save())
+        percent = sizes[max(0, min(len(sizes) - 1, at + by))] if by else 100
+        self._window.context.change_settings(text_percent=percent)

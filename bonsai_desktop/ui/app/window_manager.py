@@ -15,6 +15,7 @@ from bonsai_desktop.chat.store.queries import NEW_CHAT, OTHER_WINDOW
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.settings import Values
+from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui.app.activity import Activity
 from bonsai_desktop.ui.app.main_window import Window
 from bonsai_desktop.ui.app.open_with import OpenWith
@@ -26,7 +27,7 @@ CASCADE = QPoint(32, 32)
 
 
 class WindowManager:
-    """A closed window is only hidden, with its draft, and is the next to be opened."""
+    """A closed window is destroyed, but for the last: the tray icon brings that one back."""
 
     def __init__(self, services: Services) -> None:
         self.services = services
@@ -34,14 +35,15 @@ class WindowManager:
         self.tray: TrayIcon | None = None
         # Chats with a reply that has not been looked at.
         self._unseen: set[str] = set()
-        self._last_shown = NEW_CHAT
+        self._last_shown, self._had_several = NEW_CHAT, False
         app = QApplication.instance()
         self._open_with = OpenWith(app) if app and sys.platform == "darwin" else None
         # Read before anything is drawn, so that the window does not jump or change colour.
         values = services.settings.peek()
         theme.choose(values.theme, values.text_percent)
-        self.first = self._make_window()
-        self.first.restoreGeometry(
+        self._closing: list[Window] = []
+        self._tasks = Tasks(self.show_problem)
+        self._make_window().restoreGeometry(
             QByteArray.fromBase64(values.window_place.encode(errors="replace"))
         )
         self._follow(values)
@@ -52,6 +54,10 @@ class WindowManager:
         services.settings.changed.listen(lambda: self._follow(services.settings.values))
 
     @property
+    def first(self) -> Window:
+        return self.all[0]
+
+    @property
     def front(self) -> Window:
         return min(self.all, key=lambda window: (not window.isActiveWindow(), window.isHidden()))
 
@@ -60,6 +66,7 @@ class WindowManager:
         problems = await self.services.open()
         await self.first.begin(problems, on_last_chat=not (files or prompt))
         self.first.open_with(files, prompt)
+        self.first.chat.warm()
         if self._open_with:
             self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
         await check_weekly(self.first, self.first.context)
@@ -80,35 +87,36 @@ class WindowManager:
         if self.front.isVisible():
             self._remember_place(self.front)
             self._last_shown = self.front.chat.session.chat_id
-        for window in self.all:
+        for window in (*self.all, *self._closing):
             await window.finish()
+        await self._tasks.finish()
         if self.tray:
             self.tray.hide()
         with contextlib.suppress(BonsaiError):
-            if len(self.all) > 1:
+            if self._had_several:
                 await self.services.chats.set_last_open(self._last_shown)
             await self.services.settings.save_if_changed()
 
     async def open_apart(self, chat_id: str) -> None:
         """A chat is in one window at a time, so the one that shows it moves on to a new chat."""
-        front = self.front
-        for other in self.all:
-            if other.chat.session.conversation and other.chat.session.chat_id == chat_id:
-                await other.chat.session.open(NEW_CHAT)
-        if not (window := next((window for window in self.all if window.isHidden()), None)):
-            window = self._make_window()
-            self._follow(self.services.settings.values)
-            window.show_chats()
-            await window.begin([], on_last_chat=False)
-            await self.services.library.refresh()
+        front, self._had_several = self.front, True
+        if other := self._showing(chat_id):
+            other.chat.session.switch(NEW_CHAT)
+        window = self._make_window()
+        self._follow(self.services.settings.values)
+        window.show_chats()
         window.resize(front.size())
         window.move(front.pos() + CASCADE)
         window.come_forward().open_chat(chat_id)
+        await window.begin([], on_last_chat=False)
 
     def _make_window(self) -> Window:
-        window = Window(self.services, f"{OTHER_WINDOW}{len(self.all)}" if self.all else NEW_CHAT)
+        # The first id that is free, with what a closed window left unsent under it.
+        ids = (NEW_CHAT, *(f"{OTHER_WINDOW}{number + 1}" for number in range(len(self.all))))
+        taken = {window.chat.session.own_draft for window in self.all}
+        window = Window(self.services, next(own for own in ids if own not in taken))
         window.find_elsewhere = lambda chat_id: self._showing(chat_id, window)
-        window.apart_wanted.connect(lambda chat_id: window.context.start(self.open_apart(chat_id)))
+        window.apart_wanted.connect(lambda chat_id: self._tasks.start(self.open_apart(chat_id)))
         window.closed.connect(lambda: self._on_close(window))
         window.chat.session.switched.connect(self._show_lively)
         window.chat.session.sent.connect(lambda: window.context.start(_import_markdown()))
@@ -118,22 +126,32 @@ class WindowManager:
     def _showing(self, chat_id: str, other_than: Window | None = None) -> Window | None:
         for window in self.all:
             session = window.chat.session
-            if window is not other_than and session.conversation and session.chat_id == chat_id:
+            if window is not other_than and not session.draft.is_new and session.chat_id == chat_id:
                 return window
         return None
 
     def _on_close(self, window: Window) -> None:
         self._remember_place(window)
-        session = window.chat.session
-        if any(other.isVisible() for other in self.all if other is not window):
-            window.context.start(session.open(NEW_CHAT, remember=False))
-        else:
-            self._last_shown = session.chat_id
+        if not any(other.isVisible() for other in self.all if other is not window):
+            self._last_shown = window.chat.session.chat_id
+        elif window in self.all:
+            self.all.remove(window)
+            self._closing.append(window)
+            window.context.tasks.on_problem = self.show_problem
+            window.context.subscriptions.close()
+            window.chat.session.draft.leave()
+            self._tasks.start(self._destroy(window))
+            self._show_lively()
+
+    async def _destroy(self, window: Window) -> None:
+        """Once what it began is done, such as an export."""
+        await window.context.tasks.finish()
+        self._closing.remove(window)
+        window.deleteLater()
 
     def _remember_place(self, window: Window) -> None:
-        self.services.settings.values.window_place = bytes(
-            window.saveGeometry().toBase64().data()
-        ).decode()
+        place = bytes(window.saveGeometry().toBase64().data()).decode()
+        self.services.settings.change(window_place=place)
 
     def _follow(self, values: Values) -> None:
         theme.choose(values.theme, values.text_percent)

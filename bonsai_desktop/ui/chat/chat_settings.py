@@ -23,20 +23,22 @@ class ChatSettings(QObject):
         think.clicked.connect(self._flip)
         session.switched.connect(self._show)
         session.answers_changed.connect(self._show)
-        context.services.library.changed.listen(self._show)
+        context.listen(context.model_changed, self._show)
 
     def edit(self) -> None:
+        draft = self._session.draft
+
+        def change(answers: dict[str, str]) -> None:
+            draft.set_answers(answers)
+            self._session.answers_changed.emit()
+
         def build(dialog: QDialog) -> QLayout:
             page = ScrollPage(_("Chat settings"), Button(_("Done"), dialog.accept, "accent"))
             page.subtitle.show_text(
                 _("For this chat only. What you leave empty follows Settings, Answers.")
             )
             defaults = self._context.services.settings.values.answers
-            page.add(
-                AnswersForm(
-                    self._context, self._session.answers, defaults, self._session.set_answers
-                )
-            )
+            page.add(AnswersForm(self._context, draft.chat.answers, defaults, change))
             room = self._think.window().size()
             dialog.resize(min(760, room.width() - 40), room.height() - 60)
             return column(page)

@@ -32,15 +32,16 @@ class EngineNotices:
         # The model that the notice offers to switch to.
         self._ready: Model | None = None
         services = context.services
-        services.engine.changed.listen(self._show_download)
-        services.engine.stepped_down.listen(self._show_change)
-        services.engine.build_manager.fell_back.listen(self._show_fallback)
-        services.engine.vram_watch.noticed.listen(self._show_vram_taken)
-        services.downloader.arrived.listen(self._offer_switch)
-        services.model_setup.larger_would_run.listen(self._offer_larger)
-        services.library.changed.listen(self._on_models)
-        services.jobs.changed.listen(self._show_download)
-        services.jobs.progressed.listen(lambda job: self._show_download())
+        context.listen(services.engine.changed, self._show_download)
+        context.listen(services.engine.stepped_down, self._show_change)
+        context.listen(services.engine.fell_back, self._show_fallback)
+        context.listen(services.engine.vram_taken, self._show_vram_taken)
+        context.listen(services.downloader.arrived, self._offer_switch)
+        context.listen(services.model_setup.larger_would_run, self._offer_larger)
+        context.listen(services.library.changed, self._on_models)
+        context.listen(context.model_changed, self._show_problem)
+        context.listen(services.jobs.changed, self._show_download)
+        context.listen(services.jobs.progressed, lambda job: self._show_download())
 
     def set_last_message(self, message: Message | None) -> None:
         self._last_message = message
@@ -59,10 +60,10 @@ class EngineNotices:
     def _current_problem(self) -> BonsaiError | None:
         services = self._context.services
         try:
-            services.library.current()
+            model = self._context.model() or services.library.current()
         except BonsaiError as problem:
             return problem if self._scanned else None
-        return None if services.library.current().server else services.engine.status.problem
+        return services.engine.status.problem if services.engine.is_for(model) else None
 
     def _show_problem(self) -> None:
         problem, last = self._current_problem(), self._last_message

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Draft, Message, ReplyState
+from bonsai_desktop.chat.reply.history import is_summary_in_use
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine import status
 from bonsai_desktop.models.model import Model
@@ -41,7 +42,7 @@ class MessageActions:
         engine = self._context.services.engine.status
         if reply.summarising:
             return _("The chat is full. Summarising its oldest messages…")
-        if (model := self._context.model()) and model.server:
+        if any(m.server and m.name == reply.model for m in self._context.services.library.models):
             return _("Waiting for the server…")
         if reading := reply.reading:
             if reading.total < LONG_READ_TOKENS or not reading.done:
@@ -55,7 +56,7 @@ class MessageActions:
         )
 
     def offers(self, reply: Message) -> list[Offer]:
-        conversation = self._session.conversation
+        conversation = self._conversation_of(reply)
         if (
             not conversation
             or conversation.leaf_id != reply.id
@@ -87,36 +88,44 @@ class MessageActions:
             self._context.start(self._context.services.engine.end_thought(conversation.chat.id))
 
     def versions(self, message: Message) -> list[Message]:
-        conversation = self._session.conversation
+        conversation = self._conversation_of(message)
         return conversation.versions(message) if conversation else []
 
     def show_version(self, message: Message) -> None:
-        if conversation := self._session.conversation:
+        if conversation := self._conversation_of(message):
             self._context.start(self._chats.show(conversation, message))
 
     def try_again(self, reply: Message, model: Model | None = None) -> None:
-        async def again(conversation: Conversation) -> None:
+        if conversation := self._conversation_of(reply):
             if model:
-                await self._context.services.library.choose(model)
-            await self._chats.try_again(conversation, reply)
-
-        if conversation := self._session.conversation:
-            self._context.start(again(conversation))
+                self._context.choose(model)
+            self._context.start(self._chats.try_again(conversation, reply, self._context.model()))
 
     def other_models(self, reply: Message) -> list[Model]:
         models = self._context.services.library.models
         return [model for model in models if model.name != reply.model and not model.problem]
 
     def edit(self, message: Message) -> None:
-        self._context.start(self._session.edit(message))
+        self._session.draft.edit(message)
 
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
         show_attachment(parent, self._context, attachment)
 
+    def is_summary_in_use(self, message: Message) -> bool:
+        conversation = self._conversation_of(message)
+        return bool(conversation and is_summary_in_use(conversation.branch(), message))
+
+    def _conversation_of(self, message: Message) -> Conversation | None:
+        """None for a row of the chat before, which stays a moment while the next one loads."""
+        conversation = self._session.conversation
+        return conversation if conversation and conversation.find(message.id) is message else None
+
     def _resumer(self, conversation: Conversation, reply: Message) -> Callable[[], None]:
+        draft = self._session.draft
+
         async def resume() -> None:
             # The person may just have put a model into the folder.
             await self._context.services.library.refresh()
-            self._chats.resume(conversation, reply)
+            self._chats.resume(conversation, reply, draft.model())
 
         return lambda: self._context.start(resume())

@@ -1,13 +1,14 @@
 """Puts the chat page together, and keeps it in step with the services."""
 
 import time
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, ReplyState, Role
+from bonsai_desktop.chat.records import TEMPORARY, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.read_ahead import Focus
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
@@ -27,7 +28,7 @@ from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.notice import Notice
-from bonsai_desktop.ui.common.widgets import centred, column, frame, row
+from bonsai_desktop.ui.common.widgets import centred, column, frame
 from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.transcript.scroller import SIDE
@@ -50,7 +51,7 @@ class ChatPage(QFrame):
         super().__init__()
         self._context = context
         self._services = services = context.services
-        self._warmed: Model | None = None
+        self._model: Model | None = None
         self._activity: tuple[Message, ReplyState] | None = None
         pictures = PictureLoader(services.chats.attachments, context.tasks)
         self.top_bar = TopBar(context)
@@ -67,15 +68,12 @@ class ChatPage(QFrame):
         self.notice = Notice()
         self.chat_settings = ChatSettings(context, self.session, self.composer.think)
         self._editing = Notice()
-        self._welcome = Welcome(
-            self._suggest, lambda chat_id: context.start(self.session.open(chat_id))
-        )
+        self._welcome = Welcome(self._suggest, self.session.switch)
         self._middle = _Middle()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
         foot = column(
             self.caveat,
-            row(self._check.way_back, None),
             self.notice,
             self.engine_notices.layout,
             self._editing,
@@ -106,7 +104,14 @@ class ChatPage(QFrame):
 
     def try_again(self) -> None:
         if (conversation := self.session.conversation) and (reply := self.last(Role.ASSISTANT)):
-            self._context.start(self._services.chats.try_again(conversation, reply))
+            again = self._services.chats.try_again(conversation, reply, self._context.model())
+            self._context.start(again)
+
+    def warm(self) -> None:
+        """Has the model of the chat on show loaded."""
+        self._note_model()
+        if self._model:
+            self._services.engine.warm(self._model)
 
     def drop_news(self) -> None:
         """A problem stays until it is dismissed."""
@@ -118,13 +123,14 @@ class ChatPage(QFrame):
 
     def _connect(self) -> None:
         services = self._services
+        self.session.switched.connect(self._note_model)
         self.session.switched.connect(self._show_branch)
         self.session.switched.connect(self._show_editing)
         self.session.editing_changed.connect(self._show_editing)
         self.session.sent.connect(self.transcript.follow)
         self.session.sent.connect(self.notice.hide)
         self.composer.stop.clicked.connect(self._stop)
-        self.composer.editor.textChanged.connect(self._keep_engine_awake)
+        self.composer.typed.connect(self._keep_engine_awake)
         self.composer.changed.connect(self._read_ahead)
         self.session.answers_changed.connect(self._read_ahead)
         self.composer.editor.edit_wanted.connect(self._edit_last)
@@ -133,17 +139,19 @@ class ChatPage(QFrame):
         self.transcript.failed.connect(self.notice.warn)
         QShortcut(Qt.Key.Key_Escape, self).activated.connect(self._escape)
         self.session.sent.connect(self._show_editing)
-        services.chats.chat_list.purged.listen(lambda gone: self.drop_news())
-        services.chats.reshaped.listen(self._on_reshaped)
-        services.chats.reply_changed.listen(self._on_reply_changed)
-        services.chats.reply_ended.listen(self._on_reply_ended)
-        services.engine.changed.listen(self._on_engine)
-        services.library.changed.listen(self._on_models)
+        self._context.listen(services.chats.chat_list.purged, lambda gone: self.drop_news())
+        self._context.listen(services.chats.reshaped, self._on_reshaped)
+        self._context.listen(services.chats.reply_changed, self._on_reply_changed)
+        self._context.listen(services.chats.reply_ended, self._on_reply_ended)
+        self._context.listen(services.engine.changed, self._on_engine)
+        self._context.listen(services.library.changed, self._on_models)
 
     def _show_branch(self) -> None:
         conversation = self.session.conversation
         self._welcome.set_temporary(self.session.temporary)
-        self._middle.setCurrentWidget(self.transcript if conversation else self._welcome)
+        self._middle.setCurrentWidget(
+            self._welcome if self.session.draft.is_new else self.transcript
+        )
         self.transcript.mark("")
         self.transcript.show_messages(conversation.branch() if conversation else [])
         self._show_activity()
@@ -151,28 +159,19 @@ class ChatPage(QFrame):
         self.find_bar.look()
 
     def _check_draft(self) -> None:
-        conversation, editing = self.session.conversation, self.session.editing
-        history = (
-            conversation.path_to(editing.parent_id)
-            if conversation and editing
-            else self.transcript.messages
-        )
-        self._check.follow(history, temporary=self.session.temporary and bool(conversation))
+        draft = self.session.draft
+        self._check.follow(draft.history(), temporary=draft.temporary and not draft.is_new)
         self._read_ahead()
 
     def _read_ahead(self) -> None:
-        session, draft = self.session, self.composer.draft
-        if session.editing:
+        draft = self.session.draft
+        if draft.editing or not (draft.is_new or draft.conversation):
             return
-        now = time.time()
-        chat = (
-            session.conversation.chat
-            if session.conversation
-            else Chat(TEMPORARY, "", now, now, session.answers)
-        )
-        self._services.chats.read_ahead.follow(
-            Focus(chat, self.transcript.messages, draft.attachments, bool(draft))
-        )
+        chat = draft.chat
+        if draft.is_new:
+            chat = replace(chat, id=TEMPORARY, created=time.time())
+        focus = Focus(chat, draft.history(), draft.content.attachments, bool(draft.content))
+        self._services.chats.read_ahead.follow(focus)
 
     def _show_editing(self) -> None:
         editing = self.session.editing
@@ -181,18 +180,21 @@ class ChatPage(QFrame):
         )
         self._editing.hide()
         if editing:
-            cancel = (_("Cancel"), self._cancel_editing)
+            cancel = (_("Cancel"), self.session.draft.cancel_edit)
             self._editing.tell(
                 _("Editing. The earlier version is kept."),
                 [cancel],
                 closable=False,
             )
             self.composer.editor.setFocus()
+        elif self.session.draft.can_undo_cancel:
+            undo = (_("Undo"), self.session.draft.undo_cancel)
+            self._editing.tell(_("Your changes were left out."), [undo])
         self._check_draft()
 
     def _edit_last(self) -> None:
         if asked := self.last(Role.USER):
-            self._context.start(self.session.edit(asked))
+            self.session.draft.edit(asked)
 
     def _suggest(self, text: str) -> None:
         self.composer.editor.insertPlainText(text)
@@ -225,31 +227,26 @@ class ChatPage(QFrame):
             self.find_bar.look()
             self.transcript.announce(reply)
 
+    def _note_model(self) -> None:
+        """Looking at a chat does not load its model. Typing there does."""
+        self._model = self._context.model()
+
     def _on_models(self) -> None:
-        model, before = self._context.model(), self._warmed
-        self._warmed = model
-        if model and model != before:
-            self._services.engine.warm(model)
+        if self._context.model() != self._model:
+            self.warm()
 
     def _keep_engine_awake(self) -> None:
-        if self._warmed and not self.composer.editor.document().isEmpty():
-            self._services.engine.keep_awake(self._warmed)
+        if (model := self._context.model()) and self.session.draft.content:
+            self._services.engine.keep_awake(model)
 
     def _escape(self) -> None:
         if not self.find_bar.isHidden():
             self.find_bar.dismiss()
         elif self.session.editing and self.composer.stop.isHidden():
-            self._cancel_editing()
+            self.session.draft.cancel_edit()
         else:
             self._stop()
             self.composer.editor.setFocus()
-
-    def _cancel_editing(self) -> None:
-        message, begun = self.session.editing, self.composer.draft
-        self.session.stop_editing()
-        if message and begun.text != message.text:
-            undo = (_("Undo"), lambda: self._context.start(self.session.edit(message, begun)))
-            self._editing.tell(_("Your changes were left out."), [undo])
 
     def _stop(self) -> None:
         if conversation := self.session.conversation:

@@ -35,11 +35,14 @@ class ProblemActions:
 
     async def _get_engine(self, retry: Action) -> None:
         if model := self._context.model():
-            await self._context.services.engine.build_manager.get_for(model.header)
+            await self._context.services.engine.get_build(model.header)
         retry()
 
     async def _get_other_format(self, retry: Action) -> None:
-        model = self._context.model()
+        services, draft, model = self._context.services, self._context.draft, self._context.model()
         if model and model.entry:
-            await self._context.services.model_setup.get_and_use(model.entry)
+            await services.model_setup.get_and_use(model.entry)
+            if draft:
+                draft.choose(services.library.current())
+                self._context.model_changed.notify()
         retry()

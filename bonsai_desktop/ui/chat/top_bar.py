@@ -55,9 +55,10 @@ class TopBar(QFrame):
                 margins=(12, 8, 12, 8),
             )
         )
-        self._library.changed.listen(self._show_model)
-        self._library.changed.listen(self._show_status)
-        self._engine.changed.listen(self._show_status)
+        context.listen(context.model_changed, self._show_model)
+        context.listen(context.model_changed, self._show_status)
+        context.listen(self._engine.changed, self._show_status)
+        context.listen(context.services.chats.reply_ended, lambda *ended: self._show_status())
 
     def show_models(self) -> None:
         self._context.start(self._popup())
@@ -75,15 +76,12 @@ class TopBar(QFrame):
         await self._library.refresh()
         menu, current = popup_menu(self), self._context.model()
         for model in sorted(self._library.models, key=lambda model: bool(model.problem)):
-            item = add_item(menu, _entry(model), functools.partial(self._choose, model))
+            item = add_item(menu, _entry(model), functools.partial(self._context.choose, model))
             item.setCheckable(True)
             item.setChecked(model == current)
         menu.addSeparator()
         add_item(menu, _("More models…"), self._context.show_models)
         menu.popup(self.picker.mapToGlobal(QPoint(0, self.picker.height() + 4)))
-
-    def _choose(self, model: Model) -> None:
-        self._context.start(self._library.choose(model))
 
     def _show_model(self) -> None:
         model = self._context.model()
@@ -108,13 +106,21 @@ class TopBar(QFrame):
         if model and model.server:
             colour = colours.warning
             text = _("This chat leaves the computer, for {host}").format(host=host_of(model.server))
-        elif model and running and running.attempt.model.name != model.name:
-            colour, text = None, _("Switching after this reply")
+        elif model and (
+            not self._engine.is_for(model) or (running and running.attempt.model.name != model.name)
+        ):
+            colour, text, running = None, self._when_it_loads(), None
         self._dot.setStyleSheet(f"background: {colour or colours.quiet}; border-radius: 4px")
         self.status.setText(text)
         set_tip(
             self.status, " ".join([f"{text}.", *(running.attempt.plan.reasons if running else ())])
         )
+
+    def _when_it_loads(self) -> str:
+        busy, draft = self._context.services.chats.busy, self._context.draft
+        if draft and draft.id in busy:
+            return _("Switching after this reply")
+        return _("Loads after the other chat's reply") if busy else _("Loads when you type")
 
 
 def _entry(model: Model) -> str:

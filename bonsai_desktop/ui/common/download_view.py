@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.download_queue import DownloadQueue, Job, JobState
+from bonsai_desktop.system.notifier import Subscriptions
 from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
@@ -54,14 +55,15 @@ class JobView(QFrame):
 class JobList(QFrame):
     """Every download, kept up to date."""
 
-    def __init__(self, jobs: DownloadQueue) -> None:
+    def __init__(self, jobs: DownloadQueue, subscriptions: Subscriptions | None = None) -> None:
         super().__init__()
         self._jobs = jobs
         self._views: list[JobView] = []
         self._column = column()
         self.setLayout(self._column)
-        jobs.changed.listen(self._refresh)
-        jobs.progressed.listen(lambda job: self._refresh())
+        subscriptions = subscriptions or Subscriptions()
+        subscriptions.add(jobs.changed, self._refresh)
+        subscriptions.add(jobs.progressed, lambda job: self._refresh())
         self._refresh()
 
     def _refresh(self) -> None:

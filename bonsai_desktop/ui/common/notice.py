@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame
 
@@ -29,6 +29,8 @@ NARROWEST_TEXT = 300
 class Notice(QFrame):
     """A sentence with buttons, shown where something happened."""
 
+    dismissed = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.label = Label(wrap=True)
@@ -38,6 +40,7 @@ class Notice(QFrame):
         self._layout = row(self.label, self._buttons, margins=(14, 8, 8, 8))
         self._layout.setStretch(0, 1)
         self.setLayout(self._layout)
+        self.dismissed.connect(self.hide)
         self.hide()
 
     def tell(
@@ -58,7 +61,7 @@ class Notice(QFrame):
         if details:
             buttons.insert(0, copy_button(_("Copy details"), lambda: f"{text}\n{details}"))
         if closable:
-            buttons.append(icon_button("x", _("Dismiss"), self.hide))
+            buttons.append(icon_button("x", _("Dismiss"), self.dismissed.emit))
         fill(self._buttons, None, *buttons)
         self.show()
         self.arrange(self.width())

@@ -6,6 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
+from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.documents.attachments import FILE_PATTERNS
 from bonsai_desktop.system.errors import BonsaiError
@@ -26,6 +27,8 @@ ROOM_FOR_WORDS = 380
 class Composer(QFrame):
     submitted = Signal()
     changed = Signal()
+    # By the person, unlike `changed`.
+    typed = Signal()
 
     def __init__(self, strip: AttachmentStrip) -> None:
         super().__init__()
@@ -38,7 +41,8 @@ class Composer(QFrame):
         self.stop = Button(_("Stop"))
         self._refused: list[BonsaiError] = []
         self._obstructed: object = None
-        self._busy = False
+        self._busy = self._drawing = False
+        self._text = ""
         self.waiting = Label(kind="quiet", wrap=True)
         self.waiting.hide()
         self.fullness = ElidedLabel(kind="quiet")
@@ -52,28 +56,24 @@ class Composer(QFrame):
         self.setProperty("kind", "composer")
         self.editor.submitted.connect(self._submit)
         self.editor.attached.connect(self.attach)
-        self.editor.textChanged.connect(self.changed)
-        strip.changed.connect(self.changed)
-        strip.refused.connect(self._show_refusal)
-        self.changed.connect(self._update_buttons)
+        self.editor.textChanged.connect(self._on_typing)
+        self.refusals.dismissed.connect(lambda: self.chat_draft.dismiss_refusals())
+        strip.context.listen(strip.context.services.drafts.changed, self._on_change)
         self._update_buttons()
 
     @property
+    def chat_draft(self) -> ChatDraft:
+        """All that the composer shows is this draft's, and all that is entered goes to it."""
+        return self.strip.draft
+
+    @property
     def draft(self) -> Draft:
-        return Draft(self.editor.toPlainText(), self.strip.attachments)
+        return Draft(self.chat_draft.content.text, self.chat_draft.content.attachments)
 
-    def set_draft(self, draft: Draft) -> None:
-        self.strip.set_attachments(draft.attachments)
-        self.editor.setPlainText(draft.text)
-        self.editor.moveCursor(QTextCursor.MoveOperation.End)
-
-    def put_back(self, draft: Draft) -> None:
-        """In front of whatever has been typed or attached meanwhile."""
-        self.strip.restore(draft.attachments)
-        if draft.text:
-            typed = self.editor.toPlainText()
-            self.editor.setPlainText(f"{draft.text}\n{typed}" if typed else draft.text)
-            self.editor.moveCursor(QTextCursor.MoveOperation.End)
+    def show_draft(self, draft: ChatDraft) -> None:
+        # Also for the same text: Undo must not bring up what another chat had.
+        self._show_text(draft.content.text)
+        self._draw(draft)
 
     def set_busy(self, busy: bool) -> None:
         if busy != self._busy:
@@ -81,9 +81,7 @@ class Composer(QFrame):
             self._update_buttons()
 
     def attach(self, incoming: Iterable[Incoming]) -> None:
-        self.refusals.hide()
-        for item in incoming:
-            self.strip.add(item)
+        self.chat_draft.attach(incoming)
         self.editor.setFocus()
 
     def choose_files(self) -> None:
@@ -112,16 +110,38 @@ class Composer(QFrame):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.editor.setFocus()
 
-    def _has_content(self) -> bool:
-        return bool(self.strip.chips or self.editor.toPlainText().strip())
+    def _on_typing(self) -> None:
+        if not self._drawing:
+            self._text = self.editor.toPlainText()
+            self.chat_draft.set_text(self._text)
+            self.typed.emit()
+
+    def _on_change(self, draft: ChatDraft) -> None:
+        if draft is self.chat_draft:
+            self._draw(draft)
+
+    def _draw(self, draft: ChatDraft) -> None:
+        if draft.content.text != self._text:
+            self._show_text(draft.content.text)
+        self.strip.draw(draft)
+        self.waiting.show_text(_("It will be sent once its files are read.") * draft.is_waiting)
+        if draft.refusals != self._refused:
+            self._show_refusals(draft.refusals)
+        self._update_buttons()
+        self.changed.emit()
+
+    def _show_text(self, text: str) -> None:
+        self._text, self._drawing = text, True
+        self.editor.setPlainText(text)
+        self.editor.moveCursor(QTextCursor.MoveOperation.End)
+        self._drawing = False
 
     def _submit(self) -> None:
-        if self._has_content() and self.obstacle.isHidden():
-            self.refusals.hide()
+        if self.chat_draft.content:
             self.submitted.emit()
 
     def _update_buttons(self) -> None:
-        content = self._has_content()
+        content = bool(self.chat_draft.content)
         self.stop.setVisible(self._busy)
         self.send.setVisible(content or not self._busy)
         self.send.setEnabled(content and self.obstacle.isHidden())
@@ -134,8 +154,11 @@ class Composer(QFrame):
             self.obstacle.tell(text, offers, kind="warning", closable=False)
         self._update_buttons()
 
-    def _show_refusal(self, problem: BonsaiError) -> None:
-        self._refused = [*self._refused, problem] if not self.refusals.isHidden() else [problem]
+    def _show_refusals(self, problems: list[BonsaiError]) -> None:
+        self._refused = list(problems)
+        if not problems:
+            self.refusals.hide()
+            return
         sentences = [refused.what for refused in self._refused[:SHOWN_REFUSALS]]
         if more := len(self._refused[SHOWN_REFUSALS:]):
             text = ngettext(

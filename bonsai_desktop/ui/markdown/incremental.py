@@ -17,7 +17,7 @@ _loaded: set[str] = set()
 
 async def load_parser() -> None:
     """Before a reply is drawn, since importing it takes a tenth of a second."""
-    for name in ("blocks", "healing"):
+    for name in ("blocks", "close_open_markup"):
         if f"{__package__}.{name}" not in _loaded:
             _loaded.add((await asyncio.to_thread(import_module, f"{__package__}.{name}")).__name__)
 

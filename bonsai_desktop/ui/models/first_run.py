@@ -61,7 +61,7 @@ class FirstRun(QScrollArea):
             *parts,
             self._card,
             self._room,
-            JobList(self._services.jobs),
+            JobList(self._services.jobs, context.subscriptions),
             self._notice,
             others,
             None,
@@ -69,8 +69,8 @@ class FirstRun(QScrollArea):
         )
         self.setWidget(frame("page", centred(inside, theme.px(WIDTH), (20,) * 4)))
         self.setWidgetResizable(True)
-        self._services.jobs.changed.listen(self._carry_on)
-        self._services.library.changed.listen(self._leave_if_done)
+        context.listen(self._services.jobs.changed, self._carry_on)
+        context.listen(self._services.library.changed, self._leave_if_done)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._working:

@@ -64,11 +64,11 @@ class ModelsPage(ScrollPage):
             self._search,
             self._installed,
             self._downloading,
-            JobList(self._services.jobs),
+            JobList(self._services.jobs, context.subscriptions),
             self._more,
         )
-        self._library.changed.listen(self._refresh)
-        self._services.jobs.changed.listen(self._refresh)
+        context.listen(self._library.changed, self._refresh)
+        context.listen(self._services.jobs.changed, self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         async def look() -> None:

@@ -79,6 +79,12 @@ class AnswersForm(QFrame):
         self.setLayout(column(*parts, spacing=12))
         self.show_values()
 
+    def follow(self, typed: Mapping[str, str]) -> None:
+        """They may have been changed elsewhere, as by erasing or restoring."""
+        if typed != self._typed:
+            self._typed = dict(typed)
+            self.show_values()
+
     def show_values(self) -> None:
         for name, field in self.fields.items():
             variable = reply_settings.VARIABLES.get(name, "")
@@ -201,19 +207,17 @@ class AnswersForm(QFrame):
 
     def _keep_preset(self) -> None:
         if name := self.preset_name.text().strip():
-            self._settings.values.presets[name] = reply_settings.layered(
-                self._inherited, self._typed
-            )
-            self._context.start(self._settings.save())
+            preset = reply_settings.layered(self._inherited, self._typed)
+            self._context.change_settings(presets=self._settings.values.presets | {name: preset})
             self.preset_name.clear()
             self._list_presets(name)
         self.preset_name.setFocus()
 
     def _delete_preset(self) -> None:
         # Its name goes back into the box, so that Save preset undoes this.
-        self.preset_name.setText(self.preset.currentData())
-        self._settings.values.presets.pop(self.preset.currentData(), None)
-        self._context.start(self._settings.save())
+        self.preset_name.setText(gone := self.preset.currentData())
+        presets = self._settings.values.presets
+        self._context.change_settings(presets={n: p for n, p in presets.items() if n != gone})
         self._list_presets("")
 
 
@@ -224,10 +228,12 @@ class AnswersPage(ScrollPage):
         self.subtitle.show_text(_("For all chats. Chat settings can change them for one."))
         self.form = AnswersForm(context, self._settings.values.answers, {}, self._save)
         self.add(self.form)
+        context.listen(
+            self._settings.changed, lambda: self.form.follow(self._settings.values.answers)
+        )
 
     def showEvent(self, event: QShowEvent) -> None:
         self.form.show_values()
 
     def _save(self, typed: dict[str, str]) -> None:
-        self._settings.values.answers = typed
-        self._context.start(self._settings.save())
+        self._context.change_settings(answers=typed)

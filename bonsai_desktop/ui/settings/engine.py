@@ -40,10 +40,10 @@ class EnginePage(ScrollPage):
         self.add(card(self._state, self._reasons, buttons), self._idle_card())
         self.content.addLayout(self._builds)
         self.add(self._advanced_card())
-        self._engine.changed.listen(self._refresh)
-        self._engine.build_manager.changed.listen(self._refresh)
-        context.services.jobs.changed.listen(self._refresh)
-        context.services.jobs.progressed.listen(lambda job: self._show_progress())
+        context.listen(self._engine.changed, self._refresh)
+        context.listen(self._engine.builds_changed, self._refresh)
+        context.listen(context.services.jobs.changed, self._refresh)
+        context.listen(context.services.jobs.progressed, lambda job: self._show_progress())
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -97,11 +97,11 @@ class EnginePage(ScrollPage):
         self._listing = self._context.tasks.start(self._list_builds())
 
     async def _list_builds(self) -> None:
-        build_manager, jobs = self._engine.build_manager, self._context.services.jobs
-        hardware = await self._engine.survey.known()
+        engine, jobs = self._engine, self._context.services.jobs
+        hardware = await self._engine.hardware()
         self.subtitle.show_text(hardware.summary())
         try:
-            installed = await build_manager.installed()
+            installed = await engine.installed_builds()
         except BonsaiError:
             # The state above says what is wrong with LLAMA_SERVER_BIN.
             return
@@ -114,8 +114,8 @@ class EnginePage(ScrollPage):
         elif offered := [build for build in published.offered(hardware) if build.id not in have]:
             widgets.append(section(_("Available for this computer")))
             for build in offered:
-                job = build_manager.job_for(build)
-                replaced = build.id in build_manager.replaced and (not job or job.problem)
+                job = engine.download_of(build)
+                replaced = engine.was_replaced(build) and (not job or job.problem)
                 widgets.append(
                     JobView(jobs, job) if job and not replaced else cards.available(build)
                 )
@@ -132,13 +132,11 @@ class EnginePage(ScrollPage):
             self._context.start(self._engine.restart(model, fastest=fastest))
 
     def _set_idle(self, minutes: int) -> None:
-        self._settings.values.idle_minutes = minutes
+        self._context.change_settings(idle_minutes=minutes)
         self._engine.arm_idle_timer()
-        self._context.start(self._settings.save())
 
     def _set_trust(self, trusted: bool) -> None:
-        self._settings.values.trust_own_engines = trusted
-        self._context.start(self._settings.save())
+        self._context.change_settings(trust_own_engines=trusted)
         self._restart()
 
     def _choose_folder(self) -> None:
@@ -147,7 +145,7 @@ class EnginePage(ScrollPage):
 
     async def add_own(self, folder: Path) -> None:
         self.notice.tell(_("Checking that engine…"), closable=False)
-        await self._engine.build_manager.add_own(folder)
+        await self._engine.add_build(folder)
         self.notice.hide()
         if self._engine.status.problem:
             self._restart()

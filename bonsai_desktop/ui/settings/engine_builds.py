@@ -57,7 +57,7 @@ class BuildCards:
         if build.release.superseded:
             label = _("Go back to this") if self._has_kin(build) else _("Download")
             facts.append(_("The earlier version, in case the newer one gives trouble"))
-        if build.id in self._engine.build_manager.replaced:
+        if self._engine.was_replaced(build):
             label, replaced = _("Get the publisher's current file"), True
             facts = [
                 _(
@@ -79,12 +79,11 @@ class BuildCards:
         return build.id not in current and any(p.build.id in current for p in self._installed)
 
     async def _prefer(self, build_id: str) -> None:
-        self._services.settings.values.engine = build_id
-        await self._services.settings.save()
+        await self._services.settings.update(engine=build_id)
         await self._restart()
 
     async def _get(self, build: Published, as_published_now: bool) -> None:
-        job = self._engine.build_manager.download(build, as_published_now=as_published_now)
+        job = self._engine.download_build(build, as_published_now=as_published_now)
         # A failure shows on the download's own card.
         with contextlib.suppress(BonsaiError):
             await job.outcome()
@@ -94,7 +93,7 @@ class BuildCards:
     def _remove(self, build: Build) -> None:
         async def remove() -> None:
             async with self._engine.unloaded():
-                await self._engine.build_manager.remove(build)
+                await self._engine.remove_build(build)
             await self._restart()
 
         if build.origin is not Origin.DOWNLOADED:

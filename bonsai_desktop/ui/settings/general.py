@@ -35,7 +35,7 @@ class GeneralPage(ScrollPage):
         self._offer("tray_icon", _("Icon beside the clock"), line, {False: _("Off"), True: _("On")})
         self.choices["tray_icon"].setEnabled(has_tray)
         self.add(*startup_cards(context))
-        self._settings.changed.listen(self._show)
+        context.listen(self._settings.changed, self._show)
         self._show()
 
     def _offer(self, name: str, title: str, line: str, options: Mapping[Any, str]) -> None:
@@ -45,8 +45,7 @@ class GeneralPage(ScrollPage):
         self.add(card(described(title, line, choice)))
 
     def _set(self, name: str, index: int) -> None:
-        setattr(self._settings.values, name, self.choices[name].itemData(index))
-        self._context.start(self._settings.save())
+        self._context.change_settings(**{name: self.choices[name].itemData(index)})
 
     def _show(self) -> None:
         for name, choice in self.choices.items():

@@ -8,10 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSlider
 
-from bonsai_desktop.engine import environment
 from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
-from bonsai_desktop.engine.planning.plan import command_line
+from bonsai_desktop.engine.planning.plan import command_line, shown_launch
 from bonsai_desktop.engine.planning.planner import uses_tiers
 from bonsai_desktop.engine.planning.tiered_line import recipes
 from bonsai_desktop.engine.setup.head_shrinker import plan_with_smaller_head
@@ -78,8 +77,10 @@ class MemoryPage(ScrollPage):
             self.form,
             row(Button(_("Show engine command"), self._show_command), None),
         )
+        # The stored knobs that the panel began with.
+        self._based_on: dict[str, str] = {}
         self.smaller_head = SmallerHeadCard(context)
-        context.services.head_shrinker.changed.listen(self._follow_shrinking)
+        context.listen(context.services.head_shrinker.changed, self._follow_shrinking)
         parts = (self._measuring, self._recipes, holds, self.map, self.smaller_head)
         self._controls = frame("", column(*parts, self._fixed, advanced, spacing=12))
         self.add(self._controls, ResumeCard(context))
@@ -94,7 +95,8 @@ class MemoryPage(ScrollPage):
         self._buttons.setVisible(local)
         if local:
             # Changes that are not applied yet survive a look at another page.
-            self.panel = self.panel if model == before else self._stored()
+            if model != before or self._stored() != self._based_on:
+                self.panel = self._based_on = self._stored()
             self.outcome.hide()
             self._replan()
         else:
@@ -131,9 +133,9 @@ class MemoryPage(ScrollPage):
         self._planning = self._context.tasks.start(self._plan())
 
     async def _plan(self) -> None:
-        model, launcher = self._model, self._engine.launcher
+        model, engine = self._model, self._engine
         assert model
-        hardware = launcher.hardware_unloaded or await self._engine.survey.known()
+        hardware = await engine.hardware_unloaded()
         self.subtitle.show_text(f"{model.title} · {hardware.summary()}")
         self._recipes.mark(self.panel.get("recipe", "auto"))
         fixed = overruled(os.environ)
@@ -145,9 +147,9 @@ class MemoryPage(ScrollPage):
         try:
             knobs = read_knobs(self.panel, os.environ)
             backends = [
-                *dict.fromkeys(route.backend for route in await launcher.routes(model, knobs))
+                *dict.fromkeys(route.backend for route in await engine.routes(model, knobs))
             ]
-            self.attempt = attempt = await launcher.preview(model, knobs, hardware)
+            self.attempt = attempt = await engine.preview(model, knobs)
         except BonsaiError as problem:
             self.outcome.warn(problem, closable=False)
             self.form.show_knobs(self.panel, self.attempt, [])
@@ -210,5 +212,5 @@ class MemoryPage(ScrollPage):
 
     def _show_command(self) -> None:
         if attempt := self.attempt:
-            launch = environment.shown_launch(attempt.route.build.program, attempt.plan)
+            launch = shown_launch(attempt.route.build.program, attempt.plan)
             show_text(self, _("Engine command"), command_line(*launch))

@@ -1,7 +1,5 @@
 """Instant resume in Settings: whether it works with this engine, and how much disk it may take."""
 
-import asyncio
-
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
@@ -27,7 +25,7 @@ class ResumeCard(QFrame):
         )
         self.setLayout(column(card(described(_("Instant resume"), line, self.cap), self.state)))
         self.cap.activated.connect(lambda: context.start(self._set_cap()))
-        self._engine.changed.listen(self._refresh)
+        context.listen(self._engine.changed, self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
         now = self._context.services.settings.values.saved_chats_gb
@@ -42,21 +40,19 @@ class ResumeCard(QFrame):
             self._context.start(self._show_state())
 
     async def _set_cap(self) -> None:
-        settings, slot = self._context.services.settings, self._engine.slot
-        settings.values.saved_chats_gb = self.cap.currentData()
-        await settings.save()
-        await asyncio.to_thread(slot.states.trim, slot.cap)
+        await self._context.services.settings.update(saved_chats_gb=self.cap.currentData())
+        await self._engine.trim_saved_states()
         await self._show_state()
 
     async def _show_state(self) -> None:
-        slot = self._engine.slot
-        size = size_text(await asyncio.to_thread(slot.states.size))
+        saving = self._context.services.settings.values.saved_chats_gb
+        size = size_text(await self._engine.saved_states_size())
         said = (
             [_("{size} in use. Older chats make room for newer ones.").format(size=size)]
-            if slot.cap
+            if saving
             else []
         )
-        if slot.cap and (running := self._engine.running):
+        if saving and (running := self._engine.running):
             said += {
                 SaveSupport.FAILS: [
                     _(

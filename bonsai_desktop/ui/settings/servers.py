@@ -84,7 +84,7 @@ class ServersPage(ScrollPage):
             self.address.setFocus()
             return
         self.notice.tell(_("Asking the server for its models…"), closable=False)
-        await self._services.engine.remote.connect(self.address.text(), self.key.text())
+        await self._services.engine.connect_server(self.address.text(), self.key.text())
         library, values = self._services.library, self._services.settings.values
         same = library.server == values.server
         await (library.set_served(values.server_models) if same else library.refresh())
@@ -93,7 +93,7 @@ class ServersPage(ScrollPage):
         self._context.use(next(model for model in library.models if model.server == values.server))
 
     async def _forget_server(self) -> None:
-        await self._services.engine.remote.disconnect()
+        await self._services.engine.disconnect_server()
         await self._services.library.refresh()
         self.address.clear()
         await self._show_state()

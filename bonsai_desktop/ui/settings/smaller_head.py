@@ -32,7 +32,7 @@ class SmallerHeadCard(QFrame):
         line.setStretch(0, 1)
         self._card = card(line)
         self.setLayout(column(self._outcome, self._card, spacing=8))
-        self._shrinker.changed.listen(self._refresh)
+        context.listen(self._shrinker.changed, self._refresh)
         self._refresh()
 
     def offer(self, attempt: Attempt, better: Plan | None) -> None:

@@ -42,12 +42,11 @@ def _updates_card(context: Context) -> QFrame:
         choice.setCurrentIndex(choice.findData(settings.values.check_updates_weekly))
 
     def keep() -> None:
-        settings.values.check_updates_weekly = choice.currentData()
-        context.start(settings.save())
+        context.change_settings(check_updates_weekly=choice.currentData())
 
     choice.offer([(_("Only when I ask"), False), (_("Every week"), True)], False)
     choice.activated.connect(lambda: keep())
-    settings.changed.listen(show)
+    context.listen(settings.changed, show)
     show()
     line = _("Asks GitHub for the newest version number. Nothing about your chats is sent.")
     return card(described(title, line, choice))

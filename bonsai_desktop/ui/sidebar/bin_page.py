@@ -22,7 +22,7 @@ class BinPage(ScrollPage):
         super().__init__(_("Bin"), self._empty)
         self._context, self._chat_list = context, context.services.chats.chat_list
         self._shown = STEP
-        self._chat_list.listed.listen(self._show)
+        context.listen(self._chat_list.listed, self._show)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show()

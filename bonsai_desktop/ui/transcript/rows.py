@@ -29,6 +29,7 @@ from bonsai_desktop.ui.common.widgets import (
     row,
 )
 from bonsai_desktop.ui.markdown.as_text import as_text
+from bonsai_desktop.ui.transcript.asides import Aside, Asides, source_lines, tool_lines
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
@@ -55,33 +56,8 @@ class RowActions(Protocol):
     def try_again(self, reply: Message, model: Model | None = None) -> None: ...
     def other_models(self, reply: Message) -> list[Model]: ...
     def edit(self, message: Message) -> None: ...
+    def is_summary_in_use(self, message: Message) -> bool: ...
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
-
-
-class Aside(QFrame):
-    """A line that unfolds to a quiet text: a thought, or a summary."""
-
-    flipped = Signal()
-
-    def __init__(self, *beside: QWidget) -> None:
-        super().__init__()
-        self.text = Label(kind="quiet", wrap=True)
-        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.text.setContentsMargins(24, 0, 0, 0)
-        self.text.hide()
-        self._toggle = Button(_("Details"), self._flip, "quiet", "chevron-right")
-        self.setLayout(column(row(self._toggle, *beside, None), self.text, spacing=4))
-
-    def say(self, title: str, text: str) -> None:
-        self.setVisible(bool(text))
-        if text:
-            self._toggle.set_label(title)
-            self.text.setText("" if self.text.isHidden() else text.strip())
-
-    def _flip(self) -> None:
-        self.text.setVisible(self.text.isHidden())
-        self._toggle.set_icon_name("chevron-right" if self.text.isHidden() else "chevron-down")
-        self.flipped.emit()
 
 
 class Row(QFrame):
@@ -138,13 +114,17 @@ class Row(QFrame):
             self.setAccessibleName(self.spoken())
 
     def _show_summary(self) -> None:
-        if self.message.summary and not self._summary:
+        message = self.message
+        summary = (
+            message.summary if message.summary and self._actions.is_summary_in_use(message) else ""
+        )
+        if summary and not self._summary:
             self._summary = Aside()
             self._summary.setProperty("kind", "marker")
             self._summary.flipped.connect(self.resized)
             fill(self._column, self._summary)
         if self._summary:
-            self._summary.say(_("Summarised up to here, to make room"), self.message.summary)
+            self._summary.say(_("Summarised up to here, to make room"), summary)
 
     def _copy_and_edit(self) -> list[QWidget]:
         copy = Button(_("Copy"), kind="quiet")
@@ -227,6 +207,9 @@ class ReplyRow(Row):
         self._answer_now.setToolTip(_("Stop thinking, and answer with what it has so far"))
         self.thought = Aside(self._answer_now)
         self.thought.flipped.connect(self.resized)
+        self.tools, self.sources = Asides(), Asides()
+        self.tools.flipped.connect(self._lay_out_again)
+        self.sources.flipped.connect(self._lay_out_again)
         self._footer = row(spacing=2)
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
@@ -234,7 +217,9 @@ class ReplyRow(Row):
         fill(
             self._column,
             self.thought,
+            self.tools,
             self.body,
+            self.sources,
             self.status,
             self.notice,
             self._footer,
@@ -244,7 +229,11 @@ class ReplyRow(Row):
         """While only its text grows, resizing it is left to the caller."""
         reply = self.message
         growing = reply.state is ReplyState.WRITING and reply.text and not reply.reading
-        rest = (width, reply.thinking, self.thought.text.isHidden()) if growing else None
+        rest = (
+            (width, reply.thinking, len(reply.steps), self.thought.text.isHidden())
+            if growing
+            else None
+        )
         if rest and rest == self._rest[0] and not reply.summary:
             self.body.fit(width)
         else:
@@ -254,6 +243,10 @@ class ReplyRow(Row):
     def spoken(self) -> str:
         return f"{super().spoken()} {problem_of(self.message) or ''}".strip()
 
+    def _lay_out_again(self) -> None:
+        self._rest = (None, 0)
+        self.resized.emit()
+
     def _words(self) -> str:
         return as_text([placed.piece for placed in self.body.text.placed])
 
@@ -262,6 +255,8 @@ class ReplyRow(Row):
         self.body.fit(width)
         self.body.setVisible(bool(reply.text))
         self._show_thought()
+        self.tools.say([*tool_lines(reply.steps)])
+        self.sources.say([*source_lines(reply.steps)])
         waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking) or reply.reading
         )
@@ -298,7 +293,7 @@ class ReplyRow(Row):
         elif reply.state is ReplyState.STOPPED:
             buttons.insert(0, Label(_("Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
-        if reply.text or reply.thinking:
+        if reply.parts:
             buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
             if self._actions.other_models(reply):
                 other = icon_button("chevron-down", _("Try again with another model"), None)

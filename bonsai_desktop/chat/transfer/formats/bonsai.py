@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from bonsai_desktop.chat.parts import part_from_dict
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.chat.transfer.imported_chat import (
     File,
@@ -26,7 +27,7 @@ from bonsai_desktop.chat.transfer.portable_settings import usable_answers
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
-FORMAT, VERSION = "bonsai-chat", 1
+FORMAT, VERSION = "bonsai-chat", 2
 
 
 def recognises(item: Fields) -> bool:
@@ -50,18 +51,34 @@ def read(item: Fields) -> ImportedChat:
     found = ImportedChat(chat, leaf=key(item.get("shown")), lasting_keys=False)
     for entry in items(item.get("messages")):
         message = _message(fields(entry))
-        if not message:
+        if not (message and _take_parts(message, items(at(entry, "parts")))):
             found.skipped[Skip.DAMAGED] += 1
         files = [_file(each, item.get("files")) for each in items(at(entry, "attachments"))]
         name = key(at(entry, "id")) or f"place {len(found.nodes)}"
         found.nodes.append(Node(name, key(at(entry, "parent")), message, files))
+    models = (node.message.model for node in reversed(found.nodes) if node.message)
+    chat.model = text(item.get("model")) or next(filter(None, models), "")
     return found
+
+
+def _take_parts(message: Message, stored: list[object]) -> bool:
+    """False if they cannot be read, which leaves it its text and thinking."""
+    try:
+        parts = [*map(part_from_dict, stored)]
+    except (LookupError, TypeError):
+        return False
+    if parts:
+        message.text = message.thinking = ""
+    for part in parts:
+        message.add(part)
+    return True
 
 
 def _message(entry: Fields) -> Message | None:
     role, state = (text(entry.get(name)).lower() for name in ("role", "state"))
     if role not in list(Role):
         return None
+    summarised = entry.get("summarised")
     return Message(
         id=0,
         parent_id=None,
@@ -76,6 +93,7 @@ def _message(entry: Fields) -> Message | None:
         created=moment(entry.get("created")),
         summary=text(entry.get("summary")),
         tokens=int(number(entry.get("tokens"))),
+        summarised=None if summarised is None else int(number(summarised)),
     )
 
 

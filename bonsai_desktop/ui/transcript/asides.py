@@ -1,0 +1,86 @@
+"""The folded lines around a reply's text: thoughts, what tools did, sources and summaries."""
+
+from collections.abc import Iterator, Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QWidget
+
+from bonsai_desktop.chat.parts import Sources, Step, ToolResult
+from bonsai_desktop.engine.events import ToolCall
+from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.ui.common.widgets import Button, Label, column, fill, row
+
+# A label lays out all its text at once.
+SHOWN_OF_STEP = 4_000
+LONGEST_TOOL_NAME = 40
+
+Line = tuple[str, str]
+
+
+class Aside(QFrame):
+    """A line that unfolds to a quiet text."""
+
+    flipped = Signal()
+
+    def __init__(self, *beside: QWidget) -> None:
+        super().__init__()
+        self.text = Label(kind="quiet", wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setContentsMargins(24, 0, 0, 0)
+        self.text.hide()
+        self._toggle = Button(_("Details"), self._flip, "quiet", "chevron-right")
+        self.setLayout(column(row(self._toggle, *beside, None), self.text, spacing=4))
+
+    def say(self, title: str, text: str) -> None:
+        self.setVisible(bool(text))
+        if text:
+            self._toggle.set_label(title)
+            self.text.setText("" if self.text.isHidden() else text.strip())
+
+    def _flip(self) -> None:
+        self.text.setVisible(self.text.isHidden())
+        self._toggle.set_icon_name("chevron-right" if self.text.isHidden() else "chevron-down")
+        self.flipped.emit()
+
+
+class Asides(QFrame):
+    """Several, one below the other. It takes no room while there are none."""
+
+    flipped = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[Aside] = []
+        self._column = column(spacing=0)
+        self.setLayout(self._column)
+        self.hide()
+
+    def say(self, lines: Sequence[Line]) -> None:
+        for _line in lines[len(self.lines) :]:
+            self.lines.append(aside := Aside())
+            aside.flipped.connect(self.flipped)
+            fill(self._column, aside)
+        for aside, (title, text) in zip(self.lines, lines, strict=False):
+            aside.say(title, text)
+        self.setVisible(bool(lines))
+
+
+def tool_lines(steps: Sequence[Step]) -> Iterator[Line]:
+    results = {s.part.call_id: s.part.text for s in steps if isinstance(s.part, ToolResult)}
+    for call in (step.part for step in steps if isinstance(step.part, ToolCall)):
+        title = _("Used {tool}") if call.id in results else _("Asked for {tool}")
+        said = [_cut(call.arguments) or "{}", *filter(None, [_cut(results.get(call.id, ""))])]
+        yield title.format(tool=" ".join(call.name.split())[:LONGEST_TOOL_NAME]), "\n\n".join(said)
+
+
+def source_lines(steps: Sequence[Step]) -> Iterator[Line]:
+    if sources := [
+        s for step in steps if isinstance(step.part, Sources) for s in step.part.sources
+    ]:
+        title = ngettext("{count} source", "{count} sources", len(sources))
+        said = (f"{' · '.join(filter(None, (s.title, s.place)))}\n{s.excerpt}" for s in sources)
+        yield title.format(count=len(sources)), _cut("\n\n".join(map(str.strip, said)))
+
+
+def _cut(text: str) -> str:
+    return text[:SHOWN_OF_STEP] + "…" * (len(text) > SHOWN_OF_STEP)
