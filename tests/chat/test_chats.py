@@ -131,7 +131,7 @@ async def test_a_refused_message_does_not_block_the_chat(on_real_engine, install
 
 async def test_unusable_settings_are_dropped_and_the_good_ones_kept(home):
     answers = '"answers": {"temperature": "9", "top_k": "7"}'
-    home.settings.write_text(f'{{\n {answers},\n "knobs": {{"m": {{"context": "zz"}}}},\n "mod')
+    home.settings.write_text(f'{{\n {answers},\n "knobs": {{"m": {{"context": "zz"}}}}}}')
     services = Services(home)
     [problem] = await services.look()
     assert "settings-damaged" in problem.advice

@@ -4,11 +4,13 @@ import pytest
 
 from bonsai_desktop.chat.records import Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply import budget
+from bonsai_desktop.chat.reply.history import is_summary_in_use
 from bonsai_desktop.chat.reply.prompt import messages_for
 from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.engine.events import Done
 from bonsai_desktop.models.vocabulary import control_tokens
-from tests.support.chatting import said
+from tests.support.chatting import said, sent
+from tests.support.headers import write_model
 from tests.support.waiting import until
 from tests.tools import cache
 
@@ -103,3 +105,35 @@ async def test_no_control_token_of_the_vocabulary_is_obeyed(small):
     ]
     assert counts[0] == counts[1] and text.replace("\u200b", "").count("<reponame>") == 2
     assert 1 <= estimate(PROSE * 9) / await services.engine.count_tokens(model, PROSE * 9) < 1.3
+
+
+async def test_a_summary_is_used_only_while_the_whole_history_does_not_fit(
+    scripted, home, open_services
+):
+    engine, knobs = scripted.install(), {"large": {"context": "8192"}, "small": {"context": "1024"}}
+    for name in knobs:
+        write_model(home.models / f"{name}.gguf")
+    services = await open_services()
+    await services.settings.update(knobs=knobs)
+    chats, chat = services.chats, await said(services, f"First. {PROSE * 60}")
+    await said(services, "Second", chat)
+    for name in ("small", "large"):
+        await services.engine.load(model := services.library.find(name))
+        chat.branch()[1].tokens = 0
+        await chats.try_again(chat, chat.branch()[-1], model)
+        await until(lambda: not chats.busy)
+        asked, summarised = str(sent(engine)), next(m for m in chat.branch() if m.summary)
+        assert ("Summary of" in asked, "First." in asked) == (name == "small", name == "large")
+        assert is_summary_in_use(chat.branch(), summarised) == (name == "small")
+
+
+async def test_a_reply_that_fills_the_context_costs_no_history(small):
+    services = await small(256, max_tokens="4")
+    chat = await said(services, "Hi")
+    del services.settings.values.answers["max_tokens"]
+    await said(services, "Write a very long story about a dragon, in twenty chapters.", chat)
+    assert chat.branch()[-1].state is ReplyState.HIT_LIMIT
+    services.settings.values.answers["max_tokens"] = "4"
+    await services.chats.try_again(chat, chat.branch()[-1])
+    await until(lambda: not services.chats.busy)
+    assert chat.branch()[-1].summarised == 0

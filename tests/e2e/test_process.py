@@ -104,3 +104,19 @@ def test_without_a_display_it_says_how_to_get_one(command, monkeypatch):
     assert result.returncode == 1
     assert "no display" in result.stderr
     assert "xvfb-run" in result.stderr
+
+
+@x11
+async def test_losing_the_display_while_it_ends_is_quiet_and_loses_nothing(home, tmp_path):
+    serve = ("Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24")
+    with started(*serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as screen:
+        env = os.environ | {"DISPLAY": f":{int(screen.stdout.readline())}"}
+        with started(*APP, "--prompt", LONG_ANSWER, env=env, stderr=subprocess.PIPE) as app:
+            await until(lambda: any(text for _state, text in stored_replies(home)), 120)
+            app.terminate()
+            await asyncio.sleep(0.02)
+            screen.terminate()
+            said = app.communicate(timeout=60)[1].decode()
+    assert "Traceback" not in said + home.app_log.read_text() and app.returncode == 0
+    assert stored_replies(home)[0][0] == "interrupted"
+    assert "window_place" in home.settings.read_text()

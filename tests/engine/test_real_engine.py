@@ -1,6 +1,7 @@
 """The manager on a real llama-server."""
 
 import asyncio
+import math
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ import pytest
 from bonsai_desktop.engine.events import Done, Progress, Thinking
 from bonsai_desktop.engine.launching.loader import MOST_RESTARTS
 from bonsai_desktop.engine.process import supervisor
+from bonsai_desktop.engine.queue import Priority
 from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.system.errors import Remedy
@@ -255,3 +257,21 @@ async def test_it_rests_when_idle_and_wakes_on_a_keystroke(services, home):
     assert engine.status.state is EngineState.STOPPED
     engine.keep_awake(services.library.current())
     await until(lambda: engine.status.state is EngineState.READY)
+
+
+async def test_it_rests_also_if_the_idle_timer_fires_during_background_work(services, home):
+    services.settings.values.idle_minutes = 0.005
+    await ask(services)
+    pid = engine_pid(home)
+    async with services.engine._local._queue.turn(Priority.BACKGROUND):
+        await asyncio.sleep(0.8)
+        assert is_alive(pid)
+    await until(lambda: not is_alive(pid), 10)
+
+
+async def test_embeddings_come_from_a_second_process_that_leaves_the_first_alone(services, home):
+    await ask(services)
+    pid, texts = engine_pid(home), ["My cat sleeps.", "A kitten is napping.", "Taxes are due."]
+    cat, kitten, taxes = await services.engine.embed(cache.embedder(), texts)
+    assert math.dist(cat, kitten) < math.dist(cat, taxes)
+    assert engine_pid(home) == pid and services.engine.status.state is EngineState.READY

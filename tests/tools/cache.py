@@ -46,6 +46,14 @@ def models() -> Path:
     return folder
 
 
+def embedder() -> Path:
+    converter = TOOLS / "make_embedder.py"
+    path = ROOT / f"embedder-{hashlib.sha256(converter.read_bytes()).hexdigest()[:8]}.gguf"
+    if not path.exists():
+        subprocess.run([sys.executable, converter, path], check=True)
+    return path
+
+
 def more_models() -> Path:
     """Those of `make_more_models.py` that the tests use."""
     converter = TOOLS / "make_more_models.py"

@@ -117,6 +117,7 @@ def main(step):
             cache.old_engine()
             cache.debian_engine()
             cache.more_models()
+            cache.embedder()
             cache.ollama()
             return 0
         return asyncio.run(for_the_app(samples=step == "samples"))

@@ -124,3 +124,17 @@ async def test_after_erasing_no_file_holds_a_word_of_it(
     await erase(driver, "Also delete my models, to free 2 MB")
     await driver.sees("Models · 0 KB")
     assert theirs.exists() and not own.exists()
+
+
+async def test_erased_instructions_are_not_written_back(open_page, home):
+    home.settings.write_text('{"answers": {"instructions": "xylophone"}}')
+    driver, page = await open_page()
+    driver.window.show_settings("answers")
+    driver.window.show_chat()
+    page.raise_()
+    await erase(driver)
+    page.hide()
+    driver.window.show_settings("answers")
+    await driver.click("Precise")
+    await until(lambda: "precise" in home.settings.read_text())
+    assert driver.services.settings.values.answers == {"style": "precise"}

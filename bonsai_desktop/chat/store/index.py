@@ -57,13 +57,14 @@ def clear(db: Connection) -> None:
 
 def fill(db: Connection) -> None:
     """An empty index, with every stored message."""
-    rows = db.execute(
-        """SELECT id, text, steps, (SELECT json_group_array(json(facts))
-           FROM attachments WHERE message_id = messages.id) FROM messages ORDER BY id"""
-    )
-    for message_id, text, steps, attached in rows:
-        names = (str(facts.get("name", "")) for facts in json.loads(attached))
-        add(db, message_id, " ".join([text, *words_in(steps_from_json(steps)), *names]))
+    batch = """SELECT id, text, steps, (SELECT json_group_array(json(facts)) FROM attachments
+        WHERE message_id = messages.id) FROM messages WHERE id > ? ORDER BY id LIMIT 500"""
+    message_id = -1
+    # Each batch is fetched whole: making a shard's table would abort a query that is under way.
+    while rows := db.execute(batch, [message_id]).fetchall():
+        for message_id, text, steps, attached in rows:
+            names = (str(facts.get("name", "")) for facts in json.loads(attached))
+            add(db, message_id, " ".join([text, *words_in(steps_from_json(steps)), *names]))
 
 
 def _shard_of(db: Connection, message_id: int) -> int | None:

@@ -25,12 +25,36 @@ class Page(NamedTuple):
     scanned: bool = False
 
 
+class Place(NamedTuple):
+    """Where `text[start:end]` of a page is drawn, in shares of the page from its top left."""
+
+    start: int
+    end: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Figure(NamedTuple):
+    """A picture within a document. `draw` makes a PNG or JPEG of it within an area."""
+
+    page: int
+    draw: Callable[[int], bytes]
+
+
 @dataclass(frozen=True)
 class Document:
-    """`draw` makes a picture of a page, counted from 1, within an area."""
+    """Pages are counted from 1. `draw` makes a picture of a page within an area."""
 
     pages: Callable[[], list[Page]]
     draw: Callable[[int, int], bytes] | None = None
+    # For a kind that has pages of its own: how many, and each as soon as it is read.
+    page_count: int = 0
+    each_page: Callable[[], Iterator[Page]] | None = None
+    places: Callable[[int], list[Place]] | None = None
+    # In reading order. Cheap once the pages have been read.
+    figures: Callable[[], list[Figure]] = list
 
 
 class Allowance:

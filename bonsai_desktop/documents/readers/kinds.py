@@ -101,7 +101,9 @@ def _written(data: bytes, markup: Markup) -> "Document | Picture":
         from bonsai_desktop.documents.readers import web_page
 
         return web_page.opened(text)
-    return flowing(text)
+    from bonsai_desktop.documents.readers import delimited
+
+    return delimited.opened(text)
 
 
 def _office(data: bytes) -> Document:
