@@ -14,6 +14,8 @@ from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.system.units import TOKENS_PER_PAGE
 
 _LONGEST_PAGE = TOKENS_PER_PAGE * 5
+_WIDEST_SPAN = 100
+_LONGEST_HEADING = 40
 # What a reader adds of its own. It is for the model, and so is not translated.
 _LABELS = re.compile(
     r"^\[(?:Page \d+|Slide \d+|Sheet: ).*\]$|\[Picture[^]\n]{0,1000}\]", re.MULTILINE
@@ -41,6 +43,14 @@ class Figure(NamedTuple):
 
     page: int
     draw: Callable[[int], bytes]
+
+
+class Cell(NamedTuple):
+    """A merged cell. As in HTML, the cells that it covers are left out of their rows."""
+
+    text: str
+    columns: int = 1
+    rows: int = 1
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,7 @@ def flowing(text: str) -> Document:
     """A document that has no pages of its own."""
     if not Allowance().spend(text).strip():
         raise UnreadableFileError(RefusalCause.NO_TEXT)
-    return Document(lambda: [Page(piece) for piece in _cut(text)])
+    return Document(lambda: [Page(piece) for piece in cut(text)])
 
 
 def require_words(text: str) -> str:
@@ -100,14 +110,43 @@ def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def table(rows: Iterable[Sequence[str]]) -> str:
+def table(rows: Iterable[Sequence[str | Cell]]) -> str:
     """A row a line, between bars. Empty rows are left out."""
     allowance = Allowance()
     return "".join(
         allowance.spend("| " + " | ".join(map(_cell, row)) + " |\n")
-        for row in rows
+        for row in _unmerged(rows)
         if any(cell.strip() for cell in row)
     )
+
+
+def repeats_across(text: str, alone: bool) -> bool:
+    """Whether each column of a merged cell gets its text. A title, alone or long, stands once."""
+    return not alone and len(text) <= _LONGEST_HEADING
+
+
+def _unmerged(rows: Iterable[Sequence[str | Cell]]) -> Iterator[list[str]]:
+    # By column: the first row that a cell no longer covers, and its text.
+    above: dict[int, tuple[int, str]] = {}
+    for number, line in enumerate(rows):
+        above = {column: cover for column, cover in above.items() if cover[0] > number}
+        texts = [cell if isinstance(cell, str) else cell.text for cell in line]
+        alone = not above and sum(map(bool, texts)) == 1
+        row: list[str] = []
+        for cell, text in zip(line, texts, strict=True):
+            while len(row) in above:
+                row.append(above[len(row)][1])
+            if isinstance(cell, str):
+                row.append(text)
+                continue
+            covered = text if repeats_across(text, alone) else ""
+            for words in [text, *[covered] * (min(cell.columns, _WIDEST_SPAN) - 1)]:
+                if cell.rows > 1:
+                    above[len(row)] = number + cell.rows, words
+                row.append(words)
+        yield row + [
+            above.get(at, (0, ""))[1] for at in range(len(row), max(above, default=-1) + 1)
+        ]
 
 
 def _cell(text: str) -> str:
@@ -115,7 +154,8 @@ def _cell(text: str) -> str:
     return "<br>".join(line for line in lines if line)
 
 
-def _cut(text: str) -> Iterator[str]:
+def cut(text: str) -> Iterator[str]:
+    """Into pieces of about a page."""
     start = 0
     while start < len(text):
         piece = text[start : start + _LONGEST_PAGE]
