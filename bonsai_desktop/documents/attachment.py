@@ -20,6 +20,11 @@ class Attachment:
     scans: tuple[int, ...] = ()
     # The first and last page that the person chose to send.
     page_range: tuple[int, ...] = ()
+    # The page of each picture within a document, and whether the model gets those pictures.
+    figures: tuple[int, ...] = ()
+    with_figures: bool = False
+    # Pages after the last that were left out, since the person did not wait for them.
+    unread_pages: int = 0
 
     @property
     def is_document(self) -> bool:
@@ -29,6 +34,20 @@ class Attachment:
     def chosen_pages(self) -> range:
         first, last = self.page_range or (1, len(self.page_tokens))
         return range(first, last + 1)
+
+    @property
+    def page_count(self) -> int:
+        return len(self.page_tokens) + self.unread_pages
+
+    @property
+    def chosen_figures(self) -> list[tuple[int, int]]:
+        """The number, counted from 1, and the page of each picture on the chosen pages."""
+        return [(n, page) for n, page in enumerate(self.figures, 1) if page in self.chosen_pages]
+
+    def chosen_among(self, pages: int) -> range:
+        """A later version of the app may cut the same file into more pages, or fewer."""
+        first, last = self.page_range or (1, pages)
+        return range(min(first, pages), min(last, pages) + 1)
 
     @staticmethod
     def from_dict(facts: dict[str, Any]) -> "Attachment":

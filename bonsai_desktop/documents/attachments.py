@@ -8,12 +8,13 @@ import json
 import stat
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.file_stores import DiskFiles, FileStore, MemoryFiles
+from bonsai_desktop.documents.readers.document import Place
 from bonsai_desktop.documents.readers.jobs import (
     VERBATIM,
     Copies,
@@ -44,12 +45,26 @@ LARGE_FILE_BYTES = 5_000_000
 
 _ENDINGS = """
     jpg jpeg jfif png webp gif bmp tif tiff heic heif avif svg svgz ico
-    pdf docx docm dotx xlsx xlsm xltx pptx pptm ppsx potx html htm xhtml csv tsv
+    pdf docx docm dotx xlsx xlsm xltx xls pptx pptm ppsx potx html htm xhtml csv tsv
+    odt ott ods ots odp otp rtf epub eml msg zip
     txt text md markdown rst tex log json jsonl xml yaml yml toml ini cfg srt vtt
     py ipynb js jsx ts tsx vue css c h cpp hpp cs java kt swift go rs rb php lua r sql sh bat ps1
 """
 # For an Open dialog. Any other name works too, since a file is known by its content.
 FILE_PATTERNS = tuple(f"*.{ending}" for ending in _ENDINGS.split())
+
+
+@dataclass(frozen=True)
+class ReadProgress:
+    """How far a long document has been read, and its first pages."""
+
+    done: int
+    count: int
+    first: Attachment
+    first_pages: list[str]
+
+
+OnProgress = Callable[[ReadProgress], object]
 
 
 class Attachments:
@@ -62,16 +77,34 @@ class Attachments:
         self._small_files, self._large_file = asyncio.Semaphore(READERS_AT_ONCE), asyncio.Lock()
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
-    async def add_file(self, path: Path, temporary: bool = False) -> Attachment:
+    async def add_file(
+        self,
+        path: Path,
+        temporary: bool = False,
+        *,
+        last_page: int = 0,
+        on_progress: OnProgress | None = None,
+    ) -> Attachment:
         size = await in_daemon_thread(lambda: _size_if_readable(path))
         async with self._large_file if size > LARGE_FILE_BYTES else self._small_files:
-            return await self.add(await in_daemon_thread(lambda: _read(path)), path.name, temporary)
+            data = await in_daemon_thread(lambda: _read(path))
+            return await self.add(
+                data, path.name, temporary, last_page=last_page, on_progress=on_progress
+            )
 
     async def add_text(self, text: str, name: str, temporary: bool = False) -> Attachment:
         """For a paste, which stays as it is even if it is the source of a web page or drawing."""
         return await self.add(VERBATIM + text.encode(errors="replace"), name, temporary)
 
-    async def add(self, data: bytes, name: str, temporary: bool = False) -> Attachment:
+    async def add(
+        self,
+        data: bytes,
+        name: str,
+        temporary: bool = False,
+        *,
+        last_page: int = 0,
+        on_progress: OnProgress | None = None,
+    ) -> Attachment:
         """A temporary one stays in memory, and so does all that is made from it."""
         name = name.encode(errors="replace").decode()
         if not data:
@@ -79,13 +112,25 @@ class Attachments:
         if len(data) > MAX_FILE_BYTES:
             raise refusal(RefusalCause.FILE_SIZE, name)
         sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
-        wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), _text_copy(name)]
-        facts, copies = await self._run_reader(data, name, wanted)
+        text = Copy(Form.TEXT, markup_of(name), last_page)
+        wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), text]
+        first: dict[str, Any] = {}
+
+        def described(facts: dict[str, Any]) -> Attachment:
+            return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
+
+        def tell(progress: dict[str, Any]) -> None:
+            first.update(progress)
+            if on_progress:
+                start = described(first["of"])
+                on_progress(ReadProgress(first["done"], first["count"], start, first["first"]))
+
+        facts, copies = await self._run_reader(data, name, wanted, tell)
         if temporary:
             self._temporary.setdefault(sha256, MemoryFiles(data)).put_copies(sha256, copies)
         else:
             await self._put(sha256, data, copies)
-        return Attachment.from_dict({"sha256": sha256, "name": name, **facts})
+        return described(facts)
 
     async def original(self, attachment: Attachment) -> bytes:
         return await _original(self._store_of(attachment), attachment)
@@ -103,18 +148,24 @@ class Attachments:
 
     async def pages(self, attachment: Attachment) -> list[str]:
         """Any run of them, joined with nothing between, is the text that a model gets."""
-        pages = await self._copy(attachment, _text_copy(attachment.name))
+        last = len(attachment.page_tokens) if attachment.unread_pages else 0
+        pages = await self._copy(attachment, Copy(Form.TEXT, markup_of(attachment.name), last))
         return await asyncio.to_thread(lambda: [page.decode() for page in pages])
 
     async def scan(self, attachment: Attachment, page: int, pixels: int = PIXELS) -> bytes:
-        """A picture of that page, counted from 1. It is drawn in a batch with its neighbours,
-        the same batch whichever of them is asked for first.
-        """
-        scans = sorted({page, *(n for n in attachment.scans if n in attachment.chosen_pages)})
-        first = scans.index(page) // SCANS_AT_ONCE * SCANS_AT_ONCE
-        batch = dict.fromkeys([page, *scans[first : first + SCANS_AT_ONCE]])
-        wanted = [Copy(Form.SCAN, pixels, n) for n in batch]
-        return (await self._copy(attachment, *wanted))[0]
+        """A picture of that page, counted from 1."""
+        scans = [n for n in attachment.scans if n in attachment.chosen_pages]
+        return (await self._copy(attachment, *_batch(Form.SCAN, pixels, page, scans)))[0]
+
+    async def figure(self, attachment: Attachment, number: int) -> bytes:
+        """That picture within a document, counted from 1; empty if it cannot be drawn."""
+        others = [n for n, _page in attachment.chosen_figures]
+        return b"".join(await self._copy(attachment, *_batch(Form.FIGURE, PIXELS, number, others)))
+
+    async def places(self, attachment: Attachment, page: int) -> list[Place] | None:
+        """Where each line of that page stands on it; None if the kind has no such pages."""
+        places = json.loads((await self._copy(attachment, Copy(Form.PLACES, 0, page)))[0])
+        return None if places is None else [Place(*place) for place in places]
 
     async def keep(self, attachment: Attachment) -> None:
         """Moves a temporary one to the disk."""
@@ -175,13 +226,24 @@ class Attachments:
         return copies[copy]
 
     async def _run_reader(
-        self, data: bytes, name: str, wanted: list[Copy]
+        self,
+        data: bytes,
+        name: str,
+        wanted: list[Copy],
+        on_progress: Callable[[dict[str, Any]], None] = lambda progress: None,
     ) -> tuple[dict[str, Any], Copies]:
         job = json.dumps(asdict(ReadRequest(wanted, markup_of(name))))
         reports: list[dict[str, Any]] = []
+
+        def hear(report: dict[str, Any]) -> None:
+            if "progress" in report:
+                on_progress(report["progress"])
+            else:
+                reports.append(report)
+
         try:
             async with self._readers, asyncio.timeout(READER_SECONDS):
-                await run_worker("documents.readers.worker", [job], reports.append, data)
+                await run_worker("documents.readers.worker", [job], hear, data)
         except WorkerFailedError as error:
             raise refusal(RefusalCause.DAMAGED, name, str(error)) from error
         except TimeoutError as error:
@@ -196,8 +258,12 @@ def _copies_in(reports: list[dict[str, Any]]) -> Copies:
     return {Copy(*each["copy"]): [*map(base64.b64decode, each["items"])] for each in reports}
 
 
-def _text_copy(name: str) -> Copy:
-    return Copy(Form.TEXT, markup_of(name))
+def _batch(form: Form, pixels: int, number: int, others: list[int]) -> list[Copy]:
+    """That copy first, then its neighbours: the same ones whichever of them is asked for."""
+    numbers = sorted({number, *others})
+    first = numbers.index(number) // SCANS_AT_ONCE * SCANS_AT_ONCE
+    batch = dict.fromkeys([number, *numbers[first : first + SCANS_AT_ONCE]])
+    return [Copy(form, pixels, n) for n in batch]
 
 
 async def _original(store: FileStore, attachment: Attachment) -> bytes:

@@ -6,7 +6,7 @@ import struct
 import zlib
 from pathlib import Path
 
-from bonsai_desktop.documents.readers.jobs import Copies, Copy, Form
+from bonsai_desktop.documents.readers.jobs import TEXT_VERSION, Copies, Copy, Form
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
 from bonsai_desktop.system.home import Home
@@ -67,8 +67,10 @@ class DiskFiles:
                     path.unlink()
 
     def _path(self, sha256: str, copy: Copy) -> Path:
-        folder = self._texts if copy.form == Form.TEXT else self._pictures
-        return folder / "-".join(map(str, (sha256, *copy)))
+        name = "-".join(map(str, (sha256, *copy)))
+        if copy.form in (Form.TEXT, Form.PLACES):
+            return self._texts / f"{name}-v{TEXT_VERSION}"
+        return self._pictures / name
 
 
 class MemoryFiles:

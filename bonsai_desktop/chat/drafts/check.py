@@ -112,10 +112,16 @@ def caveats(model: Model, history: Sequence[Message], draft: Draft) -> list[str]
 
 def _cannot_see(model: Model, draft: Draft) -> Obstacle:
     text = _("{model} cannot see pictures.").format(model=model.title)
-    if scan := next((a for a in draft.attachments if a.is_document and _needs_vision(a)), None):
+    if scan := next((a for a in draft.attachments if _is_scan(a)), None):
         text += " " + _("{name} is a scan, which is made of them.").format(name=scan.name)
     return Obstacle(text, needs_vision=True)
 
 
 def _needs_vision(attachment: Attachment) -> bool:
-    return not attachment.is_document or set(attachment.scans).issuperset(attachment.chosen_pages)
+    if not attachment.is_document or (attachment.with_figures and attachment.chosen_figures):
+        return True
+    return _is_scan(attachment)
+
+
+def _is_scan(attachment: Attachment) -> bool:
+    return attachment.is_document and set(attachment.scans).issuperset(attachment.chosen_pages)

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.documents.attachments import Attachments
+from bonsai_desktop.documents.attachments import Attachments, ReadProgress
 from bonsai_desktop.system.errors import BonsaiError, explained
 
 
@@ -29,14 +29,29 @@ class DraftFile:
     attachment: Attachment | None = None
     path: Path | None = None
     reading: asyncio.Task[None] | None = None
-    # Set by the draft that has it, and called with the problem if it could not be read.
+    # Set by the draft that has it. Called as the reading goes on and ends, with any problem.
     on_read: Callable[["DraftFile", BonsaiError | None], None] = lambda file, problem: None
+    # Of a long document, while it is being read.
+    progress: ReadProgress | None = None
 
-    async def read(self, source: Path | Paste, files: Attachments, *, temporary: bool) -> None:
+    async def read(
+        self, source: Path | Paste, files: Attachments, *, temporary: bool, pages: range = range(0)
+    ) -> None:
+        """With `pages`, those are chosen, and none after them is read."""
+
+        def on_progress(progress: ReadProgress) -> None:
+            if not (pages or self.attachment):
+                self.progress = progress
+                self.on_read(self, None)
+
         problem = None
         try:
             if isinstance(source, Path):
-                self.attachment = await files.add_file(source, temporary=temporary)
+                last = max(pages, default=0)
+                read = await files.add_file(
+                    source, temporary, last_page=last, on_progress=on_progress
+                )
+                self.attachment = replace(read, page_range=(pages[0], last)) if pages else read
             elif isinstance(source.content, str):
                 self.attachment = await files.add_text(source.content, source.name, temporary)
             else:
@@ -45,6 +60,7 @@ class DraftFile:
         except Exception as error:
             # A copy, since the traceback holds the file's bytes.
             problem = BonsaiError.from_dict(explained(error).to_dict())
+        self.progress = None
         self.on_read(self, problem)
 
     def stop_reading(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bonsai_desktop.chat.chats import Chats, new_chat
@@ -149,6 +149,16 @@ class ChatDraft:
             file.attachment = new
             self._on_change()
 
+    def choose_early(self, file: DraftFile, pages: range) -> None:
+        """Takes those of a long document's first pages, and does not wait for the rest."""
+        if file.attachment:
+            self.change(file.attachment, replace(file.attachment, page_range=(pages[0], pages[-1])))
+        elif file.path and file in self.content.files:
+            file.stop_reading()
+            files = self._chats.attachments
+            reading = file.read(file.path, files, temporary=self.temporary, pages=pages)
+            file.reading = self._services.tasks.start(reading)
+
     def put_back(self, draft: Draft) -> None:
         """In front of what is on show."""
         self.content.text = joined([Content(draft.text), self.content]).text
@@ -231,7 +241,9 @@ class ChatDraft:
         """Waits for those on show, and returns whether all of them could be read."""
         readable = True
         while unread := self.content.unread:
-            await asyncio.wait([file.reading for file in unread if file.reading])
+            await asyncio.wait(readings := [file.reading for file in unread if file.reading])
+            if readings != [file.reading for file in unread if file.reading]:
+                continue
             readable = readable and all(file.attachment for file in unread)
             if any(file in self.content.unread for file in unread):
                 return False

@@ -114,7 +114,7 @@ class Budget:
         whole = self._ratios.get((model.name, document.sha256, ()), 1.0)
         ratio = self._ratios.get((model.name, document.sha256, document.page_range), whole)
         pages = [round(tokens * ratio) for tokens in document.page_tokens]
-        for number in document.scans:
+        for number in (*document.scans, *(document.figures if document.with_figures else ())):
             pages[number - 1] += _picture(model, PIXELS)
         return pages
 

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import functools
-import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -143,8 +142,8 @@ def _is_object(arguments: str) -> bool:
 
 async def document_text(attachment: Attachment, files: Attachments) -> str:
     """Of the chosen pages."""
-    chosen = attachment.chosen_pages
-    return "".join((await files.pages(attachment))[chosen.start - 1 : chosen.stop - 1])
+    pages = await files.pages(attachment)
+    return "".join(pages[number - 1] for number in attachment.chosen_among(len(pages)))
 
 
 async def _attached(
@@ -160,28 +159,27 @@ async def _attached(
 
 
 async def _document(attachment: Attachment, model: Model, files: Attachments) -> list[ContentPart]:
-    pages, chosen, scans = (
-        await files.pages(attachment),
-        attachment.chosen_pages,
-        set(attachment.scans),
-    )
-    text = f"<document name={json.dumps(attachment.name, ensure_ascii=False)}"
-    if len(chosen) < len(pages):
-        text += f' pages="{chosen[0]} to {chosen[-1]} of {len(pages)}"'
-    text += ">\n"
-    parts = []
-    for scanned, numbers in itertools.groupby(chosen, scans.__contains__):
-        if not scanned:
-            text += "".join(pages[number - 1] for number in numbers)
-            continue
-        for number in numbers:
-            text += pages[number - 1]
-            if model.sees:
-                parts += [_text(text), _picture(await files.scan(attachment, number, PIXELS))]
-                text = ""
-            else:
-                text += "[A scanned page that you cannot see]\n"
-    return [*parts, _text(f"{text.rstrip()}\n</document>")]
+    pages, scans = await files.pages(attachment), set(attachment.scans)
+    chosen, count = attachment.chosen_among(len(pages)), len(pages) + attachment.unread_pages
+    figures = attachment.chosen_figures if attachment.with_figures and model.sees else []
+    texts = [f"<document name={json.dumps(attachment.name, ensure_ascii=False)}"]
+    if len(chosen) < count:
+        texts.append(f' pages="{chosen[0]} to {chosen[-1]} of {count}"')
+    texts.append(">\n")
+    parts: list[ContentPart] = []
+    for number in chosen:
+        texts.append(pages[number - 1])
+        pictures = [await files.figure(attachment, n) for n, page in figures if page == number]
+        if number in scans and model.sees:
+            pictures.insert(0, await files.scan(attachment, number, PIXELS))
+        elif number in scans:
+            texts.append("[A scanned page that you cannot see]\n")
+        if not all(pictures):
+            texts.append("[A picture on this page is damaged]\n")
+        if any(pictures):
+            parts += [_text("".join(texts)), *map(_picture, filter(None, pictures))]
+            texts = []
+    return [*parts, _text(f"{''.join(texts).rstrip()}\n</document>")]
 
 
 def _text(text: str) -> ContentPart:

@@ -7,6 +7,9 @@ from typing import NamedTuple
 # Starts a text that is to be taken as it is: two byte order marks, which no editor shows.
 VERBATIM = "\ufeff\ufeff".encode()
 
+# Raised when the readers give another text, so that copies of the old one are not used.
+TEXT_VERSION = 2
+
 _WEB_PAGES = ("html", "htm", "xhtml")
 _TEMPLATES = ("php", "jsp", "asp", "aspx", "cshtml", "erb", "ejs", "hbs", "j2", "jinja", "twig")
 _COMPONENTS = ("vue", "svelte", "astro", "jsx", "tsx")
@@ -20,6 +23,8 @@ class Form(StrEnum):
     PARTS = "parts"
     SCAN = "scan"
     TEXT = "text"
+    FIGURE = "figure"
+    PLACES = "places"
 
 
 class Markup(IntEnum):
@@ -31,7 +36,9 @@ class Markup(IntEnum):
 
 
 class Copy(NamedTuple):
-    """`measure` is the longest edge for SCREEN, the Markup for TEXT, and else the area."""
+    """`measure` is the longest edge for SCREEN, the Markup for TEXT, and else the area.
+    `page` is a figure's number for FIGURE, and for TEXT the last page, or 0 for all.
+    """
 
     form: Form
     measure: int

@@ -1,12 +1,16 @@
 """A worker: reads one file from its input, and reports the copies asked for and its facts."""
 
 import base64
+import contextlib
+import itertools
 import json
+import time
 import traceback
+from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.documents import tokens
-from bonsai_desktop.documents.readers.document import Document
+from bonsai_desktop.documents.readers.document import Document, Page
 from bonsai_desktop.documents.readers.jobs import Copies, Copy, Form, Markup, ReadRequest
 from bonsai_desktop.documents.readers.kinds import opened
 from bonsai_desktop.documents.readers.refusals import (
@@ -17,13 +21,17 @@ from bonsai_desktop.documents.readers.refusals import (
 from bonsai_desktop.system.processes.memory_cap import cap_memory
 from bonsai_desktop.system.processes.workers import Report, read_input
 
+# A document that takes longer than this tells how far it is, and hands on its first pages.
+PROGRESS_SECONDS = 0.3
+FIRST_PAGES = 20
+
 
 def work(arguments: list[str], report: Report) -> None:
     cap_memory(MAX_WORKER_BYTES)
     asked = json.loads(arguments[0])
     job = ReadRequest([Copy(*copy) for copy in asked["wanted"]], Markup(asked["markup"]))
     try:
-        facts, copies = read(read_input(), job)
+        facts, copies = read(read_input(), job, report)
     except UnreadableFileError as error:
         report({"refused": error.cause, "details": traceback.format_exc()})
         return
@@ -32,12 +40,14 @@ def work(arguments: list[str], report: Report) -> None:
     report({"facts": facts})
 
 
-def read(data: bytes, job: ReadRequest) -> tuple[dict[str, Any], Copies]:
+def read(
+    data: bytes, job: ReadRequest, on_progress: Report = lambda progress: None
+) -> tuple[dict[str, Any], Copies]:
     """The facts are fields of an Attachment."""
     try:
         content = opened(data, job.markup)
         if isinstance(content, Document):
-            return _read_document(content, job.wanted)
+            return _read_document(content, job.wanted, on_progress)
         return content.read(job.wanted)
     except (UnreadableFileError, ImportError):
         raise
@@ -48,15 +58,52 @@ def read(data: bytes, job: ReadRequest) -> tuple[dict[str, Any], Copies]:
         raise UnreadableFileError(RefusalCause.DAMAGED) from error
 
 
-def _read_document(document: Document, wanted: list[Copy]) -> tuple[dict[str, Any], Copies]:
+def _read_document(
+    document: Document, wanted: list[Copy], on_progress: Report
+) -> tuple[dict[str, Any], Copies]:
     facts: dict[str, Any] = {}
     copies: Copies = {}
+    figures = document.figures() if any(copy.form == Form.FIGURE for copy in wanted) else []
     for copy in wanted:
         if copy.form == Form.TEXT:
-            pages = document.pages()
+            pages = [*itertools.islice(_each_page(document, on_progress), copy.page or None)]
             copies[copy] = [page.text.encode(errors="replace") for page in pages]
-            facts["page_tokens"] = [tokens.estimate(page.text) for page in pages]
-            facts["scans"] = [number for number, page in enumerate(pages, 1) if page.scanned]
+            facts = _facts(document, pages)
         elif copy.form == Form.SCAN and document.draw:
             copies[copy] = [document.draw(copy.page, copy.measure)]
+        elif copy.form == Form.PLACES:
+            places = document.places(copy.page) if document.places else None
+            copies[copy] = [json.dumps(places).encode()]
+        elif copy.form == Form.FIGURE:
+            copies[copy] = []
+            # One damaged picture must not cost the others.
+            with contextlib.suppress(Exception):
+                copies[copy] = [figures[copy.page - 1].draw(copy.measure)]
     return facts, copies
+
+
+def _each_page(document: Document, on_progress: Report) -> Iterator[Page]:
+    if not document.each_page:
+        yield from document.pages()
+        return
+    first: list[Page] = []
+    told, handed_on = time.monotonic(), False
+    for done, page in enumerate(document.each_page(), 1):
+        first += [page] * (done <= FIRST_PAGES)
+        if FIRST_PAGES <= done < document.page_count and time.monotonic() - told > PROGRESS_SECONDS:
+            progress: dict[str, Any] = {"done": done, "count": document.page_count}
+            if not handed_on:
+                progress |= {"first": [p.text for p in first], "of": _facts(document, first)}
+            on_progress({"progress": progress})
+            told, handed_on = time.monotonic(), True
+        yield page
+
+
+def _facts(document: Document, pages: list[Page]) -> dict[str, Any]:
+    unread = max(0, document.page_count - len(pages))
+    return {
+        "page_tokens": [tokens.estimate(page.text) for page in pages],
+        "scans": [number for number, page in enumerate(pages, 1) if page.scanned],
+        "figures": [] if unread else [figure.page for figure in document.figures()],
+        "unread_pages": unread,
+    }

@@ -19,7 +19,7 @@ class DocumentChip(Button):
         self._show()
 
     def describe(self, document: Attachment, share: float | None = None) -> None:
-        count, chosen = len(document.page_tokens), document.chosen_pages
+        count, chosen = document.page_count, document.chosen_pages
         self._facts = [ngettext("{count} page", "{count} pages", count).format(count=count)]
         if len(chosen) < count:
             text = ngettext(
@@ -30,6 +30,10 @@ class DocumentChip(Button):
             self._facts.append(_("too long"))
         elif share is not None:
             self._facts.append(_("{share} of the chat").format(share=share_text(share)))
+        self._show()
+
+    def show_progress(self, done: int, count: int) -> None:
+        self._facts = [_("reading page {number} of {count}…").format(number=done, count=count)]
         self._show()
 
     def changeEvent(self, event: QEvent) -> None:

@@ -1,7 +1,7 @@
 """An attachment, opened: a picture at full size, or the text that the model gets of a document."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QSize, Qt
@@ -128,8 +128,11 @@ def show_document(
     context: Context,
     document: Attachment,
     keep: Callable[[Attachment], object] | None = None,
+    texts: Sequence[str] = (),
 ) -> None:
-    """With `keep`, the person can choose a range of pages."""
+    """With `keep`, the person can choose a range of pages. `texts` are those of a document's
+    first pages, while the rest is still being read.
+    """
     view, pages, count = DocumentView(document.name), list[str](), len(document.page_tokens)
     first, last = (
         _page_field(_("First page"), count, document.chosen_pages[0]),
@@ -147,13 +150,15 @@ def show_document(
             context.services.chats.budget,
             context.model(),
         )
-        view.show_pages(pages[numbers.start - 1 : numbers.stop - 1])
+        view.show_pages([pages[n - 1] for n in chosen().chosen_among(len(pages)) if pages])
         said = [_("This is the text that the model gets.")]
+        if texts:
+            said.insert(0, _("These first pages can be used at once. The rest is being read."))
         if scans := len(set(document.scans).intersection(numbers)):
             said.append(
                 ngettext(
-                    "{count} scanned page goes as a picture.",
-                    "{count} scanned pages go as pictures.",
+                    "{count} page is a scan, or its text is garbled. It goes as a picture.",
+                    "{count} pages are scans, or their text is garbled. They go as pictures.",
                     scans,
                 ).format(count=scans)
             )
@@ -182,7 +187,7 @@ def show_document(
             first,
             Label(_("to")),
             last,
-            Label(_("of {count}").format(count=count)),
+            Label(_("of {count}").format(count=document.page_count)),
             None,
         )
         buttons = row(
@@ -194,7 +199,7 @@ def show_document(
         return column(span, facts, view, buttons, spacing=12, margins=(16,) * 4)
 
     async def load() -> None:
-        pages.extend(await context.services.chats.attachments.pages(document))
+        pages.extend(texts or await context.services.chats.attachments.pages(document))
         if isValid(view):
             show()
 

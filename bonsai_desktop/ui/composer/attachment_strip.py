@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea, QWidget
 from bonsai_desktop.chat.drafts.content import DraftFile
 from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.documents.attachments import PIXELS
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.documents.attachments import PIXELS, ReadProgress
+from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.attachments.document_chip import DocumentChip
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
 from bonsai_desktop.ui.attachments.viewers import show_document, show_picture
@@ -31,6 +31,7 @@ class Chip(QFrame):
         super().__init__()
         # None while the file is being read.
         self.attachment: Attachment | None = None
+        self.progress: ReadProgress | None = None
         self.document = DocumentChip(name)
         self.document.clicked.connect(self.opened)
         self.remove = icon_button("x", _("Remove {name}").format(name=name), None)
@@ -74,7 +75,12 @@ class AttachmentStrip(QScrollArea):
         set_tip(self.small_print, _("Also sends enlarged parts, which takes longer."))
         self.small_print.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.small_print.clicked.connect(self._set_small_print)
+        self.figures = QCheckBox()
+        set_tip(self.figures, _("The model then sees them too, which takes longer."))
+        self.figures.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.figures.clicked.connect(self._set_figures)
         self._strip = frame("")
+        self.figures.setParent(self._strip)
         self.small_print.setParent(self._strip)
         self.setWidget(self._strip)
         self._strip.setAutoFillBackground(False)
@@ -89,6 +95,11 @@ class AttachmentStrip(QScrollArea):
 
     def draw(self, draft: ChatDraft) -> None:
         self.draft, files = draft, draft.content.files
+        for file, chip in self._chip_of.items():
+            if file.progress and file.progress is not chip.progress:
+                chip.progress = file.progress
+                chip.document.show_progress(file.progress.done, file.progress.count)
+                self._fit()
         shown = [(file, chip.attachment) for file, chip in self._chip_of.items()]
         if shown == [(file, file.attachment) for file in files]:
             return
@@ -104,6 +115,11 @@ class AttachmentStrip(QScrollArea):
         pictures = self._detailed()
         self.small_print.setVisible(bool(pictures))
         self.small_print.setChecked(all(picture.small_print for picture in pictures))
+        count = sum(len(a.chosen_figures) for a in self.attachments)
+        label = ngettext("Send the picture inside", "Send the {count} pictures inside", count)
+        self.figures.setText(label.format(count=count))
+        self.figures.setVisible(bool(count))
+        self.figures.setChecked(all(a.with_figures for a in self.attachments if a.chosen_figures))
         # Shown at the height of an empty strip, its viewport would stay that low.
         self._fit()
         self.setVisible(bool(files))
@@ -135,6 +151,15 @@ class AttachmentStrip(QScrollArea):
             show_document(self, self.context, attachment, change)
         elif attachment:
             show_picture(self, self.context, attachment)
+        elif progress := file.progress:
+            choose = functools.partial(self.draft.choose_early, file)
+            show_document(
+                self,
+                self.context,
+                progress.first,
+                lambda part: choose(part.chosen_pages),
+                progress.first_pages,
+            )
 
     def _detailed(self) -> list[Attachment]:
         return [a for a in self.attachments if a.width * a.height > PIXELS]
@@ -143,12 +168,16 @@ class AttachmentStrip(QScrollArea):
         for picture in self._detailed():
             self.draft.change(picture, replace(picture, small_print=on))
 
+    def _set_figures(self, on: bool) -> None:
+        for document in (a for a in self.attachments if a.figures):
+            self.draft.change(document, replace(document, with_figures=on))
+
     def _fit(self) -> None:
         """In lines, of which those beyond a quarter of the window scroll."""
         width = self.maximumViewportSize().width() - self.verticalScrollBar().sizeHint().width()
         parts: list[QWidget] = [
             *self.chips,
-            *([] if self.small_print.isHidden() else [self.small_print]),
+            *(box for box in (self.small_print, self.figures) if not box.isHidden()),
         ]
         lines: list[list[QWidget]] = []
         used = width
