@@ -111,6 +111,7 @@ async def test_a_bad_file_is_named_and_the_rest_of_the_message_stays(engine, ope
     driver = await open_window(files=[bad, solid(tmp_path / "red.png")], prompt="Look")
     await driver.sees(f"{bad.name} is damaged")
     await until(lambda: driver.editor.toPlainText() == "Look")
+    await driver.attached(1)
     assert [a.name for a in driver.composer.strip.attachments] == ["red.png"]
     assert not driver.transcript.messages
 
@@ -134,5 +135,5 @@ async def test_each_chat_keeps_its_draft_also_over_a_restart(engine, open_window
     driver = await open_window(before_services=lambda early: early.type("typed at once"))
     assert driver.transcript.messages[0].text == "First chat"
     assert driver.editor.toPlainText() == "unsent in first\ntyped at once"
-    assert len(driver.composer.strip.attachments) == 1
+    await driver.attached(1)
     assert driver.editor.hasFocus()
