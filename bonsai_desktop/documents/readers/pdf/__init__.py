@@ -5,6 +5,7 @@ import ctypes
 import math
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -13,11 +14,14 @@ import pypdfium2.raw as raw
 from bonsai_desktop.documents.readers.document import (
     Allowance,
     Document,
+    Figure,
     Page,
+    Place,
     headed,
     one_line,
     picture_label,
 )
+from bonsai_desktop.documents.readers.pdf.frame import around, box_of, shares
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
 # A scanner's stamp or a page number does not make a page text.
@@ -42,20 +46,43 @@ def opened(data: bytes) -> Document:
         raise UnreadableFileError(RefusalCause.FORM)
     if pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:
         pdf.init_forms()
-    return Document(lambda: _pages(pdf), lambda page, pixels: _drawn(pdf, page, pixels))
+    return Document(
+        pages=lambda: list(_pages(pdf)),
+        draw=partial(_drawn, pdf),
+        page_count=len(pdf),
+        each_page=partial(_pages, pdf),
+        places=partial(_places, pdf),
+        figures=lambda: [
+            Figure(number, partial(_drawn, pdf, number))
+            for number, page in enumerate(_pages(pdf), 1)
+            if picture_label() in page.text
+        ],
+    )
 
 
-def _pages(pdf: Any) -> list[Page]:
-    allowance, pages, blank = Allowance(), [], True
+def _pages(pdf: Any) -> Iterator[Page]:
+    allowance, blank = Allowance(), True
     for index in range(len(pdf)):
         with contextlib.closing(pdf[index]) as page:
             text, scanned = _read(page)
             text = "\n".join([text, *_remarks(pdf, page)])
         blank = blank and not scanned and not text.strip()
-        pages.append(Page(allowance.spend(headed(f"Page {index + 1}", text)), scanned))
+        yield Page(allowance.spend(headed(f"Page {index + 1}", text)), scanned)
     if blank:
         raise UnreadableFileError(RefusalCause.NO_TEXT)
-    return pages
+
+
+def _places(pdf: Any, number: int) -> list[Place]:
+    with contextlib.closing(pdf[number - 1]) as page:
+        text, layer = headed(f"Page {number}", _read(page).text), page.get_textpage()
+        places, end = [], text.index("\n")
+        for line in re.finditer(r"\S[^\r\n]*\S|\S", layer.get_text_range(errors="replace")):
+            count = layer.count_rects(line.start(), len(line[0]))
+            if count and (start := text.find(re.sub(r"[\x02\ufffe]", "-", line[0]), end)) >= 0:
+                end = start + len(line[0])
+                box = around([box_of(*layer.get_rect(index)) for index in range(count)])
+                places.append(Place(start, end, *shares(page, box)))
+    return places
 
 
 def _read(page: Any) -> Page:
