@@ -11,6 +11,9 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PIXELS = 250_000_000
 MAX_CHARACTERS = 20_000_000
 MAX_WORKER_BYTES = 4 * GIB
+# Over the whole of a zip or an e-mail, with all that lies within it.
+MAX_FILES = 10_000
+MAX_DEPTH = 10
 
 
 class RefusalCause(StrEnum):
@@ -19,6 +22,8 @@ class RefusalCause(StrEnum):
     ONLY_PICTURES = auto()
     DAMAGED = auto()
     LOCKED = auto()
+    COPY_PROTECTED = auto()
+    SEALED_MAIL = auto()
     OLD_WORD = auto()
     OLD_EXCEL = auto()
     OLD_POWERPOINT = auto()
@@ -26,6 +31,8 @@ class RefusalCause(StrEnum):
     OTHER_PICTURE = auto()
     FORM = auto()
     ARCHIVE = auto()
+    NO_READABLE_FILE = auto()
+    LINK = auto()
     RECORDING = auto()
     PROGRAM = auto()
     UNKNOWN = auto()
@@ -33,6 +40,8 @@ class RefusalCause(StrEnum):
     UNPACKED_SIZE = auto()
     PIXELS = auto()
     TEXT_SIZE = auto()
+    FILE_COUNT = auto()
+    DEPTH = auto()
     MEMORY = auto()
     TOO_SLOW = auto()
 
@@ -51,6 +60,8 @@ def refusal(cause: RefusalCause, name: str, details: str = "") -> BonsaiError:
         unpacked=size_text(MAX_UNPACKED_BYTES),
         megapixels=MAX_PIXELS // 1_000_000,
         millions=MAX_CHARACTERS // 1_000_000,
+        files=f"{MAX_FILES:,}",
+        depth=MAX_DEPTH,
     )
     return BonsaiError(what, advice, details=details)
 
@@ -71,8 +82,16 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("{name} is locked with a password."),
             _("Open it, save a copy without the password, and attach that."),
         ),
+        RefusalCause.COPY_PROTECTED: (
+            _("{name} is copy-protected (DRM), so only its seller's app can open it."),
+            _("Attach a copy that has no such protection."),
+        ),
+        RefusalCause.SEALED_MAIL: (
+            _("{name} is an encrypted or sealed e-mail."),
+            _("Open it in your mail program, print it to a PDF, and attach that."),
+        ),
         RefusalCause.OLD_WORD: (
-            _("{name} is in Word's old format."),
+            _("{name} is in one of Word's old formats, and Bonsai cannot read all of it."),
             _("Open it, save it as .docx or PDF, and attach that."),
         ),
         RefusalCause.OLD_EXCEL: (
@@ -96,8 +115,16 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("Open it there, print it to a new PDF, and attach that."),
         ),
         RefusalCause.ARCHIVE: (
-            _("{name} is an archive of other files."),
+            _("{name} is a kind of archive that Bonsai cannot open."),
             _("Unpack it and attach the files inside."),
+        ),
+        RefusalCause.NO_READABLE_FILE: (
+            _("{name} holds no file that Bonsai can read."),
+            _("Unpack it and attach a file by itself to see why."),
+        ),
+        RefusalCause.LINK: (
+            _("{name} is only a link to a file that is kept elsewhere."),
+            _("Attach the file itself."),
         ),
         RefusalCause.RECORDING: (
             _("{name} is sound or video, which Bonsai cannot play."),
@@ -109,7 +136,7 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
         ),
         RefusalCause.UNKNOWN: (
             _("{name} is not a picture or a document that Bonsai can open."),
-            _("Attach a picture, a PDF, text, or a Word, Excel or PowerPoint file."),
+            _("Attach a picture, a PDF, text, an office document, an e-mail or a zip of those."),
         ),
         RefusalCause.FILE_SIZE: (_("{name} is larger than {size}."), smaller),
         RefusalCause.UNPACKED_SIZE: (_("{name} is larger than {unpacked} when unpacked."), part),
@@ -118,6 +145,11 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("{name} has more than {millions} million characters of text."),
             part,
         ),
+        RefusalCause.FILE_COUNT: (
+            _("{name} holds more than {files} files or message parts."),
+            part,
+        ),
+        RefusalCause.DEPTH: (_("{name} has files within files more than {depth} deep."), part),
         RefusalCause.MEMORY: (_("{name} needs too much memory to read."), smaller),
         RefusalCause.TOO_SLOW: (_("{name} takes too long to read."), part),
     }

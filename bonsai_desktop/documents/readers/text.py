@@ -1,5 +1,6 @@
 """Turns the bytes of a text file into text, whatever its encoding."""
 
+import contextlib
 import re
 
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
@@ -10,6 +11,25 @@ _ENCODINGS = """
     cp1255 cp1256 cp1257 cp1258 cp874 gb18030 big5 cp932 euc_jp iso2022_jp cp949 koi8-r koi8-u
     cp850 cp852 cp866 iso8859-2 iso8859-5 iso8859-7 mac-roman mac-cyrillic
 """
+# Mail programs name a narrower encoding than they use, or one that Python knows by another name.
+_MEANT = {
+    "cp1252": "iso-8859-1 latin1",
+    "cp1254": "iso-8859-9",
+    "cp1255": "iso-8859-8-i",
+    "cp874": "windows-874 tis-620",
+    "cp932": "shift_jis shift-jis x-sjis windows-31j",
+    "cp949": "euc-kr ks_c_5601-1987",
+    "gb18030": "gb2312 gbk",
+    "iso2022_jp_ext": "iso-2022-jp",
+}
+_LABELS = {label: encoding for encoding, labels in _MEANT.items() for label in labels.split()}
+# Windows' numbers for the encodings that Python does not call "cp" and that number.
+_CODE_PAGES = {
+    **{10000: "mac-roman", 10006: "mac-greek", 10007: "mac-cyrillic", 10029: "mac-latin2"},
+    **{20866: "koi8-r", 21866: "koi8-u", 51932: "euc-jp", 51949: "cp949", 54936: "gb18030"},
+    **{28590 + part: f"iso-8859-{part}" for part in range(1, 16)},
+    **dict.fromkeys((50220, 50221, 50222), "iso-2022-jp"),
+}
 _SAMPLE = 65_536
 # Bell, backspace, escape and the end-of-file mark are at home in logs and old files.
 _CONTROLS = re.compile(r"[\0-\x06\x0e-\x19]")
@@ -25,10 +45,25 @@ def decoded(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 
-def detected_encoding(data: bytes) -> str | None:
+def as_labelled(data: bytes, label: str | None) -> str:
+    """In the encoding that a message names, unless the bytes show that it is another."""
+    label = (label or "ascii").lower()
+    if not data.isascii():
+        with contextlib.suppress(UnicodeError):
+            return data.decode("utf-8-sig")
+    with contextlib.suppress(LookupError, ValueError):
+        return data.decode(_LABELS.get(label, label))
+    return data.decode("utf-8" if _is_utf8(data) else detected_encoding(data) or "utf-8", "replace")
+
+
+def code_page(number: int) -> str:
+    return _CODE_PAGES.get(number, f"cp{number}")
+
+
+def detected_encoding(data: bytes, among: str = _ENCODINGS) -> str | None:
     import chardet
 
-    allowed = _ENCODINGS.split()
+    allowed = among.split()
     return chardet.detect(data, max_bytes=len(data), include_encodings=allowed)["encoding"]
 
 
