@@ -1,0 +1,93 @@
+"""OpenDocument text and slides, packed in a zip or as one XML file."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from bonsai_desktop.documents.readers.archive import Zip, parsed_xml
+from bonsai_desktop.documents.readers.document import Document, headed, one_line
+from bonsai_desktop.documents.readers.layout import paged
+from bonsai_desktop.documents.readers.office import Element, attribute, find, find_all, name
+from bonsai_desktop.documents.readers.open_styles import Styles
+from bonsai_desktop.documents.readers.open_text import Reader
+from bonsai_desktop.documents.readers.prose import Extras, stacked
+from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
+
+_MARGIN = re.compile(r"(header|footer)(?:-left|-first)?")
+_MILLIMETRES = {"cm": 10, "mm": 1, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
+_MANIFEST = "META-INF/manifest.xml"
+
+
+def opened(archive: Zip) -> Document:
+    if "encrypted-package" in archive or (
+        _MANIFEST in archive and b"encryption-data" in archive.data(_MANIFEST)
+    ):
+        raise UnreadableFileError(RefusalCause.LOCKED)
+    content = archive.xml("content.xml")
+    return _read(
+        content, archive.xml("styles.xml") if "styles.xml" in archive else content, archive
+    )
+
+
+def opened_flat(data: bytes) -> Document:
+    root = parsed_xml(data)
+    return _read(root, root, None)
+
+
+def _read(content: Element, common: Element, archive: Zip | None) -> Document:
+    def part(path: str) -> bytes:
+        return archive.data(posixpath.normpath(path)) if archive else b""
+
+    def embedded(folder: str) -> Element | None:
+        path = posixpath.normpath(f"{folder}/content.xml")
+        return archive.xml(path) if archive and path in archive and "/" in path else None
+
+    body, extras, styles = find_all(content, "body/*")[0], Extras(), Styles(common, content)
+    reader = partial(Reader, body, extras=extras, part=part, embedded=embedded)
+    if name(body) != "text":
+        return paged(_slides(body, styles, reader(styles)), extras.pictures)
+    text = reader(styles).text(body)
+    # A template brings many page styles that the document does not use.
+    used = {attribute(style, "master-page-name") for style in content.iter("{*}style")}
+    names = {attribute(each, "style-name") for each in body.iter("{*}p", "{*}h")}
+    used |= {styles.setting("paragraph", each, "master-page-name") for each in names}
+    pages = list(common.iter("{*}master-page"))
+    used |= {"Standard", *(attribute(page, "name") for page in pages[:1])}
+    used |= {
+        attribute(page, "next-style-name") for page in pages if attribute(page, "name") in used
+    }
+    margins = reader(Styles(common))
+    for child in (child for page in pages if attribute(page, "name") in used for child in page):
+        if (margin := _MARGIN.fullmatch(name(child))) and attribute(child, "display") != "false":
+            extras.margins[margin[1].title()].append(margins.text(child))
+    return extras.document(text)
+
+
+def _slides(body: Element, styles: Styles, reader: Reader) -> Iterator[str]:
+    for number, page in enumerate(find_all(body, "page"), 1):
+        shown = styles.setting("drawing-page", attribute(page, "style-name"), "visibility")
+        blocks = list(_shapes(page, reader))
+        if notes := stacked(_shapes(find(page, "notes"), reader)):
+            blocks.append(f"[Notes]\n{notes}")
+        blocks += (f"[Comment: {one_line(reader.text(c))}]" for c in find_all(page, "annotation"))
+        yield headed(f"Slide {number}" + ", hidden" * (shown == "hidden"), stacked(blocks))
+
+
+def _shapes(group: Element | None, reader: Reader) -> Iterator[str]:
+    for shape in sorted(find_all(group, "*"), key=_place):
+        role = attribute(shape, "class")
+        if name(shape) == "g":
+            yield from _shapes(shape, reader)
+        elif name(shape) in ("notes", "annotation") or role == "page-number":
+            continue
+        elif attribute(shape, "placeholder") != "true" and (text := stacked(reader.blocks(shape))):
+            yield f"# {one_line(text)}" if role == "title" else text
+
+
+def _place(shape: Element) -> tuple[bool, float, float]:
+    """The title first, then from the top down. A group is where its first shape is."""
+    placed = next((each for each in shape.iter() if attribute(each, "y")), None)
+    lengths = (re.fullmatch(r"(-?[\d.]+)(\w\w)", attribute(placed, axis)) for axis in "yx")
+    top, left = (float(n[1]) * _MILLIMETRES.get(n[2], 1) if n else 0 for n in lengths)
+    return attribute(shape, "class") != "title", top, left
