@@ -1,8 +1,11 @@
 """Documents made on the spot."""
 
 import io
-import struct
 import zipfile
+from pathlib import PurePosixPath
+from types import SimpleNamespace
+
+from doc2docx.cfb.writer import ObjectType, write_compound_storage
 
 from bonsai_desktop.documents.readers.jobs import Copy, Form, ReadRequest, markup_of
 from bonsai_desktop.documents.readers.worker import read
@@ -85,8 +88,15 @@ def locked_pdf():
     return pdf("Secret", trailer=f"/Encrypt<<{lock}>>/ID[<00><00>]")
 
 
-def compound_file(*streams):
-    """The signature and the directory of Office's old container, with no content."""
-    names = (f"{name}\0".encode("utf-16-le") for name in ("Root Entry", *streams))
-    entries = b"".join(struct.pack("<64sH62x", name, len(name)) for name in names)
-    return bytes.fromhex("d0cf11e0a1b11ae1").ljust(512, b"\0") + entries
+def compound_file(*empty_streams, streams=None):
+    """Office's old container. `streams` has bytes by path, with / after each storage."""
+    streams = dict.fromkeys(empty_streams, b"") | (streams or {})
+    storages = {str(parent) for path in streams for parent in PurePosixPath(path).parents} - {"."}
+
+    def entry(kind):
+        times = {"creation_time": 0, "modified_time": 0}
+        return SimpleNamespace(object_type=kind, clsid=bytes(16), state_bits=0, **times)
+
+    entries = [(path, entry(ObjectType.STORAGE), None) for path in storages]
+    entries += [(path, entry(ObjectType.STREAM), data) for path, data in streams.items()]
+    return write_compound_storage(entry(ObjectType.ROOT_STORAGE), tuple(entries))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from bonsai_desktop.documents.readers.document import Document, flowing, picture_label
 from bonsai_desktop.documents.readers.jobs import VERBATIM, Markup
+from bonsai_desktop.documents.readers.nesting import Container
 from bonsai_desktop.documents.readers.refusals import (
     MAX_CHARACTERS,
     MAX_FILE_BYTES,
@@ -23,11 +24,16 @@ _PICTURE = re.compile(
 )
 _PDF = re.compile(rb"%PDF-\d\.\d")
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_STREAMS = {
+_RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf\d?[\\{\s]")
+_FLAT_OPEN_DOCUMENT = re.compile(
+    rb"(?:\xef\xbb\xbf)?<\?xml[^>]*>\s*<office:document\s[^>]*opendocument\.(?:text|presentation)"
+)
+_OPEN_DOCUMENT = re.compile(rb"application/vnd\.oasis\.opendocument\.(text|presentation|graphics)")
+# Parts of iWork files.
+_OTHER_DOCUMENTS = ("Index/Document.iwa", "Metadata/Properties.plist", "buildVersionHistory.plist")
+_REFUSED_STREAMS = {
     "EncryptedPackage": RefusalCause.LOCKED,
-    "__properties_version1.0": RefusalCause.OTHER_DOCUMENT,
     "PowerPoint Document": RefusalCause.OLD_POWERPOINT,
-    "WordDocument": RefusalCause.OLD_WORD,
     "Workbook": RefusalCause.OLD_EXCEL,
     "Book": RefusalCause.OLD_EXCEL,
 }
@@ -42,7 +48,7 @@ _UNREADABLE = {
         RefusalCause.RECORDING
     ),
     rb"MZ.{0,60}\0\0|\x7fELF|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe": RefusalCause.PROGRAM,
-    rb"\{\\rtf1|AT&TFORM|.{60}BOOKMOBI": RefusalCause.OTHER_DOCUMENT,
+    rb"AT&TFORM|.{60}BOOKMOBI|!BDN.{4}S[MO]": RefusalCause.OTHER_DOCUMENT,
 }
 _PROLOGUE = r"(?>\s+|<\?xml.*?\?>|<!--.*?-->)*+"
 _SVG = re.compile(_PROLOGUE + r"(?:<!DOCTYPE\s+svg|<(?:\w+:)?svg[\s>])", re.DOTALL | re.IGNORECASE)
@@ -54,6 +60,10 @@ _HTML = re.compile(
 
 
 def opened(data: bytes, markup: Markup) -> "Document | Picture":
+    return _opened(data, markup, Container(_opened))
+
+
+def _opened(data: bytes, markup: Markup, container: Container) -> "Document | Picture":
     if data.startswith(VERBATIM):
         return flowing(data.decode(errors="replace").lstrip("\ufeff"))
     if _PICTURE.match(data):
@@ -61,11 +71,23 @@ def opened(data: bytes, markup: Markup) -> "Document | Picture":
 
         return picture.opened(data)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _office(data)
+        return _zipped(data, container)
     if data.startswith(_COMPOUND):
-        raise UnreadableFileError(_compound_cause(data))
+        return _compound(data, container)
     if data.startswith(b"\x1f\x8b"):
-        return _packed_drawing(data)
+        return _packed_drawing(data, container)
+    if _RTF.match(data):
+        from bonsai_desktop.documents.readers import rtf
+
+        return rtf.opened(data)
+    if _FLAT_OPEN_DOCUMENT.match(data):
+        from bonsai_desktop.documents.readers import open_document
+
+        return open_document.opened_flat(data)
+    from bonsai_desktop.documents.readers import mail
+
+    if message := mail.found_in(data):
+        return mail.opened(message, container)
     # Some servers put a few lines before a PDF.
     if _PDF.match(data) or (_PDF.search(data, 0, 1024) and b"startxref" in data[-1024:]):
         from bonsai_desktop.documents.readers import pdf
@@ -106,6 +128,27 @@ def _written(data: bytes, markup: Markup) -> "Document | Picture":
     return delimited.opened(text)
 
 
+def _zipped(data: bytes, container: Container) -> Document:
+    from bonsai_desktop.documents.readers import archive
+
+    parts = archive.Zip(data)
+    container.budget.spend(size=parts.size)
+    if "_rels/.rels" in parts:
+        return _office(data)
+    kind = parts.data("mimetype").strip() if "mimetype" in parts else b""
+    if _OPEN_DOCUMENT.match(kind):
+        from bonsai_desktop.documents.readers import open_document
+
+        return open_document.opened(parts)
+    if kind == b"application/epub+zip":
+        from bonsai_desktop.documents.readers import epub
+
+        return epub.opened(parts)
+    if kind.startswith(b"application/") or any(part in parts for part in _OTHER_DOCUMENTS):
+        raise UnreadableFileError(RefusalCause.OTHER_DOCUMENT)
+    return archive.opened(parts, container)
+
+
 def _office(data: bytes) -> Document:
     from bonsai_desktop.documents.readers.office import Package
 
@@ -125,7 +168,7 @@ def _office(data: bytes) -> Document:
     raise UnreadableFileError(RefusalCause.OTHER_DOCUMENT)
 
 
-def _packed_drawing(data: bytes) -> "Picture":
+def _packed_drawing(data: bytes, container: Container) -> "Picture":
     import gzip
     import io
 
@@ -139,27 +182,31 @@ def _packed_drawing(data: bytes) -> "Picture":
         whole = start + file.read(MAX_FILE_BYTES)
     if len(whole) > MAX_FILE_BYTES:
         raise UnreadableFileError(RefusalCause.FILE_SIZE)
+    container.budget.spend(size=len(whole))
     return svg.opened(decoded(whole))
 
 
-def _compound_cause(data: bytes) -> RefusalCause:
-    """Office's old container also wraps a new file that has a password."""
-    for stream, cause in _STREAMS.items():
-        # An entry of its directory: the name in 64 bytes, then the name's length.
-        name = f"{stream}\0".encode("utf-16-le")
-        if name.ljust(64, b"\0") + bytes([len(name), 0]) in data:
-            return cause
-    return RefusalCause.UNKNOWN
+def _compound(data: bytes, container: Container) -> Document:
+    """Office's old container. Only its top level tells, since a file may hold one of any kind."""
+    import io
+
+    import olefile
+
+    file = olefile.OleFileIO(io.BytesIO(data))
+    if file.exists("__properties_version1.0"):
+        from bonsai_desktop.documents.readers import outlook
+
+        return outlook.opened(file, container)
+    if file.exists("WordDocument"):
+        from bonsai_desktop.documents.readers import old_word
+
+        return _zipped(old_word.as_docx(data), container)
+    causes = (cause for stream, cause in _REFUSED_STREAMS.items() if file.exists(stream))
+    raise UnreadableFileError(next(causes, RefusalCause.UNKNOWN))
 
 
 def enclosed_text(data: bytes) -> str:
     """The text of a file that lies within a document."""
-    if re.match(rb"MIME-Version:", data, re.IGNORECASE):
-        import email
-        import email.policy
-
-        body = email.message_from_bytes(data, policy=email.policy.default).get_body()
-        data = body.get_content().encode() if body else b""
     content = opened(data, Markup.PAGE)
     if not isinstance(content, Document):
         return picture_label()
