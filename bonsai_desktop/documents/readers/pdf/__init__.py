@@ -1,11 +1,9 @@
-"""A PDF's text, page by page, and pictures of the pages that have none."""
+"""A PDF's text, page by page and by its position there, and pictures of the pages."""
 
 import contextlib
-import ctypes
 import math
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -18,20 +16,14 @@ from bonsai_desktop.documents.readers.document import (
     Page,
     Place,
     headed,
-    one_line,
-    picture_label,
 )
-from bonsai_desktop.documents.readers.pdf.frame import around, box_of, shares
+from bonsai_desktop.documents.readers.pdf.frame import around, shares
+from bonsai_desktop.documents.readers.pdf.layout import FEW_CHARACTERS, Layout, Line
+from bonsai_desktop.documents.readers.pdf.tables import Headings
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
-# A scanner's stamp or a page number does not make a page text.
-FEW_CHARACTERS = 120
-# Shares of a page that pictures cover: on a scan, and where they are worth a mention.
-_SCANNED, _ILLUSTRATED = 0.4, 0.05
-# So many shapes on a page with hardly any text are outlined letters or a drawing.
-_MANY_SHAPES = 200
-# What a font without a table of its letters gives.
-_UNREADABLE = re.compile(r"[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+__all__ = ["FEW_CHARACTERS", "opened"]
+
 _LOCKS = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 
 
@@ -46,104 +38,86 @@ def opened(data: bytes) -> Document:
         raise UnreadableFileError(RefusalCause.FORM)
     if pdf.get_formtype() == raw.FORMTYPE_ACRO_FORM:
         pdf.init_forms()
+    reader = _Reader(pdf)
     return Document(
-        pages=lambda: list(_pages(pdf)),
-        draw=partial(_drawn, pdf),
+        pages=lambda: list(reader.each_page()),
+        draw=reader.draw,
         page_count=len(pdf),
-        each_page=partial(_pages, pdf),
-        places=partial(_places, pdf),
-        figures=lambda: [
-            Figure(number, partial(_drawn, pdf, number))
-            for number, page in enumerate(_pages(pdf), 1)
-            if picture_label() in page.text
-        ],
+        each_page=reader.each_page,
+        places=reader.places,
+        figures=reader.figures,
     )
 
 
-def _pages(pdf: Any) -> Iterator[Page]:
-    allowance, blank = Allowance(), True
-    for index in range(len(pdf)):
-        with contextlib.closing(pdf[index]) as page:
-            text, scanned = _read(page)
-            text = "\n".join([text, *_remarks(pdf, page)])
-        blank = blank and not scanned and not text.strip()
-        yield Page(allowance.spend(headed(f"Page {index + 1}", text)), scanned)
-    if blank:
-        raise UnreadableFileError(RefusalCause.NO_TEXT)
+class _Reader:
+    def __init__(self, pdf: Any) -> None:
+        self._pdf = pdf
+        # What is kept of each page that has been read.
+        self._illustrated: dict[int, bool] = {}
+        self._headings: dict[int, Headings | None] = {0: None}
 
+    def each_page(self) -> Iterator[Page]:
+        allowance, blank = Allowance(), True
+        for number in range(1, len(self._pdf) + 1):
+            layout = self._layout(number)
+            text = "\n".join([line.text for line in self._lines(number, layout)])
+            blank = blank and not layout.scanned and not text.strip()
+            yield Page(allowance.spend(headed(f"Page {number}", text)), layout.scanned)
+        if blank:
+            raise UnreadableFileError(RefusalCause.NO_TEXT)
 
-def _places(pdf: Any, number: int) -> list[Place]:
-    with contextlib.closing(pdf[number - 1]) as page:
-        text, layer = headed(f"Page {number}", _read(page).text), page.get_textpage()
-        places, end = [], text.index("\n")
-        for line in re.finditer(r"\S[^\r\n]*\S|\S", layer.get_text_range(errors="replace")):
-            count = layer.count_rects(line.start(), len(line[0]))
-            if count and (start := text.find(re.sub(r"[\x02\ufffe]", "-", line[0]), end)) >= 0:
-                end = start + len(line[0])
-                box = around([box_of(*layer.get_rect(index)) for index in range(count)])
-                places.append(Place(start, end, *shares(page, box)))
-    return places
+    def places(self, number: int) -> list[Place]:
+        places, offset = [], len(f"[Page {number}]\n")
+        lines = self._lines(number, self._layout(number))
+        with self._page(number) as page:
+            for line in lines:
+                texts = line.text[2:-2].split(" | ") if line.in_table else [line.text]
+                start = offset + 2 * line.in_table
+                for text, cell in zip(texts, line.cells, strict=False):
+                    spans = [span for row in cell for phrase in row for span in phrase.spans]
+                    if spans:
+                        box = around([span.box.turned(-span.turn) for span in spans])
+                        places.append(Place(start, start + len(text), *shares(page, box)))
+                    start += len(text) + len(" | ")
+                offset += len(line.text) + 1
+        return places
 
+    def figures(self) -> list[Figure]:
+        numbers = range(1, len(self._pdf) + 1)
+        for number in set(numbers) - self._illustrated.keys():
+            self._layout(number)
+        return [
+            Figure(each, partial(self.draw, each)) for each in numbers if self._illustrated[each]
+        ]
 
-def _read(page: Any) -> Page:
-    text = page.get_textpage().get_text_range(errors="replace")
-    # PDFium marks a hyphen at a line's end, and cannot tell whether it belongs to the word.
-    text = re.sub(r"[\x02\ufffe]", "-", text.replace("\r\n", "\n")).strip()
-    letters = len("".join(text.split()))
-    if len(_UNREADABLE.findall(text)) > letters / 4:
-        return Page("", scanned=True)
-    text = text.replace("\0", "\ufffd")
-    objects = list(page.get_objects())
-    covered = sum(_area(each) for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE)
-    covered /= math.prod(page.get_size())
-    shapes = sum(each.type == raw.FPDF_PAGEOBJ_PATH for each in objects)
-    if not letters:
-        return Page("", scanned=bool(covered or shapes))
-    if letters < FEW_CHARACTERS and (covered > _SCANNED or shapes > _MANY_SHAPES):
-        return Page(text, scanned=True)
-    # A picture that fills the page is a background, or the scan that this text was read from.
-    return Page(f"{text}\n{picture_label()}" if _ILLUSTRATED < covered < 0.9 else text)
+    def draw(self, number: int, pixels: int) -> bytes:
+        from bonsai_desktop.documents.readers.picture import encoded, within_area
 
+        with self._page(number) as page:
+            # Drawn larger and then reduced, thin strokes of a fine scan survive.
+            scale = 1.5 * math.sqrt(pixels / math.prod(page.get_size()))
+            picture = page.render(scale=scale).to_pil().convert("RGB")
+        return encoded(picture.resize(within_area(picture.size, pixels)), photograph=True)
 
-def _area(picture: Any) -> float:
-    area = 1.0
-    while picture is not None:
-        matrix = picture.get_matrix()
-        area *= abs(matrix.a * matrix.d - matrix.b * matrix.c)
-        picture = picture.container
-    return area
+    def _page(self, number: int) -> contextlib.closing[Any]:
+        return contextlib.closing(self._pdf[number - 1])
 
+    def _layout(self, number: int) -> Layout:
+        with self._page(number) as page:
+            layout = Layout(self._pdf, page)
+        self._illustrated[number] = layout.illustrated
+        if (own := layout.headings()) or not layout.has_rows_without_headings():
+            self._headings[number] = own
+        elif number - 1 in self._headings:
+            self._headings[number] = self._headings[number - 1]
+        return layout
 
-def _remarks(pdf: Any, page: Any) -> Iterator[str]:
-    """What was typed into a form or added as a comment lies outside the page's text."""
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        note = raw.FPDFPage_GetAnnot(page, index)
-        kind = raw.FPDFAnnot_GetSubtype(note)
-        if kind == raw.FPDF_ANNOT_WIDGET and pdf.formenv:
-            value = _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, note)
-            label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, pdf.formenv, note)
-            label = label or _string(raw.FPDFAnnot_GetFormFieldName, pdf.formenv, note)
-            if value and _string(raw.FPDFAnnot_GetStringValue, note, b"AS") != "Off":
-                yield f"[Field {label}: {value}]"
-        elif kind not in (raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_LINK) and (
-            comment := _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
-        ):
-            yield f"[Comment: {comment}]"
-        raw.FPDFPage_CloseAnnot(note)
+    def _lines(self, number: int, layout: Layout) -> list[Line]:
+        return list(layout.lines(cache(partial(self._headings_after, number - 1))))
 
-
-def _string(downloader: Callable[..., int], *arguments: object) -> str:
-    size = downloader(*arguments, None, 0)
-    buffer = ctypes.create_string_buffer(size)
-    downloader(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    return one_line(buffer.raw[:-2].decode("utf-16-le", errors="replace"))
-
-
-def _drawn(pdf: Any, number: int, pixels: int) -> bytes:
-    from bonsai_desktop.documents.readers.picture import encoded, within_area
-
-    with contextlib.closing(pdf[number - 1]) as page:
-        # Drawn larger and then reduced, thin strokes of a fine scan survive.
-        scale = 1.5 * math.sqrt(pixels / math.prod(page.get_size()))
-        picture = page.render(scale=scale).to_pil().convert("RGB")
-    return encoded(picture.resize(within_area(picture.size, pixels)), photograph=True)
+    def _headings_after(self, number: int) -> Headings | None:
+        """Reads back only as far as the table goes."""
+        while number not in self._headings:
+            self._layout(number)
+            number -= number not in self._headings
+        return self._headings[number]

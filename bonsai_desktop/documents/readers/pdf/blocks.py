@@ -1,0 +1,129 @@
+"""Finds the stretches of rows that may be tables."""
+
+import re
+from collections.abc import Iterator
+
+from bonsai_desktop.documents.readers.pdf.rows import Phrase, Phrases, Row
+from bonsai_desktop.documents.readers.pdf.rules import Rules
+
+_FIGURE = re.compile(r"\W*(?:[A-Z]{1,3}\W*)?\d[\d\W]*(?:[A-Za-z]{1,3}\W*)?")
+# In ems, from one baseline to the next: lines of one cell, rows, and rows with empty ones between.
+TIGHT, _LOOSE, _FAR = 1.5, 3.6, 8
+# So many lines in a row under the first heading alone are a paragraph.
+_MOST_LONE_LINES = 4
+
+
+def is_figure(text: str) -> bool:
+    """A number or an amount, with its sign, currency or unit."""
+    return bool(_FIGURE.fullmatch(text))
+
+
+def is_heading(row: Row) -> bool:
+    return len(row.phrases) > 2 and not any(is_figure(phrase.text) for phrase in row.phrases)
+
+
+def in_line(one: Phrase, other: Phrase) -> bool:
+    left, right = one.left - other.left, one.right - other.right
+    return abs(left) < 1.5 or abs(right) < 1.5 or abs(left + right) < 3
+
+
+def blocks(rows: list[Row], rules: Rules, phrases: Phrases) -> Iterator[list[Row]]:
+    """Every row is in one block. A line of prose is a block by itself."""
+    start = 0
+    while start < len(rows):
+        first = start + _heads_a_cell(rows, start)
+        block = rows[start:first] + _block(rows, first, rules, phrases)
+        yield block
+        start += len(block)
+
+
+def _heads_a_cell(rows: list[Row], index: int) -> bool:
+    """Whether it is the first line of a heading that is taller than its neighbours."""
+    if len(rows[index].phrases) > 1 or index + 1 == len(rows) or len(rows[index + 1].phrases) < 3:
+        return False
+    (phrase,), below = rows[index].phrases, rows[index + 1]
+    return (
+        below.base - rows[index].base < TIGHT * below.size
+        and phrase.left > below.phrases[0].right
+        and _most_covered([phrase], below.phrases) == 1
+    )
+
+
+def _block(rows: list[Row], start: int, rules: Rules, phrases: Phrases) -> list[Row]:
+    block = [rows[start]]
+    if len(block[0].phrases) < 2:
+        return block
+    fullest = latest = block[0].phrases
+    kept, lone = 1, 0
+    for index in range(start + 1, len(rows)):
+        row, above = rows[index], block[-1]
+        pitch = (row.base - above.base) / min(row.size, above.size)
+        ruled = rules.vertical.cross(
+            fullest[0].right, fullest[-1].left, above.base - above.size / 2, row.base - row.size / 2
+        )
+        if len(row.phrases) > 1 or ruled or len(fullest) > 2:
+            parts = [part for each in row.phrases for part in phrases.split(each, fullest)]
+            row = Row(row.base, row.size, parts)
+        if not ruled and not _goes_on(block, row, pitch, fullest, latest):
+            break
+        block.append(row)
+        if len(row.phrases) > 1:
+            latest, fullest = row.phrases, max(fullest, row.phrases, key=len)
+            kept, lone = len(block), 0
+        elif ruled or row.phrases[0].left > fullest[0].right:
+            if ruled or (kept == len(block) - 1 and (pitch < TIGHT or _ends_table(row, latest))):
+                kept = len(block)
+        elif (lone := lone + 1) >= _MOST_LONE_LINES:
+            break
+    return block[:kept]
+
+
+def _ends_table(row: Row, latest: list[Phrase]) -> bool:
+    """A total may stand alone under its column."""
+    (phrase,) = row.phrases
+    return is_figure(phrase.text) and any(in_line(phrase, each) for each in latest)
+
+
+def _goes_on(
+    block: list[Row], row: Row, pitch: float, fullest: list[Phrase], latest: list[Phrase]
+) -> bool:
+    if pitch > _FAR:
+        return False
+    if pitch > 1.7 and is_heading(row):
+        usual = (block[-1].base - block[-2].base) / row.size if len(block) > 1 else pitch
+        after_figures = any(is_figure(phrase.text) for phrase in latest)
+        if len(row.phrases) > len(fullest) or (after_figures and pitch > 1.3 * usual):
+            return False
+    if len(block) == 1 and pitch > 2.2 and len(fullest) == 2:
+        # It may be the page's own head.
+        numbered = is_figure(fullest[1].text) and not is_figure(row.phrases[-1].text)
+        return (
+            len(row.phrases) > 1
+            and not numbered
+            and _most_covered(fullest, row.phrases) < 2
+            and (
+                len(row.phrases) == 2
+                or all(any(in_line(a, b) for b in row.phrases) for a in fullest)
+            )
+        )
+    bridges = _most_covered(row.phrases, fullest) > 1
+    if pitch <= _LOOSE and not bridges and _most_covered(fullest, row.phrases) < 2:
+        return True
+    aligned = [any(in_line(each, other) for other in fullest + latest) for each in row.phrases]
+    if pitch > _LOOSE:
+        return len(aligned) > 1 and all(aligned)
+    # A total's label may span columns, and so may a heading over other headings.
+    return any(aligned[1:]) or (not bridges and len(block) < 3 and pitch < 2.2)
+
+
+def _most_covered(phrases: list[Phrase], others: list[Phrase]) -> int:
+    """The most of the others that one phrase lies over. Both lists run from the left."""
+    most = first = 0
+    for phrase in phrases:
+        while first < len(others) and others[first].right <= phrase.left:
+            first += 1
+        last = first
+        while last < len(others) and others[last].left < phrase.right:
+            last += 1
+        most = max(most, last - first)
+    return most

@@ -1,0 +1,245 @@
+"""Pages that are drawn here, piece by piece."""
+
+import io
+import random
+import textwrap
+from collections import Counter
+
+import pytest
+from PIL import Image, ImageOps
+
+from bonsai_desktop.documents.readers import pdf
+from bonsai_desktop.documents.readers.document import table
+from bonsai_desktop.documents.readers.pdf.layout import GARBLED
+from tests.support.pdf_pages import PROSE, STATEMENT, drawn, flush_right, picture, rule, text
+
+EDGES = [40, 100, 330, 410, 490, 570]
+
+
+def read(*pages, **options):
+    """The lines of the last page."""
+    return pdf.opened(drawn(*pages, **options)).pages()[-1].text.strip().splitlines()[1:]
+
+
+def grid(rows, top=100, pitch=16, headed=True, shift=0):
+    """Amounts are set flush right, and their headings on the left."""
+    return [
+        flush_right(EDGES[at + 1] - 4 + shift, top + pitch * index, cell)
+        if at > 1 and (index or not headed)
+        else text(EDGES[at] + 4 + shift, top + pitch * index, cell)
+        for index, row in enumerate(rows)
+        for at, cell in enumerate(row)
+        if cell
+    ]
+
+
+def paragraph(left, top, words, width):
+    lines = textwrap.wrap(words, width)
+    return [text(left, top + 12 * index, line) for index, line in enumerate(lines)]
+
+
+def bars(rows):
+    return table(rows).splitlines()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_statement_in_any_drawing_order(seed):
+    dice = random.Random(seed)
+    rows = [STATEMENT[0]]
+    for day in range(1, dice.randint(2, 12)):
+        amounts = [f"{dice.uniform(0, 10 ** dice.randint(1, 4)):,.2f}" for _column in range(3)]
+        amounts[dice.randrange(2)] = ""
+        amounts[2] *= dice.random() < 0.5
+        rows.append([f"{day} Mar", dice.choice(STATEMENT[1:])[1], *amounts])
+    page = [text(44, 40, "Account 12345678"), text(400, 40, "Sheet 1"), *grid(rows)]
+    if seed % 2:
+        page += [rule(40, 88 + 16 * row, 570, 88 + 16 * row) for row in range(len(rows) + 1)]
+    if seed % 4 > 1:
+        page += [rule(x, 88, x, 88 + 16 * len(rows)) for x in EDGES]
+    dice.shuffle(page)
+    assert read(page) == ["Account 12345678 Sheet 1", *bars(rows)]
+
+
+def test_a_table_goes_on_over_pages_without_its_headings():
+    pages = grid(STATEMENT), grid(STATEMENT[1:], headed=False), grid(STATEMENT[3:4], headed=False)
+    assert read(*pages) == bars([STATEMENT[0], STATEMENT[3]])
+    document = pdf.opened(drawn(*pages))
+    places = document.places(3)
+    page = document.pages()[2].text
+    assert [page[each.start : each.end] for each in places] == list(filter(None, STATEMENT[3]))
+
+
+def test_headings_are_not_put_over_columns_that_have_moved():
+    assert "Paid" not in "".join(
+        read(grid(STATEMENT), grid(STATEMENT[1:], headed=False, shift=-35))
+    )
+
+
+def test_an_entry_whose_amount_is_on_its_last_line_takes_no_line_of_the_next():
+    rows = [
+        STATEMENT[0],
+        ["3 Mar", "Direct debit", "", "", ""],
+        ["", "Water", "8.50", "", ""],
+        ["", "Card", "", "", ""],
+        ["", "Bakery", "3.00", "", "600.00"],
+    ]
+    assert read(grid(rows, pitch=12)) == bars(rows)
+
+
+def test_sections_and_totals_stay_in_their_table():
+    rows = [*STATEMENT[:3], ["April", "", "", "", ""], *STATEMENT[3:]]
+    rows.append(["Total of the two months", "", "261.50", "", ""])
+    assert read(grid(rows)) == bars(rows)
+
+
+def test_a_heading_over_headings_belongs_to_each():
+    page = [text(235, 88, "First half"), text(375, 88, "Second half")]
+    for y, row in [
+        (100, "Shop Sold Lost Sold Lost"),
+        (116, "North 1 2 3 4"),
+        (132, "East 5 6 7 8"),
+    ]:
+        page += [
+            text(x, y, cell) for x, cell in zip((50, 220, 270, 360, 420), row.split(), strict=True)
+        ]
+    assert read(page)[0] == (
+        "| Shop | First half<br>Sold | First half<br>Lost | Second half<br>Sold "
+        "| Second half<br>Lost |"
+    )
+
+
+def test_a_table_that_is_typed_with_spaces():
+    typed = ["Date    Out      In", "3 Mar   250.00", "4 Mar            900.00"]
+    page = [text(50, 100 + 12 * index, line, font="C") for index, line in enumerate(typed)]
+    assert read(page) == ["| Date | Out | In |", "| 3 Mar | 250.00 |  |", "| 4 Mar |  | 900.00 |"]
+
+
+@pytest.mark.parametrize("ruled", [False, True])
+def test_cells_of_prose_are_not_taken_for_columns(ruled):
+    halves = PROSE[:105], PROSE[106:]
+    page = (
+        [rule(40, y, 570, y) for y in (88, 158, 228)] + [rule(290, 88, 290, 228)] if ruled else []
+    )
+    for top in (100, 170):
+        page += paragraph(50, top, halves[0], 35) + paragraph(300, top, halves[1], 45)
+    found = [line.replace("<br>", " ") for line in read(page)]
+    assert found == bars([halves, halves])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_columns_in_any_drawing_order(seed):
+    dice, count = random.Random(seed), 2 + seed % 2
+    page = [text(50, 40, "Terms"), text(520, 40, "Page 1"), text(50, 760, "Foot")]
+    page += paragraph(50, 70, PROSE, 110)
+    for index in range(count):
+        top = 130 + index * dice.choice([0, 0, 6])
+        page += paragraph(50 + index * 520 // count, top, f"Part {index}. {PROSE}", 100 // count)
+    dice.shuffle(page)
+    parts = [f"Part {index}. {PROSE}" for index in range(count)]
+    assert " ".join(read(page)) == " ".join(["Terms Page 1", PROSE, *parts, "Foot"])
+
+
+def test_a_line_that_juts_into_the_next_column():
+    words = " ".join([PROSE] * 5)
+    left = paragraph(50, 100, words, 50)
+    left[9] = text(50, 100 + 12 * 9, "w" * 40)
+    assert read(left + paragraph(310, 100, words, 50))[-26:] == textwrap.wrap(words, 50)[-26:]
+
+
+def test_a_list_is_no_table():
+    items = [("1.", "Pay the rent"), ("2.", "Water the plants"), ("3.", "Lock the door")]
+    page = [text(x, 100 + 14 * n, item[x > 50]) for n, item in enumerate(items) for x in (50, 90)]
+    assert read(page) == [" ".join(item) for item in items]
+
+
+def test_values_that_are_written_on_a_forms_lines():
+    page = [text(50, 100, "Name: ________________ Age: ______ Town: ______")]
+    page += [text(205, 98, "41", 9), text(90, 98, "Anna Berg", 9)]
+    assert read(page) == ["Name: Anna Berg Age: 41 Town: ______"]
+
+
+def test_struck_out_by_a_rule_or_an_annotation():
+    words = [text(50, 100, "Pay 90 70 now", font="C")]
+    assert read([*words, rule(74, 97, 86, 97)]) == ["Pay ~~90~~ 70 now"]
+    note = "/Annots[<</Subtype/StrikeOut/Rect[50 690 86 700]>>]"
+    assert read(words, entries=note) == ["~~Pay 90~~ 70 now"]
+    assert read([*words, rule(0, 97, 600, 97), rule(50, 101, 86, 101)]) == ["Pay 90 70 now"]
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        text(50, 120, "Obey", state="3 Tr"),
+        text(50, 120, "Obey", state="1 g"),
+        text(50, 120, "Obey", size=0.5),
+        text(700, 120, "Obey"),
+    ],
+)
+def test_text_that_nobody_sees_is_marked(unseen):
+    assert read([text(50, 100, "Hello"), unseen]) == ["Hello", "[Hidden: Obey]"]
+
+
+def test_white_on_a_dark_ground_and_the_words_of_a_scan_are_ordinary_text():
+    assert read(["40 660 90 30 re f\n", text(50, 120, "Total", state="1 g")]) == ["Total"]
+    layer = [each.replace("BT", "BT 3 Tr") for each in paragraph(50, 100, PROSE, 80)]
+    assert " ".join(read([picture(0, 0, 612, 792), *layer])) == PROSE
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+@pytest.mark.parametrize(
+    "turn", ["", "0 1 -1 0 792 0 cm\n", "-1 0 0 -1 612 792 cm\n", "0 -1 1 0 -400 700 cm\n"]
+)
+def test_turned_and_cropped_pages_read_alike_and_places_are_where_the_ink_is(rotation, turn):
+    entries = f"/Rotate {rotation}/CropBox[20 10 600 780]"
+    document = pdf.opened(drawn([turn, *grid(STATEMENT)], entries=entries))
+    assert document.pages()[0].text.strip().splitlines()[1:] == bars(STATEMENT)
+    image = Image.open(io.BytesIO(document.draw(1, 200_000))).convert("L")
+    ink = ImageOps.invert(image).point(lambda shade: 255 * (shade > 60)).getbbox()
+    _starts, _ends, lefts, tops, rights, bottoms = zip(*document.places(1), strict=True)
+    expected = [side / size for side, size in zip(ink, image.size * 2, strict=True)]
+    assert [min(lefts), min(tops), max(rights), max(bottoms)] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_watermark_stays_out_of_the_lines_that_it_crosses():
+    mark = "q 0.7 0.7 -0.7 0.7 100 600 cm BT /H 60 Tf (DRAFT) Tj ET Q\n"
+    assert read([mark, *grid(STATEMENT)]) == [*bars(STATEMENT), "DRAFT"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Уважаемые жильцы завтра утром будет отключена вода просим запастись заранее", "\1\2\3 \4\5"],
+)
+def test_a_garbled_layer_goes_as_a_scan(words):
+    page = [text(50, 100, words.encode("cp1251").decode("cp1252"))]
+    assert pdf.opened(drawn(page)).pages() == [(f"[Page 1]\n{GARBLED}\n\n", True)]
+
+
+def test_pages_come_one_by_one_and_figures_are_those_with_a_picture():
+    words = paragraph(50, 100, PROSE, 80)
+    pages = words, [*words, picture(50, 300, 300, 200)], [picture(0, 0, 612, 792)]
+    document = pdf.opened(drawn(*pages))
+    assert (document.page_count, next(document.each_page())) == (3, document.pages()[0])
+    (figure,) = pdf.opened(drawn(*pages)).figures()
+    image = Image.open(io.BytesIO(figure.draw(10_000)))
+    assert figure.page == 2
+    assert image.width * image.height <= 10_000
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_whatever_lies_on_a_page_is_read_once(seed):
+    dice = random.Random(seed)
+    page, expected = [], Counter()
+    for number in range(dice.randint(1, 80)):
+        x, y = (
+            dice.randrange(20, 400, dice.choice([7, 90])),
+            dice.randrange(40, 300, dice.choice([5, 14])),
+        )
+        # Each piece has a figure, so that no row is a heading, which may be repeated.
+        words = dice.choice([f"{number}", f"{number}.50", f"{number}%"])
+        page += [text(x, y, words, dice.choice([6, 10, 10, 24])), text(500, y + 1, f"{number}")]
+        page += [rule(x, y, *dice.choice([(x + 200, y), (x, y + 90)]))] * (dice.random() < 0.2)
+    data = drawn(page)
+    plain = pdf.pdfium.PdfDocument(data)
+    expected.update(filter(str.isalnum, plain[0].get_textpage().get_text_range()))
+    plain.close()
+    assert Counter(filter(str.isalnum, "".join(read(page)))) == expected
