@@ -73,6 +73,8 @@ class MessageDocument:
         self._parser = self._new_parser()
         self._finished = 0
         self._text, self._whole = "", False
+        # How much text had been taken in when a piece was last finished.
+        self._settled = 0
         font = theme.font(formats.TEXT_SIZE)
         option = QTextOption()
         option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -90,15 +92,18 @@ class MessageDocument:
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         if not text.startswith(self._text):
-            self._parser, self._finished, self._text = self._new_parser(), 0, ""
-        part = text[: len(self._text) + CHARACTERS_PER_STEP]
+            self._parser, self._text = self._new_parser(), ""
+            self._finished = self._settled = 0
+        part = text[: self._end_of_step(text)]
         arrived = len(part) == len(text)
         whole = whole and arrived
         if (part, whole) != (self._text, self._whole) or not part:
             self._text, self._whole = part, whole
             finished, unfinished = self._parser.extend(part, whole=whole)
-            self._replace_from(self._finished, finished + unfinished if part else [])
-            self._finished += len(finished)
+            if finished or arrived:
+                self._replace_from(self._finished, finished + unfinished if part else [])
+            if finished:
+                self._finished, self._settled = self._finished + len(finished), len(part)
         return arrived
 
     def show_pieces(self, pieces: list[Piece]) -> None:
@@ -268,6 +273,13 @@ class MessageDocument:
         cursor.setPosition(min(start, self.end()))
         cursor.setPosition(min(end, self.end()), QTextCursor.MoveMode.KeepAnchor)
         return cursor
+
+    def _end_of_step(self, text: str) -> int:
+        """Each step parses the open block again, so within a long one the steps grow with it."""
+        taken = len(self._text)
+        most = taken + 3 * (taken - self._settled)
+        blank_line = text.find("\n\n", taken, most)
+        return (most if blank_line < 0 else blank_line) + CHARACTERS_PER_STEP
 
     def _nearest(self, point: QPointF) -> int:
         return max(0, self._layout.hitTest(point, Qt.HitTestAccuracy.FuzzyHit))
