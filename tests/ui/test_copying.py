@@ -53,7 +53,8 @@ def test_part_of_a_reply_keeps_its_marks(qt):
 def test_html_is_escaped_and_has_no_pictures_or_odd_links():
     source = "<b>x</b> ![c](/c.png) [a](ftp://e.org) [b](https://e.org/?a&b)\n```\n<i>\n```"
     assert html_of(source) == (
-        '<p>&lt;b&gt;x&lt;/b&gt; c a <a href="https://e.org/?a&amp;b">b</a></p>'
+        "<p>&lt;b&gt;x&lt;/b&gt; ![c](/c.png) [a](ftp://e.org) "
+        '<a href="https://e.org/?a&amp;b">b</a></p>'
         "<pre><code>&lt;i&gt;</code></pre>"
     )
 

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from benchmarks.texts import long_reply
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.ui.markdown import blocks
-from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from bonsai_desktop.ui.transcript import body
+from tests.support.replies import document, streamed
 from tests.support.waiting import until
 
 CODE = "```python\n" + "def f():\n    return 1\n\n" * 12 + "x = 1\n" * 110
@@ -33,13 +33,6 @@ AFTER = (
 )
 
 
-def streamed(text, step):
-    growing, pieces = GrowingMarkdown(), []
-    for end in range(step, len(text), step):
-        pieces += growing.extend(text[:end], whole=False)[0]
-    return [*pieces, *(piece for part in growing.extend(text, whole=True) for piece in part)]
-
-
 @settings(max_examples=25)
 @given(st.lists(st.sampled_from((CODE, TABLE, *AFTER)), max_size=5), st.integers(23, 400))
 def test_long_code_and_tables_finished_in_parts_equal_the_whole(parts, step):
@@ -48,12 +41,28 @@ def test_long_code_and_tables_finished_in_parts_equal_the_whole(parts, step):
         assert streamed(text, step) == blocks.pieces_of(blocks.parse(text))
 
 
-@pytest.mark.parametrize("text", [CODE + "y = 2\n" * 2_000, TABLE + "| g | h |\n" * 1_000])
+@pytest.mark.parametrize(
+    "text",
+    [
+        CODE + "y = 2\n" * 2_000,
+        TABLE + "| g | h |\n" * 1_000,
+        "```md\n" + "A\n\n```sh\nls\n```\n\n" * 300,
+    ],
+    ids=["code", "table", "markdown"],
+)
 def test_a_long_block_is_not_parsed_again_from_its_start(text, monkeypatch):
     sizes, parse = [], blocks.parse
     monkeypatch.setattr(blocks, "parse", lambda s, *env: sizes.append(len(s)) or parse(s, *env))
     streamed(text, 100)
     assert max(sizes) < 1_000
+
+
+@pytest.mark.parametrize("unit", ["Some words. ", "A line.\n", "> Quoted.\n"])
+def test_one_long_paragraph_is_parsed_a_few_times_when_opened(qt, unit, monkeypatch):
+    sizes, parse, text = [], blocks.parse, unit * (100_000 // len(unit))
+    monkeypatch.setattr(blocks, "parse", lambda s, *env: sizes.append(len(s)) or parse(s, *env))
+    assert document(text).end() > len(text) * 0.75
+    assert sum(sizes) < 5 * len(text)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the virtual screen")

@@ -113,8 +113,9 @@ def test_half_written_markdown_already_looks_whole(half, whole):
 
 
 def test_html_pictures_and_odd_links_stay_text():
-    [piece] = pieces('<img src="x"> ![cat](/pictures/cat.png) [a](ftp://e.org) [b](https://e.org)')
-    assert "".join(run.text for run in piece.runs) == '<img src="x"> cat a b'
+    text = '<img src="x"> ![cat](/pictures/cat.png) [a](ftp://e.org) '
+    [piece] = pieces(f"{text}[b](https://e.org)")
+    assert "".join(run.text for run in piece.runs) == f"{text}b"
     assert [run.link for run in piece.runs if run.link] == ["https://e.org"]
 
 

@@ -34,6 +34,7 @@ def formulas(text, whole=True):
         "- Cheap: $$\n- Middling\n- Dear: $$",
         "| Inn | $$ |\n|-|-|\n| $5 | 6$ |\n|$|$|",
         "`$x$` and $5 in `$y`\n\n```\n$$x$$\n```",
+        r"For $5, on \\server\c$\files",
         r"\$x\$ and a note \[1\]",
     ],
 )
@@ -65,11 +66,17 @@ def test_a_displayed_formula_stands_alone_and_an_unclosed_one_is_text():
     assert [(p.runs[0].text, p.marker) for p in pieces("$$\n- a")] == [("$$", ""), ("a", "•")]
 
 
-@pytest.mark.parametrize("unit", ["$", "$a ", "\\(", "\\[\n", "$$ a\n", "[", "[$x$](", "|$|\\("])
-def test_twice_the_hostile_input_takes_twice_the_calls(unit):
+@pytest.mark.parametrize(
+    ("unit", "whole"),
+    [
+        *((u, False) for u in ("$", "$a ", "\\(", "\\[\n", "$$ a\n", "[", "[$x$](", "|$|\\(")),
+        *((u, True) for u in ("\\boxed{", "\\begin{align}", "a*", "<sub>", "C:\\", "http://(")),
+    ],
+)
+def test_twice_the_hostile_input_takes_twice_the_calls(unit, whole):
     def calls(count):
         with cProfile.Profile() as profile:
-            pieces(unit * count, whole=False)
+            pieces(unit * count, whole=whole)
         return pstats.Stats(profile).total_calls
 
     assert calls(1_000) < 2.3 * calls(500)

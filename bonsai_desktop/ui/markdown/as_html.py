@@ -16,13 +16,22 @@ from bonsai_desktop.ui.markdown.pieces import (
     grouped,
 )
 
-_TAGS = {Style.CODE: "code", Style.ITALIC: "em", Style.BOLD: "strong", Style.STRUCK: "s"}
+_TAGS = {
+    Style.CODE: "code",
+    Style.ITALIC: "em",
+    Style.BOLD: "strong",
+    Style.STRUCK: "s",
+    Style.RAISED: "sup",
+    Style.LOWERED: "sub",
+}
 
 
 def as_html(pieces: Sequence[Piece]) -> str:
     parts: list[str] = []
     # The tag of each list and quote that is open; none for a list whose marker was not copied.
     inside: list[str] = []
+    # The last number of the list at each depth.
+    numbers: dict[int, int] = {}
 
     def close_down_to(depth: int) -> None:
         while len(inside) > depth:
@@ -34,13 +43,17 @@ def as_html(pieces: Sequence[Piece]) -> str:
         wanted = _containers(piece, inside)
         pairs = enumerate(zip(inside, wanted, strict=False))
         close_down_to(next((at for at, (old, new) in pairs if old != new), len(wanted)))
+        number = int(piece.marker[:-1]) if piece.marker[:1].isdigit() else None
         if piece.marker and len(inside) == len(wanted):
-            parts.append("</li><li>")
+            skips = number is not None and number != numbers.get(piece.depth, 0) + 1
+            parts.append(f'</li><li value="{number}">' if skips else "</li><li>")
         for tag in wanted[len(inside) :]:
             inside.append(tag)
             start = f' start="{piece.marker[:-1]}"' if tag == "ol" else ""
             item = "<li>" * (tag != "blockquote")
             parts.append(f"<{tag}{start}{_direction(piece)}>{item}" if tag else "")
+        if number is not None:
+            numbers[piece.depth] = number
         parts.extend(_block(group))
     close_down_to(0)
     return "".join(parts)
@@ -69,7 +82,7 @@ def _block(group: list[Piece]) -> Iterator[str]:
         lines = "<br>".join(_inline(line.runs) for line in group)
         yield f'<p dir="auto" style="white-space: pre-wrap">{lines}</p>'
     elif piece.kind is Kind.TEXT and piece.marker:
-        yield f"{piece.marker} " * (piece.marker in (TO_DO, DONE)) + _inline(piece.runs)
+        yield f"{piece.marker} " * (piece.marker in (TO_DO, DONE, "+")) + _inline(piece.runs)
     else:
         tag = f"h{piece.level}" if piece.kind is Kind.HEADING else "p"
         yield f"<{tag}{_direction(piece)}>{_inline(piece.runs)}</{tag}>"

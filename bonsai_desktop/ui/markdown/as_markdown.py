@@ -18,7 +18,13 @@ from bonsai_desktop.ui.markdown.pieces import (
     grouped,
 )
 
-_MARKS = ((Style.STRUCK, "~~"), (Style.BOLD, "**"), (Style.ITALIC, "*"))
+_MARKS = (
+    (Style.STRUCK, "~~", "~~"),
+    (Style.BOLD, "**", "**"),
+    (Style.ITALIC, "*", "*"),
+    (Style.RAISED, "<sup>", "</sup>"),
+    (Style.LOWERED, "<sub>", "</sub>"),
+)
 _SPECIAL = re.compile(r"[\\`*_~$<&]|\](?=\()")
 _BLOCK_MARK = re.compile(r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=>|[-=]+$|(?:[-+*]|#+)(?:\s|$)|```|~~~))")
 _RULERS = {"left": ":--", "center": ":-:", "right": "--:"}
@@ -33,7 +39,7 @@ def as_markdown(pieces: Sequence[Piece]) -> str:
     for group in grouped(pieces):
         piece, marker = group[0], ""
         if piece.marker:
-            marker = f"{piece.marker} " if piece.marker[0].isdigit() else "- "
+            marker = f"{piece.marker} " if piece.marker[0] in "+0123456789" else "- "
             indents[piece.depth - 1] = " " * len(marker)
         margins = ["> " if at in piece.quotes else indents.get(at, "") for at in range(piece.depth)]
         if previous and _needs_gap(previous, piece):
@@ -99,11 +105,11 @@ def _marked(runs: Runs, *, escape: bool, level: int = 0) -> Iterator[str]:
     if level == len(_MARKS):
         yield from (_run(run, escape) for run in runs)
         return
-    style, mark = _MARKS[level]
+    style, opener, closer = _MARKS[level]
     for styled, group in itertools.groupby(runs, lambda run: style in run.style):
         text = "".join(_marked(tuple(group), escape=escape, level=level + 1))
         core = text.strip()
-        yield text.replace(core, mark + core + mark, 1) if styled and core else text
+        yield text.replace(core, opener + core + closer, 1) if styled and core else text
 
 
 def _run(run: Run, escape: bool) -> str:
@@ -113,10 +119,16 @@ def _run(run: Run, escape: bool) -> str:
         fence, pad = _fence(run.text, 1), " " * ("`" in run.text)
         text = fence + pad + run.text + pad + fence
     else:
-        text = _SPECIAL.sub(r"\\\g<0>", run.text) if escape else run.text
+        text = _SPECIAL.sub(_escaped, run.text) if escape else run.text
     if run.link in ("", run.text):
         return text
     return f"[{text}]({run.link.replace('(', '%28').replace(')', '%29')})"
+
+
+def _escaped(special: re.Match[str]) -> str:
+    """As an entity where a backslash could be taken for a path's."""
+    in_path = special[0] == "\\" or special.string.endswith(tuple(".:%~"), 0, special.start())
+    return f"&#{ord(special[0])};" if in_path else f"\\{special[0]}"
 
 
 def _fence(code: str, least: int) -> str:

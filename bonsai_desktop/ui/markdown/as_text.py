@@ -4,6 +4,13 @@ from collections.abc import Sequence
 
 from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Kind, Piece, Run, Runs, Style
 
+_PLAIN = "0123456789+-\u2212=()"
+# The mark for the rest, and the signs that Unicode has in that place.
+_SCRIPTS = {
+    Style.RAISED: ("^", str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")),
+    Style.LOWERED: ("_", str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")),
+}
+
 
 def as_text(pieces: Sequence[Piece]) -> str:
     """Table cells are set apart by tabs."""
@@ -24,4 +31,15 @@ def written(run: Run) -> str:
 
 
 def _words(runs: Runs) -> str:
-    return "".join(map(written, runs)).replace(LINE_BREAK, "\n")
+    return "".join(map(_plain, runs)).replace(LINE_BREAK, "\n")
+
+
+def _plain(run: Run) -> str:
+    """Ten to the sixth must not become 106."""
+    text = written(run)
+    for style, (mark, signs) in _SCRIPTS.items():
+        if style in run.style:
+            if not text.strip(_PLAIN):
+                return text.translate(signs)
+            return mark + (text if len(text) == 1 or text[0] == "[" else f"({text})")
+    return text

@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.ui.markdown.block_rules import PARSER
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.highlight import highlighted, is_loaded, stretch_starts
+from bonsai_desktop.ui.markdown.fences import DEPENDENT
+from bonsai_desktop.ui.markdown.highlight import highlighted, is_loaded, language_in, stretch_starts
 from bonsai_desktop.ui.markdown.inline import runs_of
 from bonsai_desktop.ui.markdown.pieces import (
+    BULLETS,
     DONE,
     TO_DO,
     BegunList,
@@ -24,27 +25,15 @@ from bonsai_desktop.ui.markdown.pieces import (
     prose,
 )
 
-_BULLETS = "•◦▪"
-_MOST_COLUMNS = 64
 # The side of a list is that of its first items, so that a long one can be finished in parts.
 _ITEMS_THAT_DECIDE = 6
 # The same for a table, its header included.
 _ROWS_THAT_DECIDE = 7
 _TASK = re.compile(r"\[([ xX])\](?:\s+|\Z)")
 
-# Link references are off: a definition at the end would change text that is long drawn.
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
-_PARSER.enable("table").disable("reference").core.ruler.disable(["inline", "text_join"])
-_PARSER.block.ruler.before("lheading", "formula", maths.block_rule, {"alt": ["paragraph"]})
-
 
 def parse(source: str, env: dict[str, int] | None = None) -> list[Token]:
-    hidden = maths.with_bars_hidden(source)
-    tokens = _PARSER.parse(hidden, env)
-    if maths.HIDDEN_BAR in hidden:
-        for token in tokens:
-            token.content = token.content.replace(maths.HIDDEN_BAR, "|")
-    return tokens
+    return PARSER.parse(source, env)
 
 
 def pieces_of(
@@ -74,8 +63,9 @@ def finished_items(
     if len(items) <= _ITEMS_THAT_DECIDE or "|" in lines[items[-1][1]]:
         return None
     at, line = items[-1]
-    before = begun or BegunList(int(tokens[0].attrs.get("start", 1)), _is_mirrored(tokens))
-    after = before._replace(number=before.number + len(items) - 1)
+    numbering = _List(begun)
+    numbers = [numbering.number(tokens[index].info or "1") for index, _line in items]
+    after = BegunList(int(numbers[-1]), begun.mirrored if begun else _is_mirrored(tokens))
     return pieces_of(tokens[:at], begun), after, line
 
 
@@ -86,7 +76,8 @@ def finished_lines(tokens: Sequence[Token]) -> tuple[list[Piece], range, int] | 
     if not tokens or not (span := tokens[0].map):
         return None
     if tokens[0].type == "fence":
-        if count := stretch_starts(tokens[0].content.split("\n")[:-1])[-1]:
+        starts = set(stretch_starts(tokens[0].content.split("\n")[:-1]))
+        if count := max(starts.difference(tokens[0].meta.get(DEPENDENT, ())), default=0):
             return pieces_of(tokens)[:count], range(span[0], span[0] + 1), span[0] + 1 + count
     elif tokens[0].type == "table_open" and span[1] - span[0] > 2 * _ROWS_THAT_DECIDE:
         # One line more than rows, for the dashes.
@@ -129,9 +120,19 @@ def _trimmed(runs: list[Run]) -> Runs:
 
 @dataclass
 class _List:
-    # None for bullets.
-    number: int | None
-    items: int = 0
+    begun: BegunList | None = None
+    # The last item's number as it was written and as it is shown, or its bullet.
+    written: str = ""
+    shown: str = ""
+
+    def number(self, written: str) -> str:
+        """The next item's. It is as written, unless each item is written as 1."""
+        if self.begun and not self.shown:
+            self.shown = str(self.begun.number) if written == "1" else written
+        else:
+            self.shown = str(int(self.shown) + 1) if written == self.written == "1" else written
+        self.written = written
+        return self.shown
 
 
 class _Walker:
@@ -155,15 +156,16 @@ class _Walker:
             elif token.type == "hr":
                 yield from self._pending_marker()
                 yield self._placed(Piece(Kind.RULE))
-            elif token.tag in ("table", "thead", "tr"):
+            elif token.tag in ("table", "tr"):
                 yield from self._table(token)
             else:
                 yield from self._container(token)
 
     def _inline(self, opener: Token, token: Token) -> Iterator[Piece]:
-        if opener.tag in ("th", "td"):
+        if token.tag in ("th", "td"):
             self._cells.append(runs_of(token.content, True))
-            self._alignments.append(str(opener.attrGet("style") or "").partition(":")[2])
+            self._alignments.append(token.info)
+            self._in_header = token.tag == "th"
         elif opener.type == "heading_open":
             yield self._placed(
                 Piece(Kind.HEADING, runs_of(token.content), level=int(opener.tag[1]))
@@ -174,7 +176,7 @@ class _Walker:
     def _paragraph(self, source: str) -> Iterator[Piece]:
         if self._marker and (task := _TASK.match(source)):
             box, source = TO_DO if task[1] == " " else DONE, source[task.end() :]
-            if self._marker in _BULLETS:
+            if not self._marker[0].isdigit():
                 self._marker = box
             else:
                 source = f"{box} {source}"
@@ -191,8 +193,8 @@ class _Walker:
 
     def _code(self, token: Token) -> Iterator[Piece]:
         yield from self._pending_marker()
-        language = "".join(token.info.split()[:1])[:32]
-        blank = self._placed(Piece(Kind.CODE, language=language))
+        blank = self._placed(Piece(Kind.CODE, language=token.info.strip()))
+        language = language_in(token.info)
         # Until a line has come, the language's name may be half written.
         if self._hurried and not (token.content and is_loaded(language)):
             language = ""
@@ -202,15 +204,8 @@ class _Walker:
     def _table(self, token: Token) -> Iterator[Piece]:
         if token.type == "table_open":
             yield from self._pending_marker()
-        elif token.tag == "thead":
-            self._in_header = token.nesting > 0
         elif token.type == "tr_close":
-            cells, alignments = self._cells, self._alignments[:_MOST_COLUMNS]
-            if len(cells) > _MOST_COLUMNS:
-                # Laying out hundreds of columns takes seconds, so the last takes all the rest.
-                rest = cells[_MOST_COLUMNS - 1 :]
-                cells[_MOST_COLUMNS - 1 :] = [tuple(r for cell in rest for r in (*cell, Run(" ")))]
-            row = Piece(Kind.ROW, cells=tuple(cells), alignments=tuple(alignments))
+            row = Piece(Kind.ROW, cells=tuple(self._cells), alignments=tuple(self._alignments))
             yield self._placed(row._replace(first=self._in_header))
             self._cells, self._alignments = [], []
 
@@ -220,26 +215,24 @@ class _Walker:
             self._containers.append(None)
         elif token.type.endswith("list_open"):
             yield from self._pending_marker()
-            start = int(token.attrs.get("start", 1)) if token.tag == "ol" else None
-            if self._begun and not self._containers:
-                number = None if start is None else self._begun.number - 1
-                self._containers.append(_List(number, items=1))
-            else:
-                self._containers.append(_List(start))
+            self._containers.append(_List(None if self._containers else self._begun))
         elif token.type.endswith(("list_close", "blockquote_close")):
             self._containers.pop()
         elif token.type == "list_item_open":
-            self._begin_item()
+            self._begin_item(token)
         elif token.type == "list_item_close":
             yield from self._pending_marker()
 
-    def _begin_item(self) -> None:
+    def _begin_item(self, token: Token) -> None:
         lists = [container for container in self._containers if container]
         current = lists[-1]
-        bullet = _BULLETS[(len(lists) - 1) % len(_BULLETS)]
-        self._marker = bullet if current.number is None else f"{current.number + current.items}."
-        self._follows_item = bool(current.items) or len(lists) > 1
-        current.items += 1
+        self._follows_item = bool(current.shown or current.begun) or len(lists) > 1
+        if token.info:
+            self._marker = f"{current.number(token.info)}."
+        else:
+            # A plus may be a sum's, or stand for an advantage.
+            bullet = "+" if token.markup == "+" else BULLETS[(len(lists) - 1) % len(BULLETS)]
+            self._marker = current.shown = bullet
 
     def _pending_marker(self) -> Iterator[Piece]:
         """An item that does not begin with text still shows its bullet."""

@@ -11,12 +11,21 @@ from bonsai_desktop.ui.markdown import maths
 _ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}+(?!\d)[.)]?)*+\Z")
 _CLOSING_FENCE = re.compile(r"(?<![^\n])[ \t>]*[`~]{0,2}\Z")
 _ROWS = re.compile(r"(?<![^\n])[ \t]*\|[^\n]*(?:\n[-|: \t]*)?\Z")
-_HALF_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\s]*\Z")
-_HALF_TAG = re.compile(r"(?<=[-*+.] )\[[ xX]?\Z|<(?:b|br ?/?)?\Z")
+_HALF_LINK = re.compile(
+    r"(?<![A-Za-z\d])\[(?![\d, ]*\])([^\[\]\n]*)\]\((?:[htps]{0,5}|(?:https?:|mailto:|#)[^()\s]*)\Z"
+)
+_HALF_TAG = re.compile(
+    r"(?<=[-*+.] )\[[ xX]?\Z|</?(?:b|br ?/?|s|su[bp]?|[uo]l?|li?)?\Z|<(?:su[bp]|[uo]l)> ?\Z"
+)
+# One sign more tells __init__ from emphasis, and a path from an escape.
+_HALF_NAME = re.compile(r"(?<=[^\W_])_\Z|\\[\\.]\Z")
+_OPEN_SCRIPT = re.compile(r"<(su[bp])>[^\s<`][^<`]{0,20}\Z")
 _CODE_SPAN = re.compile(r"`[^`]*`")
-_EMPHASIS = re.compile(r"(?<=[^\s*~\\])(\*{1,3}|~~)|(?<![\w*~\\])(\*{1,3}|~~)(?=[^\s*~])")
+_EMPHASIS = re.compile(
+    r"(?<=[^\s*~\\])(\*{1,3}|~~)|(?<![\w*~\\])(?!\*+/|\*\.)(\*{1,3}|~~)(?=[^\s*~])"
+)
 # Only the end of the text is looked at, which keeps the patterns' cost fixed.
-_TAIL = 600
+_TAIL, _LONGEST_TAG = 600, 8
 
 
 def healed(source: str, tokens: Sequence[Token]) -> str:
@@ -28,7 +37,9 @@ def healed(source: str, tokens: Sequence[Token]) -> str:
     if not tokens or not any(token.type == "table_close" for token in tokens[-4:]):
         # A table's header is only text until the line under it is complete.
         source = _without(_ROWS, source, start)
-    source = _without(_HALF_TAG, source, start)
+    # Twice, since a half tag may follow a whole one that has nothing in it yet.
+    for pattern in (_HALF_TAG, _HALF_TAG, _HALF_NAME):
+        source = _without(pattern, source, max(0, len(source) - _LONGEST_TAG))
     begin = max(len(source) - maths.MOST_CHARACTERS, source.rfind("\n") + 1)
     # The rest works on a copy in which formulas are letters: a star in one is no emphasis.
     masked = _without(_ONLY_MARKS, source[:begin] + maths.masked(source[begin:]), start)
@@ -39,6 +50,8 @@ def healed(source: str, tokens: Sequence[Token]) -> str:
     if line.lstrip(" >").startswith(("```", "~~~")):
         return source[: len(masked)]
     kept, closers = _closed(line)
+    if script := _OPEN_SCRIPT.search(kept):
+        closers = f"</{script[1]}>{closers}"
     return source[: len(masked) - len(line) + len(kept)] + closers
 
 

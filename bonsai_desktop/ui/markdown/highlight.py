@@ -52,6 +52,11 @@ def stretch_starts(lines: Sequence[str]) -> list[int]:
     return starts
 
 
+def language_in(info: str) -> str:
+    """Of what follows a fence, such as python:app.py or js title="app.js"."""
+    return re.split(r"[\s:,{]", info.strip(), maxsplit=1)[0][:32]
+
+
 def is_loaded(language: str) -> bool:
     """If not, it soon will be."""
     return _loading(language).done()

@@ -2,60 +2,39 @@
 
 import functools
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.ui.markdown import addresses, emphasis, maths, tags
 from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Run, Runs, Style
 
-_STYLES = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRUCK}
-_OPENABLE = re.compile(r"(https?://|mailto:)\S", re.IGNORECASE)
-# Chinese punctuation follows an address without a space.
-_ENDS_ADDRESS = r"\s<>\u3000-\u303f\uff00-\uff65"
-_BARE_ADDRESS = re.compile(
-    rf"((?<![A-Za-z\d])https?://[^{_ENDS_ADDRESS}]*[^{_ENDS_ADDRESS}.,;:!?'\")\]])"
-)
-_BREAK_TAG = re.compile(r"<br ?/?> *", re.IGNORECASE)
+_STYLES = {
+    "strong": Style.BOLD,
+    "em": Style.ITALIC,
+    "s": Style.STRUCK,
+    "sub": Style.LOWERED,
+    "sup": Style.RAISED,
+}
+# In a table of contents. Its label says as much.
+_ANCHOR = re.compile(r"#[\w%-]+")
 
 
-def _break_in_cell(state: StateInline, silent: bool) -> bool:
-    """The one tag that is obeyed, because a cell has no other way to begin a line."""
-    if not state.env["in_cell"] or not (
-        tag := _BREAK_TAG.match(state.src, state.pos, state.posMax)
-    ):
-        return False
-    if not silent:
-        state.push("hardbreak", "br", 0)
-    state.pos = tag.end()
-    return True
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Any other link stays as it was written: it may well be handlers[i](event)."""
+        return addresses.is_openable(url) or bool(_ANCHOR.fullmatch(url))
 
 
-def _emphasis_without_spaces(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space beside punctuation in bold, and Chinese and Japanese have none."""
-    start, known = state.pos, len(state.delimiters)
-    if state.src[start] not in "*~":
-        return False
-    if not (emphasis.tokenize(state, silent) or strikethrough.tokenize(state, silent)):
-        return False
-    before, after = (
-        state.src[max(0, start - 1) : start] or " ",
-        state.src[state.pos : state.pos + 1] or " ",
-    )
-    if any(unicodedata.east_asian_width(letter) in "WF" for letter in (before, after)):
-        for delimiter in state.delimiters[known:]:
-            delimiter.open |= not after.isspace() and before.isalnum()
-            delimiter.close |= not before.isspace() and after.isalnum()
-    return True
-
-
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
+_PARSER = _Parser("commonmark", {"html": False}).enable("strikethrough")
 _PARSER.inline.ruler.before("escape", "formula", maths.inline_rule)
-_PARSER.inline.ruler.before("strikethrough", "unspaced", _emphasis_without_spaces)
-_PARSER.inline.ruler.before("autolink", "break_in_cell", _break_in_cell)
+_PARSER.inline.ruler.before("escape", "path", addresses.path_rule)
+_PARSER.inline.ruler.at("strikethrough", emphasis.rule)
+_PARSER.inline.ruler.at("link", addresses.link_rule)
+_PARSER.inline.ruler.before("autolink", "tag", tags.rule)
+_PARSER.inline.ruler2.after("balance_pairs", "unequal", emphasis.unpair_unequal)
+_PARSER.inline.ruler.push("bare_address", addresses.bare_address_rule)
 
 
 @functools.lru_cache(maxsize=512)
@@ -65,18 +44,25 @@ def runs_of(source: str, in_cell: bool = False) -> Runs:
 
 def _runs(source: str, in_cell: bool) -> Iterator[Run]:
     inside: Counter[str] = Counter()
-    style, link = Style.PLAIN, ""
-    for token in _PARSER.parseInline(source, {"in_cell": in_cell})[0].children or ():
+    style, link, title = Style.PLAIN, "", ""
+    tokens = _PARSER.parseInline(source, {"in_cell": in_cell})[0].children or []
+    for at, token in enumerate(tokens):
         if token.tag in _STYLES:
-            inside[token.tag] += token.nesting
+            inside[token.tag] += token.meta.get("step", token.nesting)
             flag = _STYLES[token.tag]
             style = style | flag if inside[token.tag] else style & ~flag
-        elif token.tag == "a":
-            link = _openable(token.attrGet("href"))
+        elif token.type == "link_open":
+            address, title = str(token.attrs["href"]), str(token.attrs.get("title", ""))
+            link = _openable(address)
+            yield Run(address if tokens[at + 1].type == "link_close" else "", style, link)
+        elif token.type == "link_close":
+            yield Run(title and f" ({title})", style)
+            link = ""
         elif token.type == "image":
             # A reply never loads a picture: fetching one would tell its server about the chat.
-            address = token.attrGet("src")
-            yield Run(token.content or str(address), style, link or _openable(address))
+            address, caption = str(token.attrs["src"]), token.attrs.get("title", "")
+            yield Run(token.content or address, style, link or _openable(address))
+            yield Run(f" ({caption})" if caption else "", style)
         elif token.type == "formula":
             yield token.meta["run"]._replace(link=link)
         elif token.type == "code_inline":
@@ -84,9 +70,8 @@ def _runs(source: str, in_cell: bool) -> Iterator[Run]:
         elif token.type in ("softbreak", "hardbreak"):
             yield Run(LINE_BREAK)
         else:
-            for index, text in enumerate(_BARE_ADDRESS.split(token.content)):
-                yield Run(text, style, link or (text if index % 2 else ""))
+            yield Run(token.content, style, token.content if token.type == "address" else link)
 
 
-def _openable(address: object) -> str:
-    return address if isinstance(address, str) and _OPENABLE.match(address) else ""
+def _openable(address: str) -> str:
+    return address if addresses.is_openable(address) else ""

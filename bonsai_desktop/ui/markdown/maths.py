@@ -29,8 +29,19 @@ _FORMULAS = {
     "\\(": (re.compile(rf"\\\(({_WITHIN_PARENTHESES}++)\\\)"), Style.MATHS),
     "$": (re.compile(rf"\$({_WITHIN_DOLLARS}++)\$"), Style.MATHS),
 }
-_CLOSERS = {"$$": "$$", "\\[": "\\]"}
-_MARK = re.compile(r"`[^`]*`|\\.|\$\$?")
+_ENVIRONMENT = (
+    r"\{(?:equation|displaymath|(?:fl)?align(?:ed)?(?:at)?|gather(?:ed)?|multline|eqnarray|split"
+    r"|d?cases|array|[pbBvV]?matrix)\*?\}"
+)
+# Models also write these with no dollars around them.
+_BARE_OPENER = re.compile(rf"\\begin{_ENVIRONMENT}|\\(?:boxed|ce)\{{")
+_BARE_ENVIRONMENT = re.compile(rf"\\begin({_ENVIRONMENT})((?:(?!\\(?:begin|end)\1)[^`])++)\\end\1")
+_BRACE = re.compile(r"\\.|[{}`]")
+_DEEPEST_BRACES = 12
+_MARK = re.compile(rf"`[^`]*`|{_BARE_OPENER.pattern}|\\end{_ENVIRONMENT}|\\.|\$\$?")
+_ROW_MARK = re.compile(rf"(?<!`)(`++).+?(?<!`)\1(?!`)|{_BARE_OPENER.pattern}|\\.|\$\$?")
+# What may be the start of a bare formula's name.
+_HALF_COMMAND = re.compile(r"\\(?:(?:b|c|bo|box|boxed?|ce|be|beg|begin?|begin\{[a-zA-Z*]*))?\Z")
 _HALVES = {
     "$$": re.compile(rf"{_WITHIN_TWO_DOLLARS}*+\\?\Z"),
     "\\[": re.compile(rf"{_WITHIN_BRACKETS}*+\\?\Z"),
@@ -44,22 +55,32 @@ _WORD = re.compile(
 _SIGN = re.compile(r"[\\^=<>+]|_[{\d]|\b[A-Za-z]_")
 _AMOUNT_THEN_WORD = re.compile(r"\d[\d.,]*[kKM]?[*)]*[.,;:!?]?\s+\(?[A-Za-z]{2,}\s")
 _GOES_ON = re.compile(r"(?!(?:th|st|nd|rd|s)\b|[tnr]\Z)[A-Za-z\d{]")
+# The dollar of \\server\c$\folder closes nothing.
+_SHARE = re.compile(r"\\\\[\w.-]+\\\w+\Z")
 _NOTE = re.compile(r"\d+(?:, ?\d+)*|[A-Za-z ]{3,}")
-_TABLE_LINE = re.compile(r"^[ >]*\|.*[$\\].*", re.MULTILINE)
+# A heading, or a line with a formula of its own, bold text or a sentence.
+_NO_TEX = re.compile(
+    r"#|[^{]*?(?:(?<![\\$])\$(?!\$)|\*\*|[\u3001\u3002\uff0c]"
+    r"|(?<![\\\w])[^\W\d_]{3,}+(?:,? [^\W\d_]++){2})"
+)
 
 
 def formula_at(text: str, at: int) -> tuple[Run, int] | None:
     """The formula that starts there, and where it ends."""
     opener = text[at : at + 2] if text[at : at + 2] in _FORMULAS else text[at]
-    if opener not in _FORMULAS:
-        return None
-    pattern, style = _FORMULAS[opener]
-    match = pattern.match(text, at)
-    if not match or not (tex := match[1].strip()) or not _is_maths(opener, match):
+    if opener in _FORMULAS:
+        pattern, style = _FORMULAS[opener]
+        match = pattern.match(text, at)
+        if not match or not (tex := match[1].strip()) or not _is_maths(opener, match):
+            return None
+        end = match.end()
+    elif end := _end_of_bare_formula(text, at):
+        tex, style = text[at:end], _DISPLAYED if text.startswith("\\begin", at) else Style.MATHS
+    else:
         return None
     if len(tex) > MOST_CHARACTERS:
-        return Run(match[0], Style.CODE), match.end()
-    return Run("\n".join(line.strip() for line in tex.split("\n")), style), match.end()
+        return Run(text[at:end], Style.CODE), end
+    return Run("\n".join(filter(None, map(str.strip, tex.split("\n")))), style), end
 
 
 def inline_rule(state: StateInline, silent: bool) -> bool:
@@ -79,25 +100,31 @@ def inline_rule(state: StateInline, silent: bool) -> bool:
 
 def block_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Keeps a formula's lines in one paragraph, though they may look like a list or a heading."""
-    first = _line(state, start)
+    first = line_at(state, start)
     if state.is_code_block(start) or not (opened := _left_open(first)):
         return False
     opener, leads = opened[0], opened.start() == 0
-    least = min(state.blkIndent, state.sCount[start])
+    least, closer = min(state.blkIndent, state.sCount[start]), _closer(opener)
+    # Blank lines are allowed only where nothing stands before the opener.
+    spaced = False
     for number in range(start + 1, min(end, start + MOST_LINES)):
-        line = _line(state, number)
+        if not (line := line_at(state, number)) and leads:
+            spaced = True
+            continue
         if not line or state.sCount[number] < least or line.startswith(("```", "~~~")):
             return False
-        marks = (mark for mark in _MARK.finditer(line) if mark[0] in (opener, _CLOSERS[opener]))
+        if spaced and _NO_TEX.match(line):
+            return False
+        marks = (mark for mark in _MARK.finditer(line) if mark[0] in (opener, closer))
         if not (mark := next(marks, None)):
             continue
         before = line[: mark.start()].rstrip()
-        if mark[0] != _CLOSERS[opener] or not (leads or not before or before.endswith("}")):
+        if mark[0] != closer or not (leads or not before or before.endswith("}")):
             return False
         if not silent:
             state.line = number + 1
             state.push("paragraph_open", "p", 1).map = [start, state.line]
-            text = "\n".join(_line(state, each) for each in range(start, state.line))
+            text = "\n".join(line_at(state, each) for each in range(start, state.line))
             state.push("inline", "", 0).content = text
             state.push("paragraph_close", "p", -1)
         return True
@@ -124,24 +151,60 @@ def masked(line: str) -> str:
             at = done = found[1]
         elif _may_become_maths(line, mark):
             return "".join(parts) + line[done : mark.start()]
-    return "".join(parts) + line[done:].removesuffix("\\")
+    return "".join(parts) + _HALF_COMMAND.sub("", line[done:])
 
 
-def with_bars_hidden(source: str) -> str:
-    """Models write |x| and P(A|B) in tables without escaping the bars."""
-    return _TABLE_LINE.sub(lambda row: _hide_bars(row[0]), source) if "|" in source else source
+def with_bars_hidden(source: str, *, doubtful: bool = False) -> str:
+    """Of a table's row: models write |x|, P(A|B) and `a|b` without escaping the bars.
 
-
-def _hide_bars(row: str) -> str:
+    If `doubtful`, also between dollars that may be those of two prices.
+    """
     parts, done, at = [], 0, 0
-    while mark := _MARK.search(row, at):
+    while mark := _ROW_MARK.search(source, at):
         at = mark.end()
-        if found := formula_at(row, mark.start()):
-            inside = row[at : found[1] - len(mark[0])]
-            if mark[0][0] == "\\" or (inside == inside.strip() and re.search("[A-Za-z]", inside)):
-                parts += [row[done:at], row[at : found[1]].replace("|", HIDDEN_BAR)]
+        if mark[1]:
+            parts += [source[done : mark.start()], re.sub(r"\\?\|", HIDDEN_BAR, mark[0])]
+            done = at
+        elif found := formula_at(source, mark.start()):
+            inside = source[at : found[1] - len(mark[0])]
+            likely = inside == inside.strip() and re.search("[A-Za-z]", inside)
+            if likely or doubtful or mark[0][0] == "\\":
+                parts += [source[done:at], source[at : found[1]].replace("|", HIDDEN_BAR)]
                 at = done = found[1]
-    return "".join(parts) + row[done:]
+    return "".join(parts) + source[done:]
+
+
+def line_at(state: StateBlock, number: int) -> str:
+    """Without its indent, and the marks of the lists and quotes around it."""
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+
+def _end_of_bare_formula(text: str, at: int) -> int:
+    """0 if none starts there. Empty braces, or words between two commands, only mention them."""
+    if not (opener := _BARE_OPENER.match(text, at)):
+        return 0
+    if opener[0].endswith("}"):
+        match = _BARE_ENVIRONMENT.match(text, at)
+        return match.end() if match and match[2].strip(" .…") and not _is_mention(match[2]) else 0
+    depth = 0
+    for brace in _BRACE.finditer(text, opener.end() - 1, at + MOST_CHARACTERS):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if brace[0] == "`" or depth > _DEEPEST_BRACES:
+            break
+        if not depth:
+            return brace.end() if brace.start() > opener.end() else 0
+    return 0
+
+
+def _is_mention(inside: str) -> bool:
+    return "&" not in inside and _is_prose(inside)
+
+
+def _closer(opener: str) -> str:
+    """Of a formula that may span lines; else nothing."""
+    if opener.startswith("\\begin"):
+        return opener.replace("begin", "end")
+    return {"$$": "$$", "\\[": "\\]"}.get(opener, "")
 
 
 def _is_maths(opener: str, match: re.Match[str]) -> bool:
@@ -152,6 +215,8 @@ def _is_maths(opener: str, match: re.Match[str]) -> bool:
     if opener != "$":
         return opener == "\\(" or not _is_prose(inside)
     if inside[0].isspace() != inside[-1].isspace() or _is_prose(inside):
+        return False
+    if text.startswith("\\", match.end()) and _SHARE.search(inside):
         return False
     if inside[0] in "\\^_":
         return True
@@ -175,6 +240,9 @@ def _is_prose(inside: str) -> bool:
 
 
 def _may_become_maths(line: str, mark: re.Match[str]) -> bool:
+    if _BARE_OPENER.match(mark[0]):
+        rest = line[mark.end() :]
+        return not rest.startswith("}") and not _NO_TEX.match(rest)
     half = _HALVES[mark[0]].match(line, mark.end()) if mark[0] in _HALVES else None
     if not half:
         return False
@@ -185,20 +253,16 @@ def _may_become_maths(line: str, mark: re.Match[str]) -> bool:
 
 def _left_open(line: str) -> re.Match[str] | None:
     """The opener of a formula that starts or ends the line, and goes on in the next."""
-    if "$$" not in line and "\\[" not in line:
+    if "$$" not in line and "\\[" not in line and "\\begin" not in line:
         return None
     opened = None
     for mark in _MARK.finditer(line):
-        if opened and mark[0] == _CLOSERS[opened[0]]:
+        if opened and mark[0] == _closer(opened[0]):
             opened = None
-        elif not opened and mark[0] in _CLOSERS:
+        elif not opened and _closer(mark[0]):
             opened = mark
     if not opened:
         return None
     rest = line[opened.end() :].strip()
     leads = not line[: opened.start()].strip() and not _is_prose(rest)
     return opened if leads or not rest or rest.startswith("\\begin") else None
-
-
-def _line(state: StateBlock, number: int) -> str:
-    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()

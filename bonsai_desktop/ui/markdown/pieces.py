@@ -7,6 +7,8 @@ from typing import NamedTuple
 LINE_BREAK = "\u2028"
 # The markers of a task list.
 TO_DO, DONE = "☐", "☑"
+# By the depth of the list.
+BULLETS = "•◦▪"
 
 
 class Style(Flag):
@@ -18,6 +20,8 @@ class Style(Flag):
     # The run's text is TeX, set within the line or, with DISPLAYED, at full height.
     MATHS = auto()
     DISPLAYED = auto()
+    RAISED = auto()
+    LOWERED = auto()
 
 
 class Run(NamedTuple):
@@ -65,6 +69,7 @@ class Piece(NamedTuple):
     # False for what belongs to the piece before: further lines, rows and items of a tight list.
     first: bool = True
     level: int = 0
+    # All that follows the fence: the language, and perhaps a title.
     language: str = ""
     cells: tuple[Runs, ...] = ()
     alignments: tuple[str, ...] = ()
@@ -75,6 +80,7 @@ class Piece(NamedTuple):
 class BegunList(NamedTuple):
     """What the rest of a list must know of the items before it."""
 
+    # That of its first item.
     number: int
     mirrored: bool
 

@@ -11,6 +11,8 @@ from types import FrameType
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from bonsai_desktop.ui.markdown.chemistry import with_chemistry_spelt_out
+
 # On Python 3.11 and 3.12, ziamath finds its font in a way that warns.
 warnings.filterwarnings("ignore", "path is deprecated", DeprecationWarning, "ziamath|ziafont")
 
@@ -40,9 +42,11 @@ _REWRITES = tuple(
         (r"\\tag\*?\{([^{}]*)\}", r"\\qquad\\text{(\1)}"),
         (r"\\bm\b", r"\\boldsymbol"),
         (r"\\[dt]?binom\b", r"\\binom "),
+        (r"\\bmod\b", r"\\;\\text{mod}\\;"),
         (r"\\not ?=", r"\\neq "),
         (r"\\(?:implies|impliedby|iff)\b", r"\\;\g<0>\\;"),
-        (r"(?<=\d)%", r"\\%"),
+        # To TeX it begins a comment, which would hide the rest of 7 % 2 = 1.
+        (r"(?<!\\)%", r"\\%"),
         (r"(?<=\d),(?=\d{3}(?!\d))", r"{,}"),
         (r"\s+", " "),
     )
@@ -100,6 +104,7 @@ def _draw(tex: str, displayed: bool) -> Drawing:
 
 
 def _rewritten(tex: str) -> str:
+    tex = with_chemistry_spelt_out(tex)
     for pattern, replacement in _REWRITES:
         tex = pattern.sub(replacement, tex)
     if "\\\\" in tex and "\\begin" not in tex and "\\substack" not in tex:

@@ -206,11 +206,11 @@ class Body(QWidget):
         return tools
 
     def _save_code(self, index: int) -> None:
-        from bonsai_desktop.ui.markdown.highlight import file_name_for
+        from bonsai_desktop.ui.markdown.highlight import file_name_for, language_in
 
         # The message may scroll out of view, and lose this widget, while the dialog is open.
         text, window = self.text, self.window()
-        name = file_name_for(text.placed[index].piece.language, _("code"))
+        name = file_name_for(language_in(text.placed[index].piece.language), _("code"))
 
         def report(problem: BonsaiError) -> None:
             if isValid(self):

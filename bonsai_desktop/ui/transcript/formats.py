@@ -183,6 +183,12 @@ class Formats:
         result.setFont(font)
         colour = run.colour or ("accent" if run.link else "quiet" if quiet else "text")
         result.setForeground(QColor(getattr(self._colours, colour)))
+        if run.style & (Style.RAISED | Style.LOWERED):
+            places = QTextCharFormat.VerticalAlignment
+            raised = Style.RAISED in run.style
+            result.setVerticalAlignment(
+                places.AlignSuperScript if raised else places.AlignSubScript
+            )
         if inline_code:
             result.setBackground(QColor(self._colours.hover))
         if run.link:

@@ -23,6 +23,8 @@ Ground = tuple[int, int, str]
 
 MARKER_GAP = 7
 BOX = 14
+# Kept free for a code block's buttons.
+CODE_TOOLS = 170
 
 
 def paint(
@@ -110,11 +112,14 @@ def _code_box(painter: QPainter, text: MessageDocument, lines: range) -> None:
     painter.setPen(QColor(colours.line))
     painter.setBrush(QColor(colours.sidebar))
     painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
-    title = QRectF(left + formats.CODE_PADDING, top + 4, box.width() / 2, header - 4)
+    room = max(box.width() / 2, box.width() - theme.px(CODE_TOOLS))
+    title = QRectF(left + formats.CODE_PADDING, top + 4, room, header - 4)
     if not painter.hasClipping() or painter.clipBoundingRect().intersects(title):
         painter.setPen(QColor(colours.quiet))
         painter.setFont(theme.font(13))
-        painter.drawText(title, Qt.AlignmentFlag.AlignVCenter, piece.language or _("Code"))
+        name = piece.language or _("Code")
+        name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, int(room))
+        painter.drawText(title, Qt.AlignmentFlag.AlignVCenter, name)
     painter.restore()
 
 
