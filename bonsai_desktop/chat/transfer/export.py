@@ -2,34 +2,36 @@
 
 import asyncio
 import base64
+import itertools
 import json
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.parts import Part, Sources, ToolResult, part_to_dict
 from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.transfer.fences import fenced
 from bonsai_desktop.chat.transfer.formats.bonsai import FORMAT, VERSION
+from bonsai_desktop.chat.transfer.inert_markdown import inert_line, inert_place, inert_text
 from bonsai_desktop.chat.transfer.json_stream import MAX_ITEM_LETTERS
 from bonsai_desktop.documents.attachments import Attachments
-from bonsai_desktop.engine.events import Text, ToolCall
+from bonsai_desktop.engine.events import Text, Thinking, ToolCall
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-
-_MARKUP = re.compile(r"[\\`*_\[\]<>&#~$|]")
-_FENCE = re.compile(r"^(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 
 
 def as_markdown(conversation: Conversation) -> str:
     """The branch on show, without thinking."""
-    blocks = [f"# {_plain(conversation.chat.title)}"]
+    blocks = [f"# {inert_line(conversation.chat.title)}"]
     for message in conversation.branch():
         if not (message.text.strip() or message.attachments or message.steps):
             continue
         speaker = _("You") if message.role is Role.USER else message.model or _("Assistant")
-        blocks.append(f"## {_plain(speaker)}")
-        blocks += [_("Attached: {name}").format(name=_plain(a.name)) for a in message.attachments]
-        blocks += map(_markdown_of, message.parts)
+        blocks.append(f"## {inert_line(speaker)}")
+        blocks += [
+            _("Attached: {name}").format(name=inert_line(a.name)) for a in message.attachments
+        ]
+        blocks += _blocks_of(message)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -97,35 +99,27 @@ def _entry(message: Message) -> dict[str, Any]:
     }
 
 
+def _blocks_of(message: Message) -> Iterator[str]:
+    shown = (part for part in message.parts if not isinstance(part, Thinking))
+    # Thinking may have cut the text in two, even inside a block of code.
+    for kind, parts in itertools.groupby(shown, type):
+        if kind is Text:
+            text = "".join(part.text for part in parts if isinstance(part, Text))
+            yield inert_text(text, as_typed=message.role is Role.USER)
+        else:
+            yield from map(_markdown_of, parts)
+
+
 def _markdown_of(part: Part) -> str:
     match part:
-        case Text(text):
-            return _closed(text.strip("\n").rstrip())
         case ToolCall(_id, name, arguments):
-            return _("Used {tool}:").format(tool=_plain(name)) + _fenced(arguments)
+            return _("Used {tool}:").format(tool=inert_line(name)) + f"\n\n{fenced(arguments)}"
         case ToolResult(_id, text):
-            return _("Result:") + _fenced(text)
+            return _("Result:") + f"\n\n{fenced(text)}"
         case Sources(sources):
-            lines = (_plain(", ".join(filter(None, (s.title, s.place)))) for s in sources)
+            lines = (
+                ", ".join(filter(None, (inert_line(s.title), inert_place(s.place))))
+                for s in sources
+            )
             return _("Sources:") + "\n" + "".join(f"\n- {line}" for line in lines)
     return ""
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * (1 + max(map(len, ["``", *re.findall("`+", text)])))
-    return f"\n\n{fence}\n{text}\n{fence}"
-
-
-def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
-
-
-def _closed(text: str) -> str:
-    """A reply that stopped inside a code block would swallow the rest of the file."""
-    opened = ""
-    for fence, rest in _FENCE.findall(text):
-        if not opened:
-            opened = fence
-        elif fence.startswith(opened) and not rest.strip():
-            opened = ""
-    return f"{text}\n{opened}" if opened else text
