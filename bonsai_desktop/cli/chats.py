@@ -4,6 +4,7 @@ import argparse
 import datetime
 import json
 import sys
+import time
 from pathlib import Path
 
 from bonsai_desktop.chat.records import Chat
@@ -38,7 +39,14 @@ async def chats(services: Services, arguments: argparse.Namespace) -> str:
 async def _import(services: Services, file: Path) -> str:
     from bonsai_desktop.chat.transfer.importer import import_chats
 
+    told = time.monotonic()
+
     def show(done: int, total: int) -> None:
+        nonlocal told
+        # Mending gives messages new ids, which an open window must not be long without.
+        if time.monotonic() - told > 1:
+            protocol.call_if_running(services.home, {"ask": "chats changed"})
+            told = time.monotonic()
         terminal.status(_("Importing… {percent}%").format(percent=100 * done // max(total, 1)))
 
     try:

@@ -31,7 +31,8 @@ async def test_each_app_comes_in_whole_and_only_once(app, open_services, tmp_pat
     assert [message.text for message in chat.branch()] == SHOWN
     assert [message.thinking for message in chat.branch()] == ["", "Hmm.", ""]
     assert (chat.chat.title, chat.chat.named, chat.chat.created) == ("Sky", True, T)
-    assert (chat.chat.answers, chat.chat.pinned) == ({"instructions": "Be brief."}, "web" in app)
+    answers = {} if app == "claude" else {"instructions": "Be brief."}
+    assert (chat.chat.answers, chat.chat.pinned) == (answers, "web" in app)
     assert [listed.id for listed in chats.all] == [chat.chat.id]
     assert len(await chats.database.run(search.search, "idea")) == 1
 
@@ -48,6 +49,7 @@ async def test_own_json_comes_back_without_loss(open_services, tmp_path):
     chats = (await open_services()).chats
     picture = replace(await chats.attachments.add(exports.png(), "é.png"), small_print=True)
     chat = Chat("ab" * 16, "Mine", T, T + 1, {"temperature": "0,5"}, pinned=True, named=True)
+    chat.model = "m"
     problem = BonsaiError("It broke.", "Mend it.", details="x", remedy=Remedy.NEW_CHAT)
     first = Message(0, None, Role.USER, "Look", (picture,), created=T + 0.25)
     reply = Message(
@@ -79,7 +81,7 @@ async def test_markdown_has_the_branch_on_show_and_no_thinking(open_services, tm
     chat = await only_chat(chats)
     chat.chat.title, chat.branch()[1].text = "<b>\n*Sky*", "So:\n```py\nx ="
     assert as_markdown(chat) == (
-        "# \\<b\\> \\*Sky\\*\n\n## You\n\nWhy?\n\n## Assistant\n\nSo:\n```py\nx =\n```\n\n"
+        "# &lt;b\\> \\*Sky\\*\n\n## You\n\nWhy?\n\n## Assistant\n\nSo:\n```py\nx =\n```\n\n"
         "## You\n\nAnd?\n"
     )
 
@@ -131,8 +133,9 @@ async def test_chatgpts_pictures_code_and_tools(open_services, tmp_path, home):
     assert (await import_chats(chats, alone)).skipped[Skip.FILE_MISSING] == 4
     outcome = await import_chats(chats, write_zip(tmp_path / "z", {"c.json": [chat], **files}))
     assert outcome.sentence() == (
-        "Updated 1 chat. Skipped: 2 steps of tools, 1 part of a kind that Bonsai cannot show, "
-        "1 attachment whose file is missing, 1 attachment that Bonsai cannot open."
+        "Updated 1 chat. Skipped: 3 steps of tools, 1 part of a kind that Bonsai cannot show, "
+        "1 attachment whose file is missing, 1 attachment that Bonsai cannot open, "
+        "1 hidden message or instruction."
     )
     assert [
         (m.text, [a.name for a in m.attachments]) for m in (await only_chat(chats)).branch()
@@ -163,12 +166,15 @@ async def test_nothing_outside_the_export_is_read(open_services, tmp_path, web, 
 
 async def test_a_bad_item_costs_only_itself(open_services, tmp_path):
     odd = exports.chatgpt([("q", None, "user", "a\0b\ud83d \udc00")], "odd")
+    # Its thinking has no reply to belong to.
     odd |= {"create_time": float("nan"), "update_time": 10**400, "title": 7}
     items = [json.dumps(odd), '{"mapping": nul, "x": "]"}', "[" * 9_000 + "]" * 9_000, "null"]
     items += ['{"mapping": null}', json.dumps(exports.chatgpt()), '{"mapping": {"cut']
     (file := tmp_path / "x").write_text("[" + ",".join(items), "utf-16")
     chats = (await open_services()).chats
-    assert await import_chats(chats, file) == Outcome(2, skipped={Skip.DAMAGED: 4, Skip.EMPTY: 1})
+    assert await import_chats(chats, file) == Outcome(
+        2, skipped={Skip.DAMAGED: 4, Skip.EMPTY: 1, Skip.UNKNOWN_CONTENT: 1}
+    )
     assert {(chat.title, chat.created) for chat in chats.all} == {("Sky", T), ("ab? ?", T)}
 
     lines = exports.encoded("x.jsonl", exports.llama_cpp()).splitlines()
@@ -193,11 +199,12 @@ async def test_cycles_lost_parents_and_deep_chains(open_services, tmp_path):
         (None, "was not found"),
         (b"", "found no chats"),
         (b'{"a": [1]}', "found no chats"),
+        (b'{"data_files": [{"export_url": "x"}]}', "only lists the files of Claude"),
         (exports.png(), "is damaged, or is not a file of chats"),
         (b"PK\3\4 and no more", "damaged or incomplete"),
-        (b'{"format": "bonsai-chat", "version": 2}', "newer version"),
+        (b'{"format": "bonsai-chat", "version": 99}', "newer version"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 async def test_what_is_no_export_is_named(content, words, open_services, tmp_path):
     if content is not None:

@@ -106,7 +106,7 @@ def test_any_field_may_hold_anything(make, changes):
 
 @settings(max_examples=100)
 @given(
-    st.sampled_from(["chatgpt", "open_webui", "jan", "llama_cpp", "llama_cpp_old"]),
+    st.sampled_from(["chatgpt", "claude", "open_webui", "jan", "llama_cpp", "llama_cpp_old"]),
     st.lists(st.integers(-1, 11), min_size=1, max_size=12),
     st.integers(1, 12),
 )
@@ -135,3 +135,22 @@ def test_items_are_read_wherever_the_blocks_end(items, block, encoding, form):
     with mock.patch.object(json_stream, "_BLOCK", block):
         read = json_stream.read_items(io.BytesIO(text.encode(encoding)))
         assert [item for item, _size in read] == items
+
+
+@settings(max_examples=100)
+@given(st.lists(st.tuples(st.integers(0, 11), st.booleans()), min_size=2, max_size=12))
+def test_whichever_replies_were_missed_the_tree_ends_as_it_is_in_the_export(links):
+    rows, missed = [("0", None, "user", "0")], set()
+    for n, (parent, is_missed) in enumerate(links, 1):
+        role = "assistant" if rows[parent % n][2] == "user" else "user"
+        rows.append((str(n), str(parent % n), role, str(n)))
+        missed |= {str(n)} if is_missed and role == "assistant" else set()
+    holed = [(*row[:3], "" if row[0] in missed else row[3]) for row in rows]
+    with store() as db:
+        merged(db, APPS["open_webui"](holed))
+        merged(db, APPS["open_webui"](rows))
+        assert merged(db, APPS["open_webui"](holed)) == [merging.Merged.SAME]
+        (chat,) = conversations(db)
+    stored = [(m.text, (p := chat.parent(m)) and p.text) for m in chat.messages()]
+    assert sorted(stored) == sorted(row[:2] for row in rows)
+    assert chat.branch() and all((m.parent_id or 0) < m.id for m in chat.messages())

@@ -140,10 +140,63 @@ def llama_cpp(rows=ROWS):
     return [{"type": "session", **old["conv"]}, *lines]
 
 
+def claude(rows=ROWS):
+    thought = [{"type": "thinking", "thinking": "Hmm."}]
+    messages = [
+        {
+            "uuid": key,
+            "parent_message_uuid": parent or "00000000-0000-4000-8000-000000000000",
+            "sender": "human" if role == "user" else role,
+            "created_at": f"2023-11-14T22:13:{20 + at}.000000Z",
+            "text": text,
+            "content": [*thought * (key == "a"), {"type": "text", "text": text}],
+        }
+        for at, (key, parent, role, text) in enumerate(rows)
+    ]
+    return {"uuid": "u1", "name": "Sky", "created_at": T, "chat_messages": messages}
+
+
+def mark(*values):
+    return "\ue200" + "\ue202".join(values) + "\ue201"
+
+
+def output_item(kind, text):
+    return {"type": kind, "content": [{"type": "output_text", "text": text}]}
+
+
+def misread():
+    """Exports of which the first release left holes in replies, or missed them."""
+    marked = f"Go to {mark('entity', json.dumps(['city', 'Porto', 'a city']))}."
+    rows = [("q", None, "user", "Where?"), ("a", "q", "assistant", marked)]
+    trip = chatgpt(
+        [*rows, ("q2", "a", "user", "When?"), ("f", "q2", "assistant", f"May. {marked}")]
+    )
+    rows = [
+        ("q", None, "user", "Soft egg?"),
+        ("a", "q", "assistant", "Six minutes."),
+        ("b", "q", "assistant", "Five minutes."),
+        ("q2", "a", "user", "Hard egg?"),
+        ("a2", "q2", "assistant", "Eleven minutes."),
+        ("q3", "a2", "user", "Poached?"),
+        ("f", "q3", "assistant", "Three minutes."),
+    ]
+    eggs = open_webui(rows) | {"title": "Eggs"}
+    messages = eggs["chat"]["history"]["messages"]
+    for key, _parent, role, text in rows:
+        if role == "assistant":
+            messages[key] |= {"content": "", "output": [output_item("message", text)]}
+    messages["q2"]["files"] = [{"name": "recipe.txt", "file": {"data": {"content": "Boil it."}}}]
+    listed = [{"role": role, "content": text} for _key, _parent, role, text in rows[:2] + rows[3:5]]
+    listed[1] |= {"content": "", "output": [output_item("message", "Seven minutes.")]}
+    older = {"id": "w2", "title": "List", "timestamp": T, "models": [], "messages": listed}
+    return {"conversations.json": [trip], "chat-export.json": [eggs, older]}
+
+
 # Each app's files, by name.
 APPS = {
     "chatgpt": lambda rows=ROWS: {"conversations.json": [chatgpt(rows)], "user.json": {"id": 1}},
     "open_webui": lambda rows=ROWS: {"chat-export.json": [open_webui(rows)]},
+    "claude": lambda rows=ROWS: {"conversations.json": [claude(rows)]},
     "lm_studio": lambda rows=ROWS: {"work/1.conversation.json": lm_studio(rows)},
     "jan": lambda rows=ROWS: {"j1/thread.json": jan_thread(), "j1/messages.jsonl": jan(rows)},
     "llama_cpp": lambda rows=ROWS: {"sky.jsonl": llama_cpp(rows)},

@@ -7,8 +7,10 @@ from enum import Enum, auto
 from sqlite3 import Connection
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState
+from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.store.renumbering import move_below
+from bonsai_desktop.chat.store.search import index_message
 from bonsai_desktop.chat.store.words import folded
 
 _WORD = re.compile(r"\w+")
@@ -25,6 +27,10 @@ class IncomingChat:
     # What the app that they come from calls them, by id.
     origins: dict[int, str] = field(default_factory=dict)
     leaf_id: int | None = None
+    # By id, for messages that Bonsai once read less well: the text that it stored then, if any.
+    earlier_texts: dict[int, str] = field(default_factory=dict)
+    # Set by `merge`: how many of those it made whole.
+    mended: int = 0
 
 
 class Merged(Enum):
@@ -34,6 +40,8 @@ class Merged(Enum):
     UPDATED = auto()
     SAME = auto()
     IN_BIN = auto()
+    # Messages would have to move, and a reply is being written.
+    BUSY = auto()
 
 
 def lacking_files(db: Connection, arrival: IncomingChat) -> set[int]:
@@ -56,9 +64,17 @@ def merge(db: Connection, arrival: IncomingChat, *, restoring: bool = False) -> 
         return Merged.IN_BIN
     before = db.total_changes
     twins = _twins(db, stored, arrival)
+    moves = _moves(db, stored, arrival, twins)
+    if moves and any(message.state is ReplyState.WRITING for message in stored.messages()):
+        return Merged.BUSY
+    mended = _missed(stored.chat, arrival, twins) | set(moves.values())
     for message in arrival.messages:
         if twin := twins.get(message.id):
-            _complete(db, twin, message)
+            is_holed = _is_holed(twin, message, arrival.earlier_texts.get(message.id))
+            _complete(db, twin, message, is_holed)
+            if is_holed:
+                mended.add(message.id)
+    arrival.mended = len(mended)
     ids = _insert(db, arrival, twins)
     if len(twins) < len(arrival.messages):
         db.execute(
@@ -67,6 +83,9 @@ def merge(db: Connection, arrival: IncomingChat, *, restoring: bool = False) -> 
         # Someone who has gone on with the chat here stays on their own branch.
         if any(twin.id == stored.leaf_id for twin in twins.values()):
             queries.set_leaf(db, chat.id, ids.get(arrival.leaf_id))
+    if moves:
+        parents = {child: ids[parent] for child, parent in moves.items()}
+        move_below(db, chat.id, parents, origins_of(db, chat.id))
     _complete_chat(db, stored.chat, chat, restoring)
     return Merged.UPDATED if db.total_changes > before else Merged.SAME
 
@@ -123,25 +142,77 @@ def _twins(db: Connection, stored: Conversation, arrival: IncomingChat) -> dict[
     by_origin = {origins[m.id]: m for m in stored.messages() if m.id in origins}
     twins = {at: by_origin[origin] for at, origin in arrival.origins.items() if origin in by_origin}
     taken = {twin.id for twin in twins.values()}
-    free = defaultdict(list)
+    by_place, below_reply = defaultdict(list), defaultdict(list)
     for message in stored.messages():
-        if message.id not in taken:
-            free[message.parent_id, message.role, message.created].append(message)
-    for message in arrival.messages:
-        parent = twins.get(message.parent_id or 0)
-        if message.id in twins or (message.parent_id and not parent):
-            continue
-        near = free[parent.id if parent else None, message.role, message.created]
+        by_place[message.parent_id, message.role, message.created].append(message)
+        if (reply := stored.parent(message)) and reply.role is Role.ASSISTANT:
+            below_reply[reply.parent_id, message.role, message.created].append(message)
+    arriving = {message.id: message for message in arrival.messages}
+
+    def candidates(message: Message) -> list[Message]:
+        """An earlier import may have missed the reply before a question, on either side."""
+        parent = arriving.get(message.parent_id or 0)
+        is_question = message.role is Role.USER
+        is_new = parent and parent.id not in twins
+        if parent and is_new and is_question and parent.role is Role.ASSISTANT:
+            parent = arriving.get(parent.parent_id or 0)
+        if parent and parent.id not in twins:
+            return []
+        place = twins[parent.id].id if parent else None, message.role, message.created
+        return by_place[place] + (
+            below_reply[place] if is_question and parent and not is_new else []
+        )
+
+    for message in (message for message in arrival.messages if message.id not in twins):
         alike = (
             other
-            for other in near
-            if not (other.id in origins and message.id in arrival.origins)
-            and (other.text.startswith(message.text) or message.text.startswith(other.text))
+            for other in candidates(message)
+            if other.id not in taken
+            and not (other.id in origins and message.id in arrival.origins)
+            and (
+                other.text.startswith(message.text)
+                or message.text.startswith(other.text)
+                or other.text == arrival.earlier_texts.get(message.id)
+            )
         )
         if twin := next(alike, None):
-            near.remove(twin)
             twins[message.id] = twin
+            taken.add(twin.id)
     return twins
+
+
+def _missed(chat: Chat, arrival: IncomingChat, twins: dict[int, Message]) -> set[int]:
+    """The arriving messages that an earlier import met, and left out."""
+    missed: set[int] = set()
+    for message in (m for m in arrival.messages if m.id not in twins):
+        was_there = message.parent_id in twins or message.parent_id in missed
+        if was_there and message.id in arrival.earlier_texts and message.created <= chat.updated:
+            missed.add(message.id)
+    return missed
+
+
+def _moves(
+    db: Connection, stored: Conversation, arrival: IncomingChat, twins: dict[int, Message]
+) -> dict[int, int]:
+    """For each stored message that took the place of a missed one, that arriving message."""
+    moves, replies = {}, {}
+    # The nearest stored message at or above each arriving one.
+    above: dict[int | None, int | None] = {None: None}
+    shown = {m.id for m in Conversation(arrival.chat, arrival.messages, arrival.leaf_id).branch()}
+    for message in arrival.messages:
+        twin, parent = twins.get(message.id), message.parent_id
+        above[message.id] = twin.id if twin else above[parent]
+        if twin and parent and parent not in twins and twin.parent_id == above[parent]:
+            moves[twin.id] = parent
+        is_reply = message.role is Role.ASSISTANT and parent in twins
+        if is_reply and not twin and (message.id in shown or above[parent] not in replies):
+            replies[above[parent]] = message.id
+    # What the person asked here, straight after a question whose reply was missing.
+    imported = origins_of(db, stored.chat.id).keys() | {twin.id for twin in twins.values()}
+    for own in (m for m in stored.messages() if m.id not in imported and m.parent_id in replies):
+        if own.role is Role.USER and (asked := stored.parent(own)) and asked.role is Role.USER:
+            moves[own.id] = replies[own.parent_id]
+    return moves
 
 
 def _insert(
@@ -157,16 +228,28 @@ def _insert(
     return ids
 
 
-def _complete(db: Connection, twin: Message, message: Message) -> None:
+def _is_holed(twin: Message, message: Message, earlier_text: str | None) -> bool:
+    """Whether it is just as an earlier import stored it. An edit is a message of its own, and a
+    reply that was continued here has other text, or a time for its thinking.
+    """
+    is_untouched = twin.text == earlier_text and not (twin.steps or twin.thinking_seconds)
+    differs = (twin.text, twin.thinking, ()) != (message.text, message.thinking, message.steps)
+    return is_untouched and differs and twin.state is not ReplyState.WRITING
+
+
+def _complete(db: Connection, twin: Message, message: Message, is_holed: bool) -> None:
     if twin.state is ReplyState.WRITING:
         return
     if message.attachments and not twin.attachments:
-        queries.attach(db, message.attachments, twin.id, None)
+        twin.attachments = message.attachments
+        queries.attach(db, twin.attachments, twin.id, None)
+        index_message(db, twin)
     if message.summary and not twin.summary:
         queries.set_summary(db, twin.id, message.summary)
-    if _length(message) > _length(twin) and message.text.startswith(twin.text):
+    if is_holed or (_length(message) > _length(twin) and message.text.startswith(twin.text)):
         state = ReplyState.INTERRUPTED if message.state is ReplyState.WRITING else message.state
-        queries.update_reply(db, replace(message, id=twin.id, state=state))
+        whole = replace(message, id=twin.id, state=state, attachments=twin.attachments)
+        queries.update_reply(db, whole)
 
 
 def _length(message: Message) -> tuple[int, int, int]:

@@ -67,14 +67,14 @@ def damaged(path: Path, details: str = "") -> BonsaiError:
 def _listed(path: Path, stack: contextlib.ExitStack) -> Bundle:
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
-        return _limited(_below(path), path)
+        return limited(_below(path), path)
     if not stat.S_ISREG(mode):
         what = _("{name} is not a file.").format(name=path.name)
         raise BonsaiError(what, _("Choose a file or a folder."))
     with path.open("rb") as file:
         is_zip = file.read(2) == b"PK"
     if is_zip:
-        return _limited(_inside(stack.enter_context(zipfile.ZipFile(path)), path), path)
+        return limited(inside(stack.enter_context(zipfile.ZipFile(path)), path), path)
     if path.name in (JAN_THREAD, JAN_MESSAGES):
         pair = (path.with_name(name) for name in (JAN_THREAD, JAN_MESSAGES))
         return {file.name: _on_disk(file) for file in pair if file.is_file()}
@@ -82,7 +82,7 @@ def _listed(path: Path, stack: contextlib.ExitStack) -> Bundle:
     return {f"{path.name.lstrip('.')}.json": _on_disk(path)}
 
 
-def _inside(archive: zipfile.ZipFile, path: Path) -> Iterator[tuple[str, Member]]:
+def inside(archive: zipfile.ZipFile, path: Path) -> Iterator[tuple[str, Member]]:
     for entry in archive.infolist():
         if entry.flag_bits & 1:
             what = _("{name} is locked with a password.").format(name=path.name)
@@ -106,7 +106,7 @@ def _on_disk(path: Path) -> Member:
     return Member(path.stat().st_size, lambda: path.open("rb"))
 
 
-def _limited(members: Iterator[tuple[str, Member]], path: Path) -> Bundle:
+def limited(members: Iterator[tuple[str, Member]], path: Path) -> Bundle:
     bundle = {}
     for name, member in members:
         bundle[name] = member

@@ -5,21 +5,23 @@ import hashlib
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from bonsai_desktop.chat.parts import BREAK, Part
 from bonsai_desktop.chat.records import Chat, Message, Role
 from bonsai_desktop.chat.reply.titles import TITLE_LENGTH
 from bonsai_desktop.chat.store.merging import IncomingChat
 from bonsai_desktop.chat.transfer import json_values
 from bonsai_desktop.chat.transfer.outcome import Skip, Skipped
-from bonsai_desktop.engine.events import Thinking
+from bonsai_desktop.engine.events import Text, Thinking
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.system.i18n import _
 
 MAX_MESSAGES = 50_000
 LONGEST_TITLE = 500
 _LONGEST_NAME = 255
+_NOT_TEXT = (".pdf", ".doc", ".docx", ".xls", ".xlsx", ".pptx", ".odt", ".ods", ".rtf", ".epub")
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,16 @@ class Node:
     files: list[File] = field(default_factory=list)
     # Thinking that belongs to the reply after this node.
     thought: str = ""
+    # See `IncomingChat.earlier_texts`.
+    earlier_text: str | None = None
 
 
 @dataclass
 class ImportedChat:
+    """Whatever may hold a message's words is read through `text`, `items`, `fields` and `lines`,
+    which count what they cannot take.
+    """
+
     chat: Chat
     nodes: list[Node] = field(default_factory=list)
     leaf: str = ""
@@ -67,28 +75,69 @@ class ImportedChat:
         thinking: str = "",
         created: object = None,
         model: object = None,
+        parts: Sequence[Part] = (),
+        earlier_text: str | None = None,
     ) -> Node:
-        """Another app's message, of any role."""
-        self.nodes.append(node := Node(key, parent, None, files or []))
+        """Another app's message, of any role. `parts` follow its thinking and its text."""
+        self.nodes.append(node := Node(key, parent, None, files or [], earlier_text=earlier_text))
         role = json_values.text(role).lower()
         if role == Role.ASSISTANT and not thinking:
             thinking, text = _parted(text)
-        if role in ("system", "developer"):
-            self.instruct(text)
-        elif role not in (Role.USER, Role.ASSISTANT):
-            if text or files:
+        parts = [
+            part
+            for part in (Thinking(thinking), Text(text), *parts)
+            if not isinstance(part, Text | Thinking) or part.text.strip()
+        ]
+        said = [part for part in parts if isinstance(part, Text)]
+        is_system = role in ("system", "developer")
+        if role not in (Role.USER, Role.ASSISTANT) and not is_system:
+            if parts or files:
                 self.skipped[Skip.TOOL if role in ("tool", "function") else Skip.DAMAGED] += 1
-        elif text.strip() or files or thinking:
-            node.message = Message(0, None, Role(role), text, thinking=thinking)
-            node.message.model, node.message.created = (
-                json_values.text(model),
-                json_values.moment(created),
-            )
+            return node
+        if role != Role.ASSISTANT:
+            if len(said) < len(parts) or (is_system and files):
+                self.skipped[Skip.UNKNOWN_CONTENT] += 1
+            parts = said
+        if is_system:
+            self.instruct(json_values.joined([part.text for part in said]))
+        elif parts or files:
+            node.message = _written(Role(role), parts)
+            node.message.model = json_values.text(model)
+            node.message.created = json_values.moment(created)
         return node
 
     def instruct(self, text: str) -> None:
-        if text.strip():
-            self.chat.answers.setdefault("instructions", text)
+        """A chat has one set of instructions: the first."""
+        if text.strip() and self.chat.answers.setdefault("instructions", text) != text:
+            self.skipped[Skip.HIDDEN] += 1
+
+    def text(self, value: object) -> str:
+        self._expect(value, str)
+        return json_values.text(value)
+
+    def items(self, value: object) -> list[object]:
+        self._expect(value, list)
+        return json_values.items(value)
+
+    def fields(self, value: object, known: Collection[str] | None = None) -> json_values.Fields:
+        """Any field but the `known` ones is counted if it has words, so that a format which
+        moves its text into a new field is noticed.
+        """
+        self._expect(value, dict)
+        found = json_values.fields(value)
+        for name in found.keys() - known if known is not None else ():
+            if json_values.holds_words(found[name], name):
+                self.skipped[Skip.UNKNOWN_CONTENT] += 1
+        return found
+
+    def lines(self, value: object, *names: str) -> str:
+        """Those fields of each item of a list, as paragraphs."""
+        entries = (self.fields(entry, names) for entry in self.items(value))
+        return json_values.joined([self.text(entry.get(n)) for entry in entries for n in names])
+
+    def _expect(self, value: object, kind: type) -> None:
+        if not isinstance(value, kind) and value not in (None, "", [], {}):
+            self.skipped[Skip.UNKNOWN_CONTENT] += 1
 
 
 def foreign_chat(app: str, key: str, title: object, created: object, updated: object) -> Chat:
@@ -113,7 +162,7 @@ def inline_file(name: object, encoded: object) -> File:
 def text_file(name: object, content: object) -> File:
     """A document of which the other app kept only the text."""
     data, label = json_values.text(content).encode(), file_label(name)
-    label += ".txt" * label.lower().endswith((".pdf", ".doc", ".docx", ".xlsx", ".pptx"))
+    label += ".txt" * label.lower().endswith(_NOT_TEXT)
     return File(label, (lambda: data) if data else None, len(data))
 
 
@@ -136,7 +185,17 @@ def arranged(found: ImportedChat) -> tuple[IncomingChat, dict[int, list[File]]]:
         if message := node.message:
             message.id, message.parent_id = len(arrival.messages) + 1, places[parent]
             if message.role is Role.ASSISTANT:
+                own = len(message.thinking)
                 message.thinking = json_values.joined([*thoughts, message.thinking])
+                # So that what was thought before comes first.
+                shift = len(message.thinking) - own
+                message.steps = tuple(
+                    step._replace(thinking_end=step.thinking_end + shift) for step in message.steps
+                )
+            elif any(thoughts):
+                found.skipped[Skip.UNKNOWN_CONTENT] += 1
+            if node.earlier_text is not None:
+                arrival.earlier_texts[message.id] = node.earlier_text
             arrival.messages.append(message)
             if found.lasting_keys:
                 arrival.origins[message.id] = node.key
@@ -147,6 +206,8 @@ def arranged(found: ImportedChat) -> tuple[IncomingChat, dict[int, list[File]]]:
         places[node] = message.id if message else places[parent]
         if found.leaf and node.key == found.leaf:
             arrival.leaf_id = places[node]
+    if unanswered := sum(map(any, pending.values())):
+        found.skipped[Skip.UNKNOWN_CONTENT] += unanswered
     if doubles := sum(node not in places for node in found.nodes):
         found.skipped[Skip.DAMAGED] += doubles
     if arrival.messages:
@@ -201,6 +262,23 @@ def _complete(chat: Chat, messages: list[Message], first_key: str) -> None:
     chat.updated = chat.updated or max([chat.created, *times])
     words = " ".join(first.text[: TITLE_LENGTH * 8].split())
     chat.title = chat.title or words[:TITLE_LENGTH] or _("Imported chat")
+
+
+def _written(role: Role, parts: Sequence[Part]) -> Message:
+    """Each part is a paragraph or more, where a model's stream would go on in the same word."""
+    message, last = Message(0, None, role), None
+    for part in parts:
+        if isinstance(part, Thinking):
+            part = Thinking(BREAK * bool(message.thinking) + part.text)
+        elif isinstance(part, Text) and message.text and isinstance(last, Text | Thinking):
+            part = Text(BREAK + part.text)
+        if isinstance(part, Text) and not (message.text or message.steps):
+            # `add` would take the indent off its first line.
+            message.text = part.text
+        else:
+            message.add(part)
+        last = part
+    return message
 
 
 def _parted(text: str) -> tuple[str, str]:

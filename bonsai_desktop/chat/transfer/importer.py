@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.chat.store import merging
+from bonsai_desktop.chat.store import merging, queries
 from bonsai_desktop.chat.store.orphans import importing
 from bonsai_desktop.chat.transfer import bundle
 from bonsai_desktop.chat.transfer.imported_chat import File, arranged
+from bonsai_desktop.chat.transfer.inner_zips import InnerZips
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip, Skipped
 from bonsai_desktop.chat.transfer.reading import Reading
 from bonsai_desktop.chat.transfer.threaded import on_thread
@@ -56,15 +57,19 @@ async def import_chats(
 def _steps(
     home: Home, path: Path, unread: Skipped, is_wanted: Callable[[], bool]
 ) -> Generator[_Step, None, None]:
-    with importing(home), bundle.opened(path) as files:
+    zips = InnerZips(home.cache, unread, is_wanted)
+    with importing(home), bundle.opened(path) as files, zips:
         if bundle.BACKUP_MARK in files:
             what = _("{name} is a backup of Bonsai.").format(name=path.name)
             raise BonsaiError(what, _("Restore it in Settings, under Your data."))
-        reading, any_found = Reading(files, is_wanted), False
+        reading, any_found = Reading(bundle.limited(zips.members(files), path), is_wanted), False
         for found in reading.chats():
             any_found = True
             yield _Step(*arranged(found), found.skipped, reading.done, reading.total)
         unread.update(reading.skipped)
+    if not any_found and reading.met_claude_manifest:
+        what = _("{name} only lists the files of Claude's export.").format(name=path.name)
+        raise BonsaiError(what, _("Download conversations-000.zip from it, and choose that."))
     if not any_found:
         raise _nothing_in(path, unread)
 
@@ -73,17 +78,23 @@ def _nothing_in(path: Path, unread: Skipped) -> BonsaiError:
     if unread[Skip.TOO_LARGE]:
         what = _("A chat in {name} is too large for Bonsai.").format(name=path.name)
         return BonsaiError(what, _("Export the other chats without it."))
-    what = _("{name} is damaged, or is not a file of chats.") if unread else ""
+    if unread[Skip.ZIP]:
+        what = _("A zip inside {name} is too large, too deep inside, locked or damaged.")
+        return BonsaiError(what.format(name=path.name), _("Unpack it, then choose the folder."))
+    what = _("{name} is damaged, or is not a file of chats.") if unread[Skip.DAMAGED] else ""
     return BonsaiError(
         (what or _("Bonsai found no chats in {name}.")).format(name=path.name),
-        _("Choose an export from ChatGPT, Open WebUI, LM Studio, Jan, llama.cpp or Bonsai."),
+        _(
+            "Choose an export from ChatGPT, Claude, Open WebUI, LM Studio, Jan, llama.cpp "
+            "or Bonsai."
+        ),
     )
 
 
 async def _take(chats: Chats, step: _Step, outcome: Outcome) -> None:
     arrival = step.arrival
     if not arrival.messages:
-        outcome.skipped += step.skipped + Skipped([Skip.EMPTY])
+        outcome.skipped += step.skipped or Skipped([Skip.EMPTY])
         return
     wanted = await chats.database.run(merging.lacking_files, arrival) if step.files else set()
     try:
@@ -100,8 +111,19 @@ async def _take(chats: Chats, step: _Step, outcome: Outcome) -> None:
                 await chats.release(attachment)
         raise
     outcome.count(merged)
-    if merged in (merging.Merged.ADDED, merging.Merged.UPDATED):
+    outcome.mended += arrival.mended
+    if merged not in (merging.Merged.IN_BIN, merging.Merged.BUSY):
         outcome.skipped += step.skipped
+    if arrival.mended:
+        await _refresh(chats, arrival.chat.id)
+
+
+async def _refresh(chats: Chats, chat_id: str) -> None:
+    """Mending gives messages new ids, which an open chat must have before anything is sent."""
+    conversation = await chats.conversation(chat_id)
+    stored = await chats.database.run(queries.load_conversation, chat_id)
+    if conversation and stored and chat_id not in chats.busy and conversation.take_in(stored):
+        chats.reshaped.notify(conversation)
 
 
 async def _keep(chats: Chats, file: File) -> Attachment | Skip:

@@ -2,6 +2,8 @@
 
 import contextlib
 import datetime
+import json
+import re
 import time
 from typing import Any
 
@@ -9,6 +11,9 @@ Fields = dict[str, Any]
 
 _YEAR_2000 = 946_684_800
 _DAY = 86_400
+_TEXT_FIELDS = ("text", "content", "parts")
+# An id, a time, an address or a constant.
+_NO_WORDS = re.compile(r"[!-~]*")
 
 
 def at(value: object, *names: str) -> object:
@@ -30,6 +35,28 @@ def text(value: object) -> str:
     if not isinstance(value, str):
         return ""
     return value.encode(errors="replace").decode().replace("\0", "")
+
+
+def as_text(value: object) -> str:
+    """A string as it is, and any other value as JSON."""
+    if value is None or isinstance(value, str):
+        return text(value)
+    try:
+        return text(json.dumps(value, ensure_ascii=False))
+    except RecursionError:
+        return "…"
+
+
+def holds_words(value: object, name: str = "") -> bool:
+    """Whether a field of that name has something for a person to read, at any depth."""
+    waiting = [(value, name in _TEXT_FIELDS)]
+    while waiting:
+        value, is_text = waiting.pop()
+        if isinstance(value, str) and value.strip() and (is_text or not _NO_WORDS.fullmatch(value)):
+            return True
+        waiting += ((each, is_text) for each in items(value))
+        waiting += ((each, name in _TEXT_FIELDS) for name, each in fields(value).items())
+    return False
 
 
 def key(value: object) -> str:

@@ -19,6 +19,10 @@ class Skip(StrEnum):
     UNKNOWN_CONTENT = "unknown_content"
     FILE_MISSING = "file_missing"
     FILE_REFUSED = "file_refused"
+    HIDDEN = "hidden"
+    OTHER_FILE = "other_file"
+    ZIP = "zip"
+    BUSY = "busy"
 
 
 Skipped = Counter[Skip]
@@ -33,6 +37,8 @@ class Outcome:
     updated: int = 0
     already_there: int = 0
     skipped: Skipped = field(default_factory=Counter)
+    # Messages that an earlier import had missed, or left with holes.
+    mended: int = 0
 
     def __add__(self, other: "Outcome") -> "Outcome":
         return Outcome(
@@ -40,6 +46,7 @@ class Outcome:
             self.updated + other.updated,
             self.already_there + other.already_there,
             self.skipped + other.skipped,
+            self.mended + other.mended,
         )
 
     def count(self, merged: Merged) -> None:
@@ -48,12 +55,19 @@ class Outcome:
         self.already_there += merged is Merged.SAME
         if merged is Merged.IN_BIN:
             self.skipped[Skip.IN_BIN] += 1
+        if merged is Merged.BUSY:
+            self.skipped[Skip.BUSY] += 1
 
     def sentence(self) -> str:
         added, updated, there = self.added, self.updated, self.already_there
         counted = {
             ngettext("Added {n} chat.", "Added {n} chats.", added): added,
             ngettext("Updated {n} chat.", "Updated {n} chats.", updated): updated,
+            ngettext(
+                "Mended {n} message that an earlier import had left incomplete.",
+                "Mended {n} messages that an earlier import had left incomplete.",
+                self.mended,
+            ): self.mended,
             ngettext("{n} chat was here already.", "{n} chats were here already.", there): there,
         }
         parts = [text.format(n=f"{n:,}") for text, n in counted.items() if n]
@@ -80,5 +94,23 @@ def _reason(why: Skip, n: int) -> str:
         ),
         Skip.FILE_REFUSED: ngettext(
             "{n} attachment that Bonsai cannot open", "{n} attachments that Bonsai cannot open", n
+        ),
+        Skip.HIDDEN: ngettext(
+            "{n} hidden message or instruction", "{n} hidden messages or instructions", n
+        ),
+        Skip.OTHER_FILE: ngettext(
+            "{n} file with no chats that Bonsai can read",
+            "{n} files with no chats that Bonsai can read",
+            n,
+        ),
+        Skip.ZIP: ngettext(
+            "{n} zip file that has to be unpacked first",
+            "{n} zip files that have to be unpacked first",
+            n,
+        ),
+        Skip.BUSY: ngettext(
+            "{n} chat in which a reply is being written",
+            "{n} chats in which a reply is being written",
+            n,
         ),
     }[why]

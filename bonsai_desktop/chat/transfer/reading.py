@@ -1,6 +1,7 @@
 """Goes through an export's files and finds the chats in them, by content. All of it blocks."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -10,17 +11,25 @@ from bonsai_desktop.chat.transfer.bundle import JAN_THREAD, READ_FAULTS, Bundle
 from bonsai_desktop.chat.transfer.formats import (
     bonsai,
     chatgpt,
+    claude,
     jan,
     llama_cpp,
     lm_studio,
     open_webui,
 )
 from bonsai_desktop.chat.transfer.imported_chat import MAX_MESSAGES, ImportedChat
-from bonsai_desktop.chat.transfer.json_values import Fields, fields, items
+from bonsai_desktop.chat.transfer.json_values import Fields, as_text, fields, holds_words
 from bonsai_desktop.chat.transfer.outcome import Skip, Skipped
 
 # A file that begins with this many other things is not about chats.
 _PATIENCE = 1_000
+_SPEAKER = re.compile(r'(role|sender)\\*":')
+# Files beside the chats that describe them or the account.
+_SIDE_FILES = (
+    *(JAN_THREAD, chatgpt.FILE_NAMES, "export_manifest.json", "library_files.json"),
+    *("shared_conversations.json", "message_feedback.json"),
+    *("user.json", "users.json", "user_settings.json", "login_history.json"),
+)
 
 
 class Reading:
@@ -30,6 +39,7 @@ class Reading:
         """`is_wanted` is asked often, since a folder may hold much that is no chat."""
         self._is_wanted = is_wanted
         self.skipped = Skipped()
+        self.met_claude_manifest = False
         self._bundle = bundle
         self._names = sorted(
             name
@@ -53,7 +63,7 @@ class Reading:
     def _chats_in(self, name: str) -> Iterator[ImportedChat]:
         # The lines so far of a chat that has one for each message.
         lines: list[Fields] = []
-        size, strangers, any_known = 0, 0, False
+        size, strangers, any_known, any_words = 0, 0, False, False
         for value, length in self._items(name):
             if not self._is_wanted():
                 return
@@ -70,13 +80,22 @@ class Reading:
                     lines.append(item)
             elif found := self._whole(item):
                 any_known = True
+                # It is not empty, but keeps its messages in a place that is not known.
+                if not (found.nodes or found.skipped) and _SPEAKER.search(as_text(item)):
+                    found.skipped[Skip.DAMAGED] += 1
                 yield found
-            elif (strangers := strangers + 1) >= _PATIENCE and not any_known:
-                return
+            elif claude.is_manifest(item):
+                self.met_claude_manifest = True
+            else:
+                strangers, any_words = strangers + 1, any_words or holds_words(value)
+                if strangers >= _PATIENCE and not any_known:
+                    break
         if lines:
             yield from self._of_lines(name, lines, size)
         if strangers and any_known:
             self.skipped[Skip.DAMAGED] += strangers
+        elif (any_words or strangers >= _PATIENCE) and not _is_side_file(name):
+            self.skipped[Skip.OTHER_FILE] += 1
 
     def _items(self, name: str) -> Iterator[tuple[object, int]]:
         try:
@@ -91,7 +110,12 @@ class Reading:
         if chatgpt.recognises(item):
             return chatgpt.read(item, self._assets)
         if llama_cpp.recognises(item):
-            return llama_cpp.read(item["conv"], items(item["messages"]))
+            messages = item["messages"] or []
+            return llama_cpp.read(
+                item["conv"], messages if isinstance(messages, list) else [messages]
+            )
+        if claude.recognises(item):
+            return claude.read(item)
         if lm_studio.recognises(item):
             return lm_studio.read(item)
         return open_webui.read(item) if open_webui.recognises(item) else None
@@ -111,6 +135,11 @@ class Reading:
     @cached_property
     def _assets(self) -> chatgpt.Assets:
         return chatgpt.assets_of(self._bundle)
+
+
+def _is_side_file(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return name in _SIDE_FILES or bool(chatgpt.FILE_ID.match(name))
 
 
 def _is_line(item: Fields) -> bool:

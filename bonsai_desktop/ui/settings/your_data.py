@@ -82,8 +82,8 @@ class YourDataPage(ScrollPage):
             "Restoring adds to what is here and removes nothing."
         )
         imports = _(
-            "From ChatGPT, Open WebUI, LM Studio, Jan, llama.cpp or Bonsai. "
-            "In ChatGPT, export your data and choose the zip file that you get."
+            "From ChatGPT, Claude, Open WebUI, LM Studio, Jan, llama.cpp or Bonsai. "
+            "In ChatGPT or Claude, export your data and choose the zip file that you get."
         )
         erase = _("Deletes your chats, attachments, settings and saved keys from this computer.")
         return column(

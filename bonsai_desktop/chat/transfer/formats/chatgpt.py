@@ -1,34 +1,48 @@
 """ChatGPT's export: `conversations.json`, with uploaded and drawn files beside it."""
 
+import contextlib
+import json
 import re
 from dataclasses import replace
 from functools import partial
 
-from bonsai_desktop.chat.transfer.bundle import Bundle, Member
+from bonsai_desktop.chat.parts import Sources
+from bonsai_desktop.chat.transfer.bundle import READ_FAULTS, Bundle, Member
+from bonsai_desktop.chat.transfer.fences import fenced
+from bonsai_desktop.chat.transfer.formats import chatgpt_marks
 from bonsai_desktop.chat.transfer.imported_chat import (
     File,
     ImportedChat,
-    Node,
     file_label,
     foreign_chat,
 )
-from bonsai_desktop.chat.transfer.json_values import Fields, at, fields, items, joined, key, text
+from bonsai_desktop.chat.transfer.json_stream import read_items
+from bonsai_desktop.chat.transfer.json_values import (
+    Fields,
+    at,
+    fields,
+    holds_words,
+    items,
+    joined,
+    key,
+    text,
+)
 from bonsai_desktop.chat.transfer.outcome import Skip
 
-_FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
-# Marks for citations and widgets, between private-use signs.
-_MARK = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
-# Kinds that lose nothing when they have no text.
-_SILENT = (
-    None,
-    "text",
-    "multimodal_text",
-    "code",
-    "thoughts",
-    "reasoning_recap",
-    "user_editable_context",
-    "model_editable_context",
-)
+FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
+# Says what each stored file was called when it was uploaded.
+FILE_NAMES = "conversation_asset_file_names.json"
+_INSTRUCTIONS = ("user_profile", "user_instructions")
+# By the kind of content, its fields that are read. A recap says only how long the thinking took.
+_CONTENT_FIELDS = {
+    "": ("parts",),
+    "text": ("parts",),
+    "multimodal_text": ("parts",),
+    "code": ("text",),
+    "thoughts": ("thoughts",),
+    "reasoning_recap": ("content",),
+    "user_editable_context": _INSTRUCTIONS,
+}
 
 Assets = dict[str, File]
 
@@ -39,11 +53,17 @@ def recognises(item: Fields) -> bool:
 
 def assets_of(bundle: Bundle) -> Assets:
     """The export's files, by the id that their names begin with."""
+    uploaded_as: Fields = {}
+    for listing in (member for name, member in bundle.items() if file_label(name) == FILE_NAMES):
+        with contextlib.suppress(*READ_FAULTS), listing.open() as file:
+            uploaded_as |= fields(next(read_items(file), [None])[0])
     named = ((file_label(name), member) for name, member in bundle.items())
     return {
-        found[0]: File(name, partial(_content, member), member.size)
+        found[0]: File(
+            file_label(uploaded_as.get(name) or name), partial(_content, member), member.size
+        )
         for name, member in named
-        if (found := _FILE_ID.match(name))
+        if (found := FILE_ID.match(name))
     }
 
 
@@ -53,67 +73,108 @@ def read(item: Fields, assets: Assets) -> ImportedChat:
     found = ImportedChat(foreign_chat("chatgpt", chat_key, item.get("title"), *times))
     found.chat.pinned = bool(item.get("pinned_time") or item.get("is_starred"))
     found.leaf = key(item.get("current_node"))
-    for name, entry in fields(item["mapping"]).items():
-        message = at(entry, "message")
-        if not isinstance(entry, dict) or not isinstance(message, dict | None):
-            found.skipped[Skip.DAMAGED] += 1
-        _add(found, Node(text(name), key(at(entry, "parent"))), fields(message), assets)
+    for name, entry in found.fields(item["mapping"]).items():
+        node = found.fields(entry, ["message"])
+        message = found.fields(node.get("message"), ("content", "metadata", "author"))
+        _add(found, text(name), key(node.get("parent")), message, assets)
     return found
 
 
-def _add(found: ImportedChat, node: Node, message: Fields, assets: Assets) -> None:
-    content, role = fields(message.get("content")), at(message, "author", "role")
-    kind, recipient = content.get("content_type"), message.get("recipient") or "all"
-    said, files = _parts(found, message, assets)
+def _add(found: ImportedChat, name: str, parent: str, message: Fields, assets: Assets) -> None:
+    content, metadata = message.get("content"), message.get("metadata")
+    kind, role = text(at(content, "content_type")), at(message, "author", "role")
+    recipient = message.get("recipient") or "all"
+    files = _files(found, message, assets)
+    is_hidden = at(metadata, "is_visually_hidden_from_conversation") or kind.endswith("_context")
+    said, earlier, thought = "", None, ""
     if kind == "user_editable_context":
-        found.instruct(
-            joined([text(content.get(n)) for n in ("user_profile", "user_instructions")])
-        )
-    elif kind == "thoughts":
-        steps = items(content.get("thoughts"))
-        node.thought = joined([text(at(s, name)) for s in steps for name in ("summary", "content")])
-    elif kind == "code" and recipient in ("all", "python") and role != "tool":
-        said, recipient = _fenced(text(content.get("text")), text(content.get("language"))), "all"
-    if role == "tool" and files:
+        found.instruct(found.lines([content], *_INSTRUCTIONS))
+    elif is_hidden and role != "system" and kind != "thoughts":
+        if files or holds_words(content):
+            found.skipped[Skip.HIDDEN] += 1
+        files = []
+    elif role == "tool" and files:
         # A picture that was drawn for the person.
-        role, said = "assistant", ""
-    if at(message, "metadata", "is_visually_hidden_from_conversation") and role != "system":
-        said, files = "", []
-    elif role == "tool" or recipient != "all":
+        role = "assistant"
+        if holds_words(content):
+            found.skipped[Skip.TOOL] += 1
+    elif canvas := _canvas(recipient, content):
+        said, earlier = canvas, ""
+    elif role == "tool" or not (recipient == "all" or (kind, recipient) == ("code", "python")):
         found.skipped[Skip.TOOL] += 1
-        said, files = "", []
-    elif not (said or files or node.thought or kind in _SILENT):
+        files = []
+    elif kind in _CONTENT_FIELDS or at(content, "parts"):
+        content = found.fields(content, _CONTENT_FIELDS.get(kind, ["parts"]))
+        if kind == "thoughts":
+            steps = found.items(content.get("thoughts"))
+            steps = [found.fields(step, ("summary", "content", "chunks")) for step in steps]
+            thought = joined([found.text(at(s, n)) for s in steps for n in ("summary", "content")])
+        elif kind == "code":
+            code = found.text(content.get("text"))
+            said = code and fenced(code, text(content.get("language")))
+        else:
+            texts = _texts(found, content.get("parts"))
+            said = joined([chatgpt_marks.spelled_out(each, found.skipped) for each in texts])
+            earlier = joined([*map(chatgpt_marks.without_marks, texts)])
+    else:
         found.skipped[Skip.UNKNOWN_CONTENT] += 1
-    model, created = at(message, "metadata", "model_slug"), message.get("create_time")
-    added = found.add(node.key, node.parent, role, said, files=files, created=created, model=model)
-    added.thought = node.thought
+    sources = chatgpt_marks.cited(metadata) if said else ()
+    found.add(
+        name,
+        parent,
+        role,
+        said,
+        files=files,
+        created=message.get("create_time"),
+        model=at(metadata, "model_slug"),
+        parts=[Sources(sources)] if sources else (),
+        earlier_text=earlier if sources or earlier != said else None,
+    ).thought = thought
 
 
-def _parts(found: ImportedChat, message: Fields, assets: Assets) -> tuple[str, list[File]]:
-    texts, names = [], {}
-    parts = at(message, "content", "parts")
-    for part in [parts] if isinstance(parts, str) else items(parts):
-        if isinstance(part, str) or at(part, "text"):
-            texts.append(_MARK.sub("", text(part) or text(at(part, "text"))))
-        elif (pointer := text(at(part, "asset_pointer"))) and "audio" not in text(
-            at(part, "content_type")
-        ):
-            names[pointer.rpartition("/")[2]] = ""
-        elif part is not None:
-            found.skipped[Skip.UNKNOWN_CONTENT] += 1
-    for upload in items(at(message, "metadata", "attachments")):
+def _texts(found: ImportedChat, parts: object) -> list[str]:
+    texts = []
+    for part in [parts] if isinstance(parts, str) else found.items(parts):
+        if at(part, "text"):
+            texts.append(found.text(found.fields(part, ["text"])["text"]))
+        elif not _picture_id(part):
+            texts.append(found.text(part))
+    return texts
+
+
+def _picture_id(part: object) -> str:
+    is_audio = "audio" in text(at(part, "content_type"))
+    return "" if is_audio else text(at(part, "asset_pointer")).rpartition("/")[2]
+
+
+def _files(found: ImportedChat, message: Fields, assets: Assets) -> list[File]:
+    pictures = map(_picture_id, items(at(message, "content", "parts")))
+    names = dict.fromkeys(filter(None, pictures), "")
+    for upload in found.items(at(message, "metadata", "attachments")):
         names[key(at(upload, "id"))] = text(at(upload, "name"))
     files = (assets.get(file_id, File(file_label(file_id), None)) for file_id in names)
-    return joined(texts), [
+    return [
         replace(file, name=file_label(name)) if name else file
         for file, name in zip(files, names.values(), strict=True)
     ]
 
 
-def _fenced(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    language = language if language.isalnum() and language != "unknown" else ""
-    return f"{fence}{language}\n{code}\n{fence}" if code else ""
+def _canvas(recipient: object, content: object) -> str:
+    """A document as it was first written beside the chat."""
+    if recipient != "canmore.create_textdoc":
+        return ""
+    try:
+        call = json.loads(
+            text(at(content, "text")) or "".join(map(text, items(at(content, "parts"))))
+        )
+    except (ValueError, RecursionError):
+        return ""
+    written, (kind, _slash, language) = (
+        text(at(call, "content")),
+        text(at(call, "type")).partition("/"),
+    )
+    shown = fenced(written, language) if kind == "code" else written
+    return written and joined([text(at(call, "name")), shown])
 
 
 def _content(member: Member) -> bytes:

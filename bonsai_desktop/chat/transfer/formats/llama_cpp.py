@@ -9,8 +9,10 @@ from bonsai_desktop.chat.transfer.imported_chat import (
     inline_file,
     text_file,
 )
-from bonsai_desktop.chat.transfer.json_values import Fields, at, items, key, text
+from bonsai_desktop.chat.transfer.json_values import Fields, at, joined, key
 from bonsai_desktop.chat.transfer.outcome import Skip
+
+_MESSAGE_FIELDS = ("content", "reasoningContent", "thinking", "toolCalls", "extra", "model")
 
 
 def recognises(item: Fields) -> bool:
@@ -36,17 +38,17 @@ def read(session: object, messages: Sequence[object]) -> ImportedChat:
             found.skipped[Skip.DAMAGED] += 1
             continue
         name = key(message.get("id")) or f"line {index}"
-        if not isinstance(message.get("content"), str | None):
-            found.skipped[Skip.DAMAGED] += 1
+        found.fields(message, _MESSAGE_FIELDS)
+        thoughts = (found.text(message.get(field)) for field in ("reasoningContent", "thinking"))
         if message.get("toolCalls"):
             found.skipped[Skip.TOOL] += 1
         found.add(
             name,
             key(message.get("parent", previous)),
             message.get("role"),
-            text(message.get("content")),
-            files=[_file(extra) for extra in items(message.get("extra"))],
-            thinking=text(message.get("reasoningContent")) or text(message.get("thinking")),
+            found.text(message.get("content")),
+            files=[_file(extra) for extra in found.items(message.get("extra"))],
+            thinking=joined([*dict.fromkeys(thoughts)]),
             created=message.get("timestamp"),
             model=message.get("model"),
         )

@@ -4,6 +4,11 @@ from bonsai_desktop.chat.transfer.imported_chat import File, ImportedChat, file_
 from bonsai_desktop.chat.transfer.json_values import Fields, at, items, joined, key, text
 from bonsai_desktop.chat.transfer.outcome import Skip
 
+# `preprocessed` is the message once more, as the model got it. The others after `steps` are labels.
+_FIELDS = ("content", "steps", "preprocessed", "senderInfo", "genInfo", "style", "prefix", "suffix")
+# Progress and notes for developers.
+_STATUS_STEPS = ("status", "debugInfoBlock", "toolStatus")
+
 
 def recognises(item: Fields) -> bool:
     settings = "perChatPredictionConfig" in item or "lastUsedModel" in item
@@ -19,13 +24,14 @@ def read(item: Fields) -> ImportedChat:
     found.chat.pinned, found.lasting_keys = item.get("pinned") is True, False
     for setting in items(at(item, "perChatPredictionConfig", "fields")):
         if at(setting, "key") == "llm.prediction.systemPrompt":
-            found.instruct(text(at(setting, "value")))
-    found.instruct(text(item.get("systemPrompt")))
+            found.instruct(found.text(at(setting, "value")))
+    found.instruct(found.text(item.get("systemPrompt")))
     # Its chats are lists, so the next message follows the version that is selected.
-    for index, message in enumerate(items(item.get("messages"))):
+    for index, message in enumerate(found.items(item.get("messages"))):
         if not (versions := items(at(message, "versions"))):
             found.skipped[Skip.DAMAGED] += 1
             continue
+        found.fields(message, ["versions"])
         for number, version in enumerate(versions):
             _add(found, f"{index}.{number}", version, at(item, "lastUsedModel", "identifier"))
         chosen = key(at(message, "currentlySelected"))
@@ -38,17 +44,18 @@ def _add(found: ImportedChat, name: str, version: object, usual_model: object) -
     said: list[str] = []
     thoughts: list[str] = []
     files, model, role = [], None, at(version, "role")
-    if not isinstance(version, dict):
-        found.skipped[Skip.DAMAGED] += 1
-    for step in (version, *items(at(version, "steps"))):
-        if step is not version and at(step, "type") != "contentBlock":
+    for step in (version, *found.items(at(version, "steps"))):
+        if step is not version and (kind := text(at(step, "type"))) != "contentBlock":
+            if kind not in _STATUS_STEPS:
+                found.skipped[Skip.TOOL if "tool" in kind.lower() else Skip.UNKNOWN_CONTENT] += 1
             continue
         model = at(step, "genInfo", "identifier") or model
-        for part in items(at(step, "content")):
+        for part in found.items(found.fields(step, _FIELDS).get("content")):
             kind = text(at(part, "type"))
             if kind == "text":
                 is_thought = at(step, "style", "type") == "thinking"
-                (thoughts if is_thought else said).append(text(at(part, "text")))
+                words = found.text(found.fields(part, ["text"]).get("text"))
+                (thoughts if is_thought else said).append(words)
             elif kind in ("file", "image"):
                 files.append(File(file_label(at(part, "name")), None))
             else:
