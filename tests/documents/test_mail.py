@@ -42,12 +42,14 @@ def cause_of(data):
     [
         lambda data: data,
         lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
+        lambda data: data.replace(b"base64\n", b"base64 \n \n"),
         lambda data: b"\xef\xbb\xbf\n" + data,
         lambda data: data.decode().encode("utf-16"),
         lambda data: b"From - Tue Mar 03 10:00:00 2026\n" + data,
         lambda data: b"%d   \n%b<?xml version='1.0'?><plist/>" % (len(data), data),
     ],
-    ids=["plain", "Windows", "mark", "Notepad", "Thunderbird", "Apple Mail"],
+    ids=["plain", "Windows", "old Mac", "spaces", "mark", "Notepad", "Thunderbird", "Apple Mail"],
 )
 def test_subject_and_body_are_decoded(save):
     assert text_of(save((FILES / "mail-base64.eml").read_bytes()), "file.txt") == RENT
@@ -84,6 +86,7 @@ def test_text_that_only_starts_like_mail_loses_nothing(text):
         ("iso-8859-1", "utf-8", "850 € fällig"),
         ("koi8-r", "koi8-r", "Да"),
         ("gb2312", "gbk", "朱镕基"),
+        ("gb2312", "gbk", "谢谢"),
         ("ks_c_5601-1987", "cp949", "안녕하세요"),
         ("ISO-2022-JP", "iso-2022-jp", "こんにちは"),
         ("utf-7", "utf-7", "fällig"),

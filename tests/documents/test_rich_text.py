@@ -94,6 +94,10 @@ def test_an_old_word_file_is_read_and_never_reaches_the_disk(tmp_path, monkeypat
         assert next(line for line in lines(LEASE) if line.startswith(start)) in text
 
 
+def test_paragraphs_within_a_field_of_an_old_word_file_stay_apart():
+    assert text_of(file("sources.doc")) == "Page 12\n3 March\n"
+
+
 def odt(body, **parts):
     start = file("lease.fodt").decode().partition("<office:text>")[0]
     content = f"{start}<office:text>{body}</office:text></office:body></office:document>"
@@ -134,6 +138,7 @@ RTF = {
     "stand-ins": (rb"\uc2\u20320\'c4\'e3{\uc0\u22909 }\u-10179??\u-8704?? \{a\}", "你好😀 {a}"),
     "symbols": (rb"{\fonttbl{\f1\fcharset2 Symbol;}}{\f1\'a3 5 m}g", "≤ 5 μg"),
     "switched off": (rb"a\strike b\strike0 c\up6 2\up0  d\v e\plain f", "a~~b~~c^2 d[Hidden: e]f"),
+    "UTF-8": ("Jörg 😀 1".encode(), "Jörg 😀 1"),
     "TextEdit": (b"a\\\nb", "a\nb"),
     "binary": (rb"a{\*\unknown\bin3 }}{}b", "ab"),
     "early end": (rb"a}b", "ab"),
@@ -191,6 +196,7 @@ REFUSED = {
     "blank rtf": (lambda: rb"{\rtf1\ansi\par}", RefusalCause.NO_TEXT),
     "cut rtf": (lambda: file("lease.rtf")[:9_000], RefusalCause.DAMAGED),
     "cut odt": (lambda: file("lease.odt")[:9_000], RefusalCause.DAMAGED),
+    "form": (lambda: file("form.doc"), RefusalCause.OLD_WORD),
     "cut doc": (lambda: file("lease.doc")[:9_000], RefusalCause.DAMAGED),
 }
 

@@ -200,7 +200,7 @@ def _compound(data: bytes, container: Container) -> Document:
     if file.exists("WordDocument"):
         from bonsai_desktop.documents.readers import old_word
 
-        return _zipped(old_word.as_docx(data), container)
+        return old_word.opened(data, lambda docx: _zipped(docx, container))
     causes = (cause for stream, cause in _REFUSED_STREAMS.items() if file.exists(stream))
     raise UnreadableFileError(next(causes, RefusalCause.UNKNOWN))
 

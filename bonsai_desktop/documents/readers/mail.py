@@ -15,13 +15,13 @@ from typing import cast
 from bonsai_desktop.documents.readers.document import Document, flowing, one_line, picture_label
 from bonsai_desktop.documents.readers.nesting import Container, joined, titled
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
-from bonsai_desktop.documents.readers.text import as_labelled
+from bonsai_desktop.documents.readers.text import DEFAULT_LABELS, as_labelled
 
 _SHOWN = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
 # Apple Mail starts with the message's length, and a mailbox with a line of its own.
 _HEADERS = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<length>\d{1,9}) *\n|(?P<mailbox>From \S.*\d\d:\d\d.*\n))?"
-    rb"(?P<fields>(?:[!-9;-~]++:.*+\n(?:[ \t]++\S.*+\n)*+)++)(?:[ \t]*\r?\n|\Z)"
+    rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<length>\d{1,9}) *\n|(?P<mailbox>From \S.{,200}\d\d:\d\d.{,40}\n))?"
+    rb"(?P<fields>(?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++)(?:\r?\n|\Z)"
 )
 # What no one types at the top of a memo.
 _MACHINE_WRITTEN = re.compile(
@@ -33,7 +33,7 @@ _MACHINE_WRITTEN = re.compile(
 _OF_MAIL = re.compile(
     rb"^(?:From:|Subject:|MIME-Version:|Content-Type:\s*multipart/)", re.MULTILINE | re.IGNORECASE
 )
-_SEPARATOR = re.compile(rb"^From \S.*\d\d:\d\d.*\n(?=[!-9;-~]+:)", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^From \S.{,200}\d\d:\d\d.{,40}\n(?=[!-9;-~]+:)", re.MULTILINE)
 _LONGEST_HEADERS = 1_000_000
 _BODIES = ("text/plain", "text/html")
 _MESSAGES = ("message/rfc822", "message/global")
@@ -48,13 +48,15 @@ class _Raw(policy.Compat32):
     """Leaves headers as they came. The modern policy drops or trips over malformed ones."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return re.sub(r"[\r\n]", "", value)
+        return re.sub(r"[\r\n]", "", value).rstrip()
 
 
 def found_in(data: bytes) -> re.Match[bytes] | None:
     """Text that only starts like a message is none: its other lines would be lost as headers."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", "replace").encode()
+    if re.match(rb"[\w-]+:[^\r\n]*\r(?!\n)", data):
+        data = data.replace(b"\r", b"\n")
     found = _HEADERS.match(data, 0, _LONGEST_HEADERS)
     ours = found and _MACHINE_WRITTEN.search(found["fields"]) and _OF_MAIL.search(found["fields"])
     return found if ours else None
@@ -192,8 +194,7 @@ def _attachment(container: Container, name: str, part: Message) -> Document:
 def _file_data(part: Message) -> bytes:
     data = _bytes(part)
     if part.get_content_maintype() == "text" and (label := part.get_content_charset()):
-        # Programs label a file that they have not looked into as ASCII, UTF-8 or Latin-1.
-        return data if label in ("us-ascii", "utf-8", "iso-8859-1") else _text(part).encode()
+        return data if label in DEFAULT_LABELS else _text(part).encode()
     return data
 
 

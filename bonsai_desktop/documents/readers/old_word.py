@@ -2,21 +2,40 @@
 
 import contextlib
 import io
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 
 from doc2docx import converter, errors
+from doc2docx.model import document as model
 from doc2docx.ooxml import package
 
+from bonsai_desktop.documents.readers.document import Document, Page, picture_label
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
-# The converter's warnings that words or the cells of a table were lost.
-_LOSSES = {"GROUPED_MAIN_TEXTBOXES_DEFERRED", "TABLE_MARKER_DEFERRED", "NOTE_REFERENCE_DEFERRED"}
+# The converter's warnings that it lost words, numbers, a table or what was chosen in a form.
+_LOSSES = re.compile(
+    r"(?:HEADER_FOOTER|MAIN_TEXTBOX|NUMBERING|STYLE)_TABLE_MALFORMED|MALFORMED_TABLE_FLATTENED"
+    r"|(?:GROUPED_MAIN_TEXTBOXES|TABLE_MARKER|NOTE_REFERENCE|INLINE_BINARY_DATA)_DEFERRED"
+    r"|UNTERMINATED_FIELD"
+)
 
 
-def as_docx(data: bytes) -> bytes:
+class _EveryKind:
+    def __contains__(self, kind: object) -> bool:
+        return True
+
+
+def opened(data: bytes, open_docx: Callable[[bytes], Document]) -> Document:
+    document = open_docx(_as_docx(data))
+    # The converter's sign for a drawing or an object that it left out.
+    pages = [Page(page.text.replace("\ufffc", picture_label())) for page in document.pages()]
+    return Document(lambda: pages, figures=document.figures)
+
+
+def _as_docx(data: bytes) -> bytes:
     """The converter knows only paths, but a temporary chat's file must not reach the disk.
 
     So its reading and writing are swapped, and all that it saves is an empty file.
@@ -29,6 +48,8 @@ def as_docx(data: bytes) -> bytes:
             _swapped(converter, "CompoundFile", source),
             _swapped(package, "Path", lambda _path: output),
             _swapped(converter, "validate_docx", lambda _path: None),
+            # In other fields than a table of contents, paragraphs would run together.
+            _swapped(model, "_MULTIPARAGRAPH_CACHED_FIELD_TYPES", _EveryKind()),
         ):
             report = converter.convert(Path(folder, "file.doc")).report
     except errors.EncryptedDocumentError as error:
@@ -37,7 +58,7 @@ def as_docx(data: bytes) -> bytes:
         raise UnreadableFileError(RefusalCause.DAMAGED) from error
     except errors.Doc2DocxError as error:
         raise UnreadableFileError(RefusalCause.OLD_WORD) from error
-    if _LOSSES & {each.code for each in report.diagnostics}:
+    if any(_LOSSES.fullmatch(each.code) for each in report.diagnostics):
         raise UnreadableFileError(RefusalCause.OLD_WORD)
     return output.getvalue()
 

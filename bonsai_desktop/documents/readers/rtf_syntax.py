@@ -1,6 +1,8 @@
 """RTF as a tree of groups, control words and text, and the fonts that decode the text."""
 
+import contextlib
 import re
+import struct
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +17,7 @@ _TOKEN = re.compile(
     rb"|(?P<hex>(?:\\'[0-9a-fA-F]{2})++)|\\(?P<sign>.)",
     re.DOTALL,
 )
+_WIDE = re.compile(r"[^\0-\x7f]+")
 _SIGNS = {b"~": "\xa0", b"_": "-"}
 _CHARACTERS = {
     **{"tab": "\t", "line": "\n", "bullet": "•", "emdash": "—", "endash": "\u2013"},
@@ -114,6 +117,9 @@ def whole(text: str) -> str:
 
 def parsed(data: bytes) -> Group:
     """What follows a closing brace that came too early stays in the document."""
+    with contextlib.suppress(UnicodeError):
+        # Scripts that fill in a template write UTF-8, which RTF does not provide for.
+        data = data if data.isascii() else _WIDE.sub(_escaped, data.decode()).encode()
     stack = [(root := Group(), 1)]
     at, skip, tokens = data.index(b"{") + 1, 0, 0
     closed = False
@@ -163,6 +169,11 @@ def parsed(data: bytes) -> Group:
     if not closed:
         raise UnreadableFileError(RefusalCause.DAMAGED)
     return root
+
+
+def _escaped(found: re.Match[str]) -> str:
+    halves = struct.iter_unpack("<H", found[0].encode("utf-16-le"))
+    return "{\\uc0" + "".join(f"\\u{half}" for (half,) in halves) + "}"
 
 
 @lru_cache(maxsize=4096)

@@ -30,6 +30,7 @@ _CODE_PAGES = {
     **{28590 + part: f"iso-8859-{part}" for part in range(1, 16)},
     **dict.fromkeys((50220, 50221, 50222), "iso-2022-jp"),
 }
+DEFAULT_LABELS = ("us-ascii", "utf-8", "iso-8859-1", "windows-1252", "cp1252")
 _SAMPLE = 65_536
 # Bell, backspace, escape and the end-of-file mark are at home in logs and old files.
 _CONTROLS = re.compile(r"[\0-\x06\x0e-\x19]")
@@ -47,8 +48,9 @@ def decoded(data: bytes) -> str:
 
 def as_labelled(data: bytes, label: str | None) -> str:
     """In the encoding that a message names, unless the bytes show that it is another."""
-    label = (label or "ascii").lower()
-    if not data.isascii():
+    label = (label or "us-ascii").lower()
+    # Programs name these by default. Two Chinese signs can look like UTF-8 by chance.
+    if label in DEFAULT_LABELS:
         with contextlib.suppress(UnicodeError):
             return data.decode("utf-8-sig")
     with contextlib.suppress(LookupError, ValueError):
