@@ -10,6 +10,7 @@ from PIL import Image
 
 from bonsai_desktop.documents.readers.jobs import Markup
 from bonsai_desktop.documents.readers.kinds import opened
+from bonsai_desktop.documents.readers.office import MAX_NODES
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from tests.support.documents import pages_of, text_of, unzipped, zipped
 
@@ -193,6 +194,7 @@ REFUSED = {
     ),
     "rows": (lambda: odt(grid(rows=10**9)), RefusalCause.TEXT_SIZE),
     "columns": (lambda: odt(grid(columns=10**9)), RefusalCause.MEMORY),
+    "groups": (lambda: rb"{\rtf1 " + b"{}" * MAX_NODES + b"}", RefusalCause.MEMORY),
     "blank rtf": (lambda: rb"{\rtf1\ansi\par}", RefusalCause.NO_TEXT),
     "cut rtf": (lambda: file("lease.rtf")[:9_000], RefusalCause.DAMAGED),
     "cut odt": (lambda: file("lease.odt")[:9_000], RefusalCause.DAMAGED),

@@ -20,7 +20,8 @@ from bonsai_desktop.documents.readers.text import DEFAULT_LABELS, as_labelled
 _SHOWN = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
 # Apple Mail starts with the message's length, and a mailbox with a line of its own.
 _HEADERS = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<length>\d{1,9}) *\n|(?P<mailbox>From \S.{,200}\d\d:\d\d.{,40}\n))?"
+    rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<length>\d{1,9}) *\n"
+    rb"|(?P<mailbox>From \S.{,200}\d\d:\d\d.{,40}\n))?"
     rb"(?P<fields>(?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++)(?:\r?\n|\Z)"
 )
 # What no one types at the top of a memo.

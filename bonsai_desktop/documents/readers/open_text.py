@@ -146,9 +146,9 @@ class Reader:
                 if text and len(row) + times > _WIDEST_TABLE:
                     raise UnreadableFileError(RefusalCause.MEMORY)
                 row += [Cell(text, *spans)] * min(times, _WIDEST_TABLE - len(row))
-            size = sum(len(cell.text) + 3 for cell in row)
+            size = 2 + sum(len(cell.text) + 3 for cell in row)
             times = _count(line, "number-rows-repeated") if any(cell.text for cell in row) else 1
-            self._table_characters += max(size, 1) * times
+            self._table_characters += size * times
             if self._table_characters > MAX_CHARACTERS:
                 raise UnreadableFileError(RefusalCause.TEXT_SIZE)
             yield from repeat(row, times)

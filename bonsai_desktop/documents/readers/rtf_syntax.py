@@ -120,12 +120,11 @@ def parsed(data: bytes) -> Group:
     with contextlib.suppress(UnicodeError):
         # Scripts that fill in a template write UTF-8, which RTF does not provide for.
         data = data if data.isascii() else _WIDE.sub(_escaped, data.decode()).encode()
+    if data.count(b"\\") + data.count(b"{") > MAX_NODES:
+        raise UnreadableFileError(RefusalCause.MEMORY)
     stack = [(root := Group(), 1)]
-    at, skip, tokens = data.index(b"{") + 1, 0, 0
-    closed = False
+    at, skip, closed = data.index(b"{") + 1, 0, False
     while found := _TOKEN.match(data, at):
-        if (tokens := tokens + 1) > MAX_NODES:
-            raise UnreadableFileError(RefusalCause.MEMORY)
         at, kind, (group, fallback) = found.end(), found.lastgroup or "", stack[-1]
         token = found[kind]
         if kind == "open":
