@@ -62,6 +62,8 @@ def test_sums_paths_names_and_citations_are_shown_as_written(text):
         ("H<sub>2</sub>O<SUP>*n*</SUP>", "H<sub>2</sub>O<sup><em>n</em></sup>"),
         (r"1)**Go on** for ~\$5", "1)<strong>Go on</strong> for ~$5"),
         ("f(**kw) or p<.05*", "f(**kw) or p&lt;.05*"),
+        ("**use *args here** *or*", "<strong>use *args here</strong> <em>or</em>"),
+        ("***a* b**", "<strong><em>a</em></strong><strong> b</strong>"),
         ("[Start](#start)", "Start"),
     ],
 )

@@ -4,8 +4,11 @@ import re
 import unicodedata
 
 from markdown_it.rules_inline import StateInline, emphasis, strikethrough
+from markdown_it.rules_inline.state_inline import Delimiter
 
 _MARKS = re.compile(r"\*+|_+|~+")
+# Stars between a space and a word, which need none of the checks below.
+_USUAL = re.compile(r"(?<!\S)\*++\w|(?<=\w)\*++(?!\S)")
 # Of the scripts that put spaces between words, so that a mark within a word is unusual.
 _LETTER = r"(?![\u0590-\u1dff\u2e80-\uffff])[^\W\d_]"
 _FACTOR = re.compile(rf"{_LETTER}|[\d)\]}}\\]")
@@ -39,7 +42,11 @@ _LONGEST_WORD = 30
 
 def rule(state: StateInline, silent: bool) -> bool:
     text, start, known = state.src, state.pos, len(state.delimiters)
-    if silent or not (marks := _MARKS.match(text, start, state.posMax)):
+    if silent or text[start] not in "*_~":
+        return False
+    if _USUAL.match(text, start):
+        return emphasis.tokenize(state, silent)
+    if not (marks := _MARKS.match(text, start, state.posMax)):
         return False
     if literal := _NEVER_EMPHASIS.match(text, start, state.posMax):
         state.append_pending(literal[0])
@@ -53,11 +60,23 @@ def rule(state: StateInline, silent: bool) -> bool:
     return True
 
 
-def unpair_unequal(state: StateInline) -> None:
-    """One star does not close two: each is then more likely a pointer's or a footnote's."""
-    for opener in state.delimiters:
-        if opener.end >= 0 and {opener.length, state.delimiters[opener.end].length} == {1, 2}:
-            opener.end = -1
+def keep_unequal_apart(state: StateInline) -> None:
+    """One star never pairs with two: in **use *args here** it is no emphasis."""
+    stars = [mark for mark in state.delimiters if mark.marker == ord("*")]
+    if any(mark.length > 2 for mark in stars):
+        # Three stars may rightly pair with one and with two.
+        return
+    waiting: dict[int, list[Delimiter]] = {1: [], 2: []}
+    for mark in stars:
+        own, others = waiting[mark.length], waiting[3 - mark.length]
+        # The two stars of one run do not close each other.
+        if mark.close and own and own[-1].token != mark.token - 1:
+            opener = own.pop()
+            while others and others[-1].token > opener.token:
+                others.pop().open = False
+        else:
+            mark.close = False
+            own += [mark] * mark.open
 
 
 def _opens(marks: re.Match[str], in_commonmark: bool) -> bool:

@@ -33,7 +33,7 @@ _PARSER.inline.ruler.before("escape", "path", addresses.path_rule)
 _PARSER.inline.ruler.at("strikethrough", emphasis.rule)
 _PARSER.inline.ruler.at("link", addresses.link_rule)
 _PARSER.inline.ruler.before("autolink", "tag", tags.rule)
-_PARSER.inline.ruler2.after("balance_pairs", "unequal", emphasis.unpair_unequal)
+_PARSER.inline.ruler2.before("balance_pairs", "unequal", emphasis.keep_unequal_apart)
 _PARSER.inline.ruler.push("bare_address", addresses.bare_address_rule)
 
 
@@ -47,7 +47,9 @@ def _runs(source: str, in_cell: bool) -> Iterator[Run]:
     style, link, title = Style.PLAIN, "", ""
     tokens = _PARSER.parseInline(source, {"in_cell": in_cell})[0].children or []
     for at, token in enumerate(tokens):
-        if token.tag in _STYLES:
+        if token.type == "text":
+            yield Run(token.content, style, link)
+        elif token.tag in _STYLES:
             inside[token.tag] += token.meta.get("step", token.nesting)
             flag = _STYLES[token.tag]
             style = style | flag if inside[token.tag] else style & ~flag
@@ -69,8 +71,8 @@ def _runs(source: str, in_cell: bool) -> Iterator[Run]:
             yield Run(token.content, style | Style.CODE, link)
         elif token.type in ("softbreak", "hardbreak"):
             yield Run(LINE_BREAK)
-        else:
-            yield Run(token.content, style, token.content if token.type == "address" else link)
+        elif token.type == "address":
+            yield Run(token.content, style, token.content)
 
 
 def _openable(address: str) -> str:

@@ -84,6 +84,8 @@ def formula_at(text: str, at: int) -> tuple[Run, int] | None:
 
 
 def inline_rule(state: StateInline, silent: bool) -> bool:
+    if state.src[state.pos] not in "$\\":
+        return False
     found = formula_at(state.src, state.pos)
     if not found or found[1] > state.posMax:
         if not state.src.startswith("$$", state.pos, state.posMax):
