@@ -119,8 +119,23 @@ def test_repeats_in_open_document():
     assert text_of(odt(body)).endswith("a  b\n\n| a | a |\n| a | a |\n\n[Footer]\nDraft two\n")
 
 
+def test_lists_that_share_an_id():
+    item = "<text:list-item><text:p>a</text:p></text:list-item>"
+    body = f'<text:list xml:id="x" text:style-name="Clauses">{item}</text:list>'
+    assert "4. a\n4. a\n" in text_of(odt(body * 2))
+
+
+def test_the_footer_of_a_slide():
+    footer = b'<presentation:footer-decl presentation:name="f">Draft</presentation:footer-decl>'
+    page = b'<draw:page presentation:use-footer-name="f">'
+    assert "你好\nDraft\n[Notes]" in text_of(
+        file("talk.fodp").replace(b"<draw:page>", footer + page)
+    )
+
+
 def test_a_chart_and_a_formula_in_open_document():
-    frame = '<text:p><draw:frame><draw:object xlink:href="./{}"/></draw:frame></text:p>'
+    frame = '<text:p><draw:frame><draw:object xlink:href="./{}"><p/></draw:object>'
+    frame += "</draw:frame></text:p>"
     chart = "<chart><title><text:p>Rent</text:p></title>" + grid(1, 2) + "</chart>"
     chart = unzipped(odt(""))["content.xml"].replace(b"<office:text></office:text>", chart.encode())
     formula = "<math><mi>a</mi><annotation>a over b</annotation></math>"

@@ -77,9 +77,13 @@ def opened(archive: Zip, container: Container) -> Document:
 def parsed_xml(data: bytes) -> Element:
     if data.count(b"<") + data.count(b"=") > MAX_NODES:
         raise UnreadableFileError(RefusalCause.MEMORY)
-    # A picture in base64 is a longer text than the parser otherwise takes.
+    # A picture in base64 is a very long text, and LibreOffice may give two lists one id.
     parser = etree.XMLParser(
-        resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True
+        resolve_entities=False,
+        remove_comments=True,
+        remove_pis=True,
+        huge_tree=True,
+        collect_ids=False,
     )
     return etree.fromstring(data, parser)
 

@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from bonsai_desktop.documents.readers.archive import Zip, parsed_xml
 from bonsai_desktop.documents.readers.document import Document, headed, one_line
 from bonsai_desktop.documents.readers.layout import paged
-from bonsai_desktop.documents.readers.office import Element, attribute, find, find_all, name
+from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
 from bonsai_desktop.documents.readers.open_styles import Styles
 from bonsai_desktop.documents.readers.open_text import Reader
 from bonsai_desktop.documents.readers.prose import Extras, stacked
@@ -65,17 +65,22 @@ def _read(content: Element, common: Element, archive: Zip | None) -> Document:
 
 
 def _slides(body: Element, styles: Styles, reader: Reader) -> Iterator[str]:
+    footers = {attribute(each, "name"): each.text or "" for each in body.iter("{*}footer-decl")}
     for number, page in enumerate(find_all(body, "page"), 1):
-        shown = styles.setting("drawing-page", attribute(page, "style-name"), "visibility")
+        style = attribute(page, "style-name")
+        shown = styles.setting("drawing-page", style, "visibility")
         blocks = list(_shapes(page, reader))
-        if notes := stacked(_shapes(find(page, "notes"), reader)):
+        if styles.setting("drawing-page", style, "display-footer") != "false":
+            blocks.append(footers.get(attribute(page, "use-footer-name"), ""))
+        spoken = (s for s in find_all(page, "notes/*") if attribute(s, "class") in ("notes", ""))
+        if notes := stacked(_shapes(spoken, reader)):
             blocks.append(f"[Notes]\n{notes}")
         blocks += (f"[Comment: {one_line(reader.text(c))}]" for c in find_all(page, "annotation"))
         yield headed(f"Slide {number}" + ", hidden" * (shown == "hidden"), stacked(blocks))
 
 
-def _shapes(group: Element | None, reader: Reader) -> Iterator[str]:
-    for shape in sorted(find_all(group, "*"), key=_place):
+def _shapes(group: Iterable[Element], reader: Reader) -> Iterator[str]:
+    for shape in sorted(group, key=_place):
         role = attribute(shape, "class")
         if name(shape) == "g":
             yield from _shapes(shape, reader)

@@ -173,7 +173,7 @@ class Reader:
         return base64.b64decode(within) if within else self._part(attribute(image, "href"))
 
     def _object(self, link: Element) -> str:
-        root = next(iter(link), None)
+        root = next(link.iterchildren("{*}document", "{*}math"), None)
         if (root := self._embedded(attribute(link, "href")) if root is None else root) is None:
             return ""
         if name(root) == "math":
