@@ -93,7 +93,7 @@ def test_word_in_reading_order():
     document.add_picture(io.BytesIO(PNG))
     assert text_of(saved(document)) == (
         "[Header]\nDraft\n\n## Terms\n1. One\n- Dot\n2. Two\n\n"
-        "| Wide |  | Sum |\n| Tall | a<br>b |  |\n| Tall |  | \\| Inner \\| |\n\n"
+        "| Wide | Wide | Sum |\n| Tall | a<br>b |  |\n| Tall |  | \\| Inner \\| |\n\n"
         "After\tit[^comment 0]\n[Picture]\n\n[Footer]\nAcme\n\n[^comment 0]: (Ada) Why?\n"
     )
 
@@ -224,9 +224,9 @@ def test_slides_with_tables_groups_charts_and_notes():
     ]
 
 
-def only_a_picture():
+def only_an_icon():
     document = docx.Document()
-    document.add_picture(io.BytesIO(PNG))
+    document.add_picture(io.BytesIO(saved(RED.resize((16, 16)), format="PNG")))
     return saved(document)
 
 
@@ -253,7 +253,7 @@ REFUSED = {
     "blank docx": (lambda: saved(docx.Document()), RefusalCause.NO_TEXT),
     "blank xlsx": (lambda: saved(workbook()), RefusalCause.NO_TEXT),
     "blank pptx": (lambda: saved(pptx.Presentation()), RefusalCause.NO_TEXT),
-    "pictures": (only_a_picture, RefusalCause.ONLY_PICTURES),
+    "pictures": (only_an_icon, RefusalCause.ONLY_PICTURES),
     "zeros": (lambda: bytes(999), RefusalCause.DAMAGED),
     "cut png": (lambda: PNG[:80], RefusalCause.DAMAGED),
     "cut jpeg": (lambda: saved(RED, format="JPEG")[:-30], RefusalCause.DAMAGED),

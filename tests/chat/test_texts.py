@@ -152,7 +152,7 @@ def test_a_web_page_is_what_its_reader_sees():
     assert text_of(PAGE.encode(), "page.txt") == (
         "# Prices\n\n## Tea & cake\n\nOne boldword\nat our shop (https://example.org/a), 5 m^2\n\n"
         "3. First\n  - Inner\n4. Second\n\n```\nif a:\n    b < c\n```\n\n"
-        "Menu\n| Kind | Price |  |\n| Tea | 1\\|2 | a<br>b |\n| Tea |  | 4 |\n\n"
+        "Menu\n| Kind | Price | Price |\n| Tea | 1\\|2 | a<br>b |\n| Tea |  | 4 |\n\n"
         "[Picture: A cup] After the end\n"
     )
 

@@ -18,7 +18,7 @@ _WIDEST_SPAN = 100
 _LONGEST_HEADING = 40
 # What a reader adds of its own. It is for the model, and so is not translated.
 _LABELS = re.compile(
-    r"^\[(?:Page \d+|Slide \d+|Sheet: ).*\]$|\[Picture[^]\n]{0,1000}\]", re.MULTILINE
+    r"^\[(?:Page \d+|Slide \d+|Sheet: |Header|Footer).*\]$|\[Picture[^]\n]{0,1000}\]", re.MULTILINE
 )
 
 

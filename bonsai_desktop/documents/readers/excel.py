@@ -1,119 +1,179 @@
-"""A workbook: every sheet as a table, with dates, percentages and money as Excel means them."""
+"""An Excel workbook in either Open XML standard.
 
-import datetime
-import io
-import operator
+openpyxl refuses a file over any style that it does not know, and when it streams it gives no
+merged cells, hidden rows or marks. So the cells are read here, and it lends only its helpers.
+"""
+
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
-import openpyxl
-from openpyxl.cell.read_only import EMPTY_CELL
-from openpyxl.utils import get_column_letter
+from openpyxl.formula.translate import Translator
+from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
+from openpyxl.utils.datetime import from_ISO8601
 
-from bonsai_desktop.documents.readers.document import (
-    Allowance,
-    Document,
-    flowing,
-    headed,
-    one_line,
-    require_words,
-    table,
-)
+from bonsai_desktop.documents.readers.cell_values import Value, built_in_format, meant
+from bonsai_desktop.documents.readers.document import Document, one_line
+from bonsai_desktop.documents.readers.marks import Look, marked
 from bonsai_desktop.documents.readers.office import (
+    Element,
     Package,
     attribute,
     drawn_text,
     find,
     find_all,
-    run_text,
+    is_on,
+    name,
 )
-from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
+from bonsai_desktop.documents.readers.sheets import Merge, Sheet, SheetCell, sheet_cell, workbook
 
 # The text of the cells, by row and column.
 Cells = dict[int, dict[int, str]]
+# A run with no look of its own has that of its cell.
+_Text = str | list[tuple[str, Look | None]]
 
-_ANY_FORMULA = re.compile(rb"<(?:/(?:\w+:)?f|(?:\w+:)?f\s[^>]*/)>")
-_WITHOUT_RESULT = re.compile(_ANY_FORMULA.pattern + rb"(?!<(?:\w+:)?v>[^<])")
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_LEVELS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
+
+
+class _Style(NamedTuple):
+    number_format: str = "General"
+    look: Look = Look.PLAIN
 
 
 def opened(package: Package, data: bytes) -> Document:
-    if "purl.oclc.org" in str(package.root.tag):
-        # openpyxl finds no sheets in Strict Open XML.
-        raise UnreadableFileError(RefusalCause.OTHER_DOCUMENT)
-    # Programs that cannot calculate leave a zero, and ask Excel to do it on opening.
-    stale = attribute(find(package.root, "calcPr"), "fullCalcOnLoad") in ("1", "true")
-    book, allowance, sheets = _Book(data, stale), Allowance(), []
+    return workbook(sheets(package), package.pictures)
+
+
+def sheets(package: Package) -> Iterator[Sheet]:
+    reader = _Reader(package)
     for entry in find_all(package.root, "sheets/sheet"):
-        title, part = attribute(entry, "name"), package.target(package.main, entry)
-        hidden = attribute(entry, "state", "visible") != "visible"
-        text = table(_rows(book.cells(title, package.data(part)))) + "\n".join(
-            _remarks(package, part)
-        )
-        sheets.append(allowance.spend(headed(f"Sheet: {title}" + ", hidden" * hidden, text)))
-    return flowing(require_words("".join(sheets)).rstrip("\n") + "\n")
+        sheet = Sheet(attribute(entry, "name"), attribute(entry, "state", "visible") != "visible")
+        # A module of macros is listed as a sheet, and has no part.
+        if attribute(entry, "id"):
+            part = package.target(package.main, entry)
+            reader.fill(sheet, part)
+            sheet.remarks += _remarks(package, part)
+        yield sheet
 
 
-class _Book:
-    def __init__(self, data: bytes, stale: bool) -> None:
-        self._data = data
-        self._stale = stale
-        self._values = self._load(data_only=True)
+class _Reader:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._styles = dict(_styles(package))
+        parts = package.linked(package.main, "sharedStrings")
+        self._strings = [_text(item) for part in parts for item in package.each(part, "si")]
+        self._since_1904 = is_on(attribute(find(package.root, "workbookPr"), "date1904"))
+        # Programs that cannot calculate leave a zero, and ask Excel to do it on opening.
+        self._stale = is_on(attribute(find(package.root, "calcPr"), "fullCalcOnLoad"))
+        self._shared_formulas: dict[str, tuple[str, str]] = {}
 
-    @cached_property
-    def _formulas(self) -> Any:
-        return self._load(data_only=False)
+    def fill(self, sheet: Sheet, part: str) -> None:
+        row = 0
+        for element in self._package.each(part, "row", "col", "mergeCell"):
+            unseen = is_on(element.get("hidden", ""))
+            match name(element), name(element.getparent()):
+                case "row", "sheetData":
+                    row = int(float(element.get("r") or row + 1))
+                    self._fill_row(sheet, row, element)
+                    if unseen:
+                        sheet.hidden_rows.add(row)
+                case "col", "cols" if unseen:
+                    first, last = (int(element.get(end, 0)) for end in ("min", "max"))
+                    sheet.hidden_columns.append(range(first, last + 1))
+                case "mergeCell", _:
+                    left, top, right, bottom = (
+                        n or 0 for n in range_boundaries(element.get("ref", ""))
+                    )
+                    sheet.merges.append(Merge(range(top, bottom + 1), range(left, right + 1)))
 
-    def _load(self, data_only: bool) -> Any:
-        source = io.BytesIO(self._data)
-        return openpyxl.load_workbook(source, read_only=True, data_only=data_only, keep_links=False)
+    def _fill_row(self, sheet: Sheet, row: int, line: Element) -> None:
+        column = 0
+        for cell in line.iterchildren("{*}c"):
+            letters = cell.get("r", "").rstrip("0123456789")
+            column = column_index_from_string(letters) if letters else column + 1
+            if len(cell):
+                sheet.put(row, column, self._cell(cell, row, column))
 
-    def cells(self, title: str, source: bytes) -> Cells:
-        # Reading the formulas takes twice as long again, so the sheet's source is asked first.
-        in_doubt = (_ANY_FORMULA if self._stale else _WITHOUT_RESULT).search(source)
-        cells: Cells = {}
-        allowance = Allowance()
-        for cell in _cells(self._values, title):
-            if cell.value is not None:
-                text = allowance.spend(_shown(cell.value, cell.number_format or ""))
-                allowance.spend(" | ")
-                cells.setdefault(cell.row, {})[cell.column] = text
-        if in_doubt:
-            self._add_formulas(title, cells)
-        return cells
-
-    def _add_formulas(self, title: str, cells: Cells) -> None:
-        """Where no result was saved."""
-        both = zip(_cells(self._values, title), _cells(self._formulas, title), strict=True)
-        for result, cell in both:
+    def _cell(self, cell: Element, row: int, column: int) -> SheetCell:
+        parts = {name(part): part for part in cell}
+        kind, saved = cell.get("t", "n"), parts["v"].text or "" if "v" in parts else ""
+        number_format, look = self._styles.get(cell.get("s", "0"), _Style())
+        if "f" in parts:
             # The type "str" with no value is a result too: an empty text.
-            missing = result.value is None and result.data_type != "str"
-            if cell.data_type == "f" and (missing or (self._stale and result.value == 0)):
-                formula = (
-                    cell.value if isinstance(cell.value, str) else getattr(cell.value, "text", "")
-                )
-                cells.setdefault(cell.row, {})[cell.column] = formula
+            missing = (not saved and kind != "str" and "is" not in parts) or (
+                self._stale and saved in ("0", "0.0")
+            )
+            place = f"{get_column_letter(column)}{row}"
+            if formula := self._formula(parts["f"], place, missing):
+                return sheet_cell(formula, "", look)
+        content = _text(parts["is"]) if "is" in parts else self._value(kind, saved, number_format)
+        if not isinstance(content, list):
+            return sheet_cell(content, number_format, look)
+        runs = [(text, look if own is None else own) for text, own in content]
+        return SheetCell("".join(text for text, _look in runs), marked(runs))
+
+    def _value(self, kind: str, saved: str, number_format: str) -> Value | _Text:
+        if not saved.strip():
+            return ""
+        match kind:
+            case "s":
+                return self._strings[int(saved)]
+            case "b":
+                return is_on(saved)
+            case "d":
+                return from_ISO8601(saved) or ""
+            case "n" if re.fullmatch(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\s*", saved):
+                number = int(saved) if saved.lstrip("-").isdigit() else float(saved)
+                return meant(number, number_format, self._since_1904)
+        return _unescaped(saved)
+
+    def _formula(self, formula: Element, place: str, wanted: bool) -> str:
+        """A formula that was filled down is written only in its first cell."""
+        key = formula.get("si", "")
+        if formula.text and key:
+            self._shared_formulas[key] = f"={formula.text}", place
+        if not wanted:
+            return ""
+        if formula.text or key not in self._shared_formulas:
+            return f"={formula.text}" if formula.text else ""
+        return str(Translator(*self._shared_formulas[key]).translate_formula(place))
 
 
-def _cells(book: Any, title: str) -> Iterator[Any]:
-    sheet = book[title]
-    if sheet not in book.worksheets:
-        return
-    # The size that a sheet states may be far too large, or too small.
-    sheet.reset_dimensions()
-    for row in sheet.iter_rows():
-        yield from filter(partial(operator.is_not, EMPTY_CELL), row)
+def _styles(package: Package) -> Iterator[tuple[str, _Style]]:
+    for root in map(package.xml, package.linked(package.main, "styles")):
+        formats = {
+            each.get("numFmtId"): each.get("formatCode", "")
+            for each in find_all(root, "numFmts/numFmt")
+        }
+        fonts = {str(at): _look(font) for at, font in enumerate(find_all(root, "fonts//font"))}
+        for at, style in enumerate(find_all(root, "cellXfs//xf")):
+            key = style.get("numFmtId") or "0"
+            number_format = formats.get(key) or built_in_format(int(key))
+            yield str(at), _Style(number_format, fonts.get(style.get("fontId", "0"), Look.PLAIN))
 
 
-def _rows(cells: Cells) -> Iterator[list[str]]:
-    """Empty rows and columns are left out, unless formulas refer to places: then all are named."""
-    columns = sorted({column for row in cells.values() for column, text in row.items() if text})
-    named = any(text.startswith("=") for row in cells.values() for text in row.values())
-    if named:
-        yield ["", *map(get_column_letter, columns)]
-    for number, row in sorted(cells.items()):
-        yield [str(number)] * named + [row.get(column, "") for column in columns]
+def _look(font: Element) -> Look:
+    strike = find(font, "strike")
+    struck = strike is not None and is_on(strike.get("val", "1"))
+    level = _LEVELS.get(attribute(find(font, "vertAlign")), Look.PLAIN)
+    return level | Look.STRUCK if struck else level
+
+
+def _text(item: Element) -> _Text:
+    """Without the hints on pronunciation that Japanese text carries."""
+    if len(item) == 1 and name(item[0]) == "t":
+        return _unescaped(item[0].text or "")
+    runs: list[tuple[str, Look | None]] = []
+    for run in item.iterchildren("{*}t", "{*}r"):
+        text, font = run.findtext("{*}t") if len(run) else run.text, find(run, "rPr")
+        runs.append((_unescaped(text or ""), None if font is None else _look(font)))
+    return runs
+
+
+def _unescaped(text: str) -> str:
+    """Excel spells out control characters."""
+    return _ESCAPE.sub(lambda code: chr(int(code[1], 16)).strip("\r\0"), text)
 
 
 def _remarks(package: Package, sheet: str) -> Iterator[str]:
@@ -121,42 +181,5 @@ def _remarks(package: Package, sheet: str) -> Iterator[str]:
         yield from drawn_text(package, part, package.xml(part))
     for part in package.linked(sheet, "comments"):
         for comment in find_all(package.xml(part), "commentList/comment"):
-            yield f"[Comment on {attribute(comment, 'ref')}: {one_line(run_text(comment))}]"
-
-
-def _shown(value: object, number_format: str) -> str:
-    match value:
-        case bool():
-            return str(value).upper()
-        case datetime.datetime() if value.time() == datetime.time():
-            return value.date().isoformat()
-        case datetime.datetime() | datetime.time():
-            return str(value).removesuffix(":00")
-        case datetime.timedelta():
-            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-        case int() | float():
-            return _number(value, number_format)
-    # Excel spells out control characters.
-    return str(value).replace("_x000D_", "")
-
-
-def _number(value: float, number_format: str) -> str:
-    """With every digit that Excel keeps, not only those that the cell shows."""
-    percent, digits, unit = _format(number_format)
-    if percent:
-        return f"{value * 100:.15g}%"
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return f"{text.zfill(digits)} {unit}".rstrip()
-
-
-@cache
-def _format(number_format: str) -> tuple[bool, int, str]:
-    """Whether it is a percentage, to how many digits zeros fill it, and its currency or unit."""
-    first = number_format.partition(";")[0]
-    bare = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", first)
-    units = re.findall(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\[[^]]*]|[_*].|([$€£¥₹₽₩]|(?<=\\)%)', first)
-    # After a comma, a text such as "K" speaks of the shortened number.
-    shortened = bare.strip().endswith(",")
-    unit = "" if shortened else "".join(map("".join, units)).strip(" -()")
-    return "%" in bare, len(bare) if re.fullmatch("0+", bare) else 0, unit
+            text = "".join(piece.text or "" for piece in comment.iter("{*}t"))
+            yield f"[Comment on {attribute(comment, 'ref')}: {one_line(_unescaped(text))}]"

@@ -1,10 +1,11 @@
-"""The pages of a formatted document, with its pictures as figures."""
+"""The pages of a formatted document, with its pictures as figures and its tables' headings."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from itertools import accumulate
+from typing import NamedTuple
 
 from bonsai_desktop.documents.readers.document import (
     Allowance,
@@ -15,15 +16,29 @@ from bonsai_desktop.documents.readers.document import (
     picture_label,
     require_words,
 )
+from bonsai_desktop.documents.readers.headings import SAMPLE, heading_rows
 from bonsai_desktop.documents.readers.jobs import Copy, Form
 from bonsai_desktop.documents.readers.refusals import MAX_PIXELS, UnreadableFileError
 
+CONTINUED = "[Table, continued]\n"
+_SHEET_OR_TABLE = re.compile(r"^\[(?P<sheet>Sheet: .*)]$|^(?:\| .* \|\n)++", re.MULTILINE)
+# Above a sheet whose formulas refer to places. Its rows begin with their numbers.
+_LETTERS = re.compile(r"\|  \|(?: [A-Z]{1,3} \|)+\n")
 # Unicode sets these two characters aside for a program's own use.
 _ANCHOR = re.compile("\ufdd0([0-9]{1,9})\ufdd1")
 # In pixels: the longest side of an icon, and the thickest ruled line.
 _ICON, _RULE = 48, 8
+_SHORT_HEADING = 1_000
 
 Load = Callable[[], bytes]
+
+
+class Table(NamedTuple):
+    """A page that begins within `text[start:end]` begins with the heading."""
+
+    start: int
+    end: int
+    heading: str
 
 
 class Pictures:
@@ -49,7 +64,7 @@ def formatted(text: str, pictures: Pictures | None = None) -> Document:
     pieces = list(cut(text))
     starts = list(accumulate(map(len, pieces), initial=0))
     anchors = {at: bisect_right(starts, offset) for at, offset in offsets.items()}
-    return _document(pieces, anchors, pictures)
+    return _document(with_headings(pieces, list(_tables(text))), anchors, pictures)
 
 
 def paged(texts: Iterable[str], pictures: Pictures | None = None) -> Document:
@@ -61,6 +76,37 @@ def paged(texts: Iterable[str], pictures: Pictures | None = None) -> Document:
         pages.append(text)
         anchors |= dict.fromkeys(offsets, number)
     return _document(pages, anchors, pictures)
+
+
+def with_headings(pieces: list[str], tables: list[Table]) -> list[str]:
+    """Headings that are longer than a page come only as often as doubles the text."""
+    pages, offset, repeated = [], 0, 0
+    for before, piece in zip(["", *pieces], pieces, strict=False):
+        offset += len(before)
+        at = bisect_right(tables, offset, key=lambda table: table.start)
+        _start, end, heading = tables[at - 1] if at else (0, 0, "")
+        due = len(heading) <= max(offset - repeated, _SHORT_HEADING)
+        if offset < end and before.endswith("\n") and due:
+            pages.append(heading + piece)
+            repeated = offset
+        else:
+            pages.append(piece)
+    return pages
+
+
+def _tables(text: str) -> Iterator[Table]:
+    label = CONTINUED
+    for found in _SHEET_OR_TABLE.finditer(text):
+        if found["sheet"]:
+            label = f"[{found['sheet']}, continued]\n"
+            continue
+        lines = [f"{line}\n" for line in found[0].split("\n", SAMPLE)[:-1]]
+        named = int(label != CONTINUED and bool(_LETTERS.fullmatch(lines[0])))
+        rows = heading_rows([line[2:-3].split(" | ")[named:] for line in lines[named:]])
+        heading = "".join(lines[:named] + lines[named + rows.start : named + rows.stop])
+        start = found.start() + sum(map(len, lines[: named + rows.stop]))
+        if heading or label != CONTINUED:
+            yield Table(start, found.end(), label + heading)
 
 
 def _document(texts: list[str], anchors: dict[int, int], pictures: Pictures | None) -> Document:

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterator
 
-from bonsai_desktop.documents.readers.document import (
-    Allowance,
-    Document,
-    Page,
-    headed,
-    one_line,
-    require_words,
-)
+from bonsai_desktop.documents.readers.document import Document, headed, one_line
+from bonsai_desktop.documents.readers.layout import paged
+from bonsai_desktop.documents.readers.marks import hidden
 from bonsai_desktop.documents.readers.office import (
     Element,
     Package,
@@ -17,6 +12,7 @@ from bonsai_desktop.documents.readers.office import (
     drawn_text,
     find,
     find_all,
+    is_hidden,
     name,
     run_text,
 )
@@ -25,21 +21,23 @@ _TITLES = ("title", "ctrTitle")
 
 
 def opened(package: Package) -> Document:
-    allowance, pages = Allowance(), []
+    return paged(_slides(package), package.pictures)
+
+
+def _slides(package: Package) -> Iterator[str]:
     for number, entry in enumerate(find_all(package.root, "sldIdLst/sldId"), 1):
         part = package.target(package.main, entry)
         slide = package.xml(part)
         heading = f"Slide {number}" + ", hidden" * (slide.get("show") in ("0", "false"))
         blocks = [*_shapes(package, part, find(slide, "cSld/spTree")), *_remarks(package, part)]
-        pages.append(Page(allowance.spend(headed(heading, "\n".join(blocks)))))
-    require_words("".join(page.text for page in pages))
-    return Document(lambda: pages)
+        yield headed(heading, "\n".join(blocks))
 
 
 def _shapes(package: Package, part: str, group: Element | None) -> Iterator[str]:
     for shape in sorted(find_all(group, "*"), key=_place):
         if name(shape) == "grpSp":
-            yield from _shapes(package, part, shape)
+            blocks = _shapes(package, part, shape)
+            yield from map(hidden, blocks) if is_hidden(shape) else blocks
         elif _role(shape) in _TITLES:
             if title := one_line(" ".join(drawn_text(package, part, shape))):
                 yield f"# {title}"

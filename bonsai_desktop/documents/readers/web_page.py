@@ -1,18 +1,19 @@
 """HTML as the text that a reader of the page would see."""
 
+import base64
 import re
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from urllib.parse import unquote_to_bytes
 
 from lxml import etree
 
-from bonsai_desktop.documents.readers.document import (
-    Document,
-    flowing,
-    one_line,
-    picture_label,
-    require_words,
-    table,
-)
+from bonsai_desktop.documents.readers.document import Cell, Document, flowing, one_line, table
+from bonsai_desktop.documents.readers.layout import Pictures, formatted
+from bonsai_desktop.documents.readers.marks import Look, hidden, marked
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
+from bonsai_desktop.documents.readers.web_styles import Styles
 
 Element = etree._Element
 
@@ -23,23 +24,20 @@ _LINES = {
     *("div", "header", "footer", "main", "nav", "aside", "form", "fieldset", "legend", "center"),
     *("details", "summary", "dt", "dd", "figcaption", "caption", "option", "tr", "td", "th", "li"),
 }
-_WIDEST_SPAN = 100
 # Marks for what outlasts the collapsing of white space: a line's end, a blank line, kept spaces.
 _LINE, _GAP, _SPACE, _NEWLINE, _TAB = "\x01", "\x02", "\x03", "\x04", "\x05"
 _KEPT = str.maketrans(" \n\t", _SPACE + _NEWLINE + _TAB)
 _RESTORED = str.maketrans(_SPACE + _NEWLINE + _TAB, " \n\t")
+# Text with a look stands between a character for that look and an end mark, until it is laid out.
+_LOOKS, _END = 0xFDE0, "\x06"
+_RUN = re.compile("([\ufde0-\ufdef])([^\ufde0-\ufdef\x06]*)\x06")
+_RUNS = re.compile(f"(?:{_RUN.pattern})++(?=(?P<next>.?))", re.DOTALL)
 
 
 def opened(source: str) -> Document:
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
-    # The parser would drop what follows these, where a browser shows it.
-    source = re.sub(r"</(?:body|html)\s*>", "", source, flags=re.IGNORECASE)
-    root = etree.fromstring(source.encode(), parser)
-    if any(error.level_name == "FATAL" for error in parser.error_log):
-        raise UnreadableFileError(RefusalCause.DAMAGED)
-    text = "" if root is None else _laid_out(_text(root))
+    pictures = Pictures()
     try:
-        return flowing(require_words(text) + "\n")
+        return formatted(page_text(source, pictures) + "\n", pictures)
     except UnreadableFileError as error:
         if error.cause == RefusalCause.NO_TEXT and "<script" in source.lower():
             # A page that is all program is of use only as source code.
@@ -47,31 +45,66 @@ def opened(source: str) -> Document:
         raise
 
 
-def _laid_out(marked: str) -> str:
-    text = re.sub(r"[ \t\n\r\f]+", " ", marked)
+def page_text(source: str, pictures: Pictures, load: Callable[[str], bytes] | None = None) -> str:
+    """`load` gives a picture that came with the page, by its address. None is ever fetched."""
+
+    def label(image: Element) -> str:
+        return pictures.label(partial(_picture, image.get("src", ""), load), image.get("alt", ""))
+
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    # The parser would drop what follows these, where a browser shows it.
+    source = re.sub(r"</(?:body|html)\s*>", "", source, flags=re.IGNORECASE)
+    root = etree.fromstring(source.encode(), parser)
+    if any(error.level_name == "FATAL" for error in parser.error_log):
+        raise UnreadableFileError(RefusalCause.DAMAGED)
+    return "" if root is None else _laid_out(_text(root, label))
+
+
+def _picture(address: str, load: Callable[[str], bytes] | None) -> bytes:
+    if address.startswith("data:"):
+        return base64.b64decode(unquote_to_bytes(address.partition(",")[2]))
+    return load(address) if load else b""
+
+
+def _run(text: str | None, look: Look) -> str:
+    if not (text and look):
+        return text or ""
+    return chr(_LOOKS + look.value) + re.sub(r"[ \t\n\r\f]+", " ", text) + _END
+
+
+def _marked(found: re.Match[str]) -> str:
+    runs = [(text, Look(ord(look) - _LOOKS)) for look, text in _RUN.findall(found[0])]
+    return marked([*runs, (found["next"], Look.PLAIN)]).removesuffix(found["next"])
+
+
+def _laid_out(text: str) -> str:
+    text = re.sub(r"[ \t\n\r\f]+", " ", _RUNS.sub(_marked, text))
     text = re.sub(r" ?[\x01\x02][\x01\x02 ]*", lambda run: "\n\n" if _GAP in run[0] else "\n", text)
     return re.sub(r" ?\x04 ?", _NEWLINE, text).strip().translate(_RESTORED).strip("\n")
 
 
-def _text(root: Element) -> str:
+def _text(root: Element, label: Callable[[Element], str]) -> str:
     """Without recursion, because tags that are never closed nest very deep."""
     inside: list[list[str]] = [[]]
     cells: dict[Element, str] = {}
+    styles, looks = Styles(root), [Look.PLAIN]
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
         if event == "start":
-            inside.append([element.text or ""])
+            looks.append(styles.look(element, looks[-1]))
+            described = element.tag == "img" and element.get("alt") != ""
+            inside.append([_run(label(element) if described else element.text, looks[-1])])
             if element.tag in _UNSEEN or element.tag == "pre":
                 walk.skip_subtree()
             continue
-        text = "".join(inside.pop())
-        if element.tag in ("td", "th"):
+        text, look = "".join(inside.pop()), looks.pop()
+        if element.tag in ("td", "th", "caption"):
             cells[element] = text
-        inside[-1] += _shown(element, text, cells), element.tail or ""
+        inside[-1] += _shown(element, text, look, cells), _run(element.tail, looks[-1])
     return "".join(inside[0])
 
 
-def _shown(element: Element, text: str, cells: dict[Element, str]) -> str:
+def _shown(element: Element, text: str, look: Look, cells: dict[Element, str]) -> str:
     tag = element.tag
     if not isinstance(tag, str) or tag in _UNSEEN:
         return ""
@@ -81,20 +114,18 @@ def _shown(element: Element, text: str, cells: dict[Element, str]) -> str:
     match tag:
         case "br":
             return _NEWLINE
-        case "img":
-            return "" if element.get("alt") == "" else picture_label(element.get("alt", ""))
         case "pre":
             for line_end in element.iter("br"):
                 line_end.text = "\n"
-            return _block("```\n" + "".join(element.itertext()).strip("\n") + "\n```")
+            code = "```\n" + "".join(element.itertext()).strip("\n") + "\n```"
+            return _block(hidden(code) if Look.HIDDEN in look else code)
         case "a" if (address := element.get("href", "")).startswith(("http:", "https:")):
-            return f"{text} ({address})" if text.strip() not in ("", address) else text
-        case "sup" if text.strip().lstrip("-").isdigit():
-            return f"^{text}"
-        case "del" | "s" | "strike" if text.strip():
-            return f"~~{text}~~"
+            plain = _RUN.sub(r"\2", text).strip()
+            return (
+                text if plain in ("", address) else text + _run(f" ({address})", look & Look.HIDDEN)
+            )
         case "input" if element.get("type", "text") in ("text", "number", "date", "email"):
-            return f" {element.get('value', '')} "
+            return _run(f" {element.get('value', '')} ", look)
         case "li":
             return _item(element, text)
         case "ul" | "ol":
@@ -128,25 +159,21 @@ def _table(element: Element, text: str, cells: dict[Element, str]) -> str:
         if next(row.iterancestors("table")) is element
     ]
     own = [cells.get(cell, "") for line in lines for cell in line]
-    caption = "".join("".join(part.itertext()) for part in element.iterchildren("caption"))
+    caption = "".join(cells.get(part, "") for part in element.iterchildren("caption"))
     stray = _letters(text) > _letters("".join(own)) + _letters(caption)
     # Tables within tables lay out a page or an e-mail, and hold no data themselves.
     if stray or element.find(".//table") is not None:
         return _GAP + text + _GAP
-    rows: list[list[str]] = []
-    from_above: dict[int, tuple[int, str]] = {}
-    for number, line in enumerate(lines):
-        row: list[str] = []
-        for cell in [*line, None]:
-            while from_above.get(len(row), (0, ""))[0] > number:
-                row.append(from_above[len(row)][1])
-            if cell is not None:
-                across = min(max(1, _count(cell, "colspan", 1)), _WIDEST_SPAN)
-                for words in [_laid_out(cells.get(cell, "")), *[""] * (across - 1)]:
-                    from_above[len(row)] = number + _count(cell, "rowspan", 1), words
-                    row.append(words)
-        rows.append(row)
-    return _block(f"{one_line(caption)}\n{table(rows)}")
+    rows = ([_cell(cell, cells.get(cell, "")) for cell in line] for line in lines)
+    return _block(f"{one_line(_laid_out(caption))}\n{table(rows)}")
+
+
+def _cell(cell: Element, text: str) -> Cell:
+    rows, row = _count(cell, "rowspan", 1), cell.getparent()
+    if rows != 1 and row is not None:
+        # It ends with its group of rows, and zero means all of them.
+        rows = 1 + len(list(islice(row.itersiblings("tr"), rows - 1 if rows else None)))
+    return Cell(_laid_out(text), max(1, _count(cell, "colspan", 1)), rows)
 
 
 def _letters(text: str) -> int:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from bonsai_desktop.documents.readers.document import (
     Allowance,
+    Cell,
     Document,
-    flowing,
     headed,
-    one_line,
-    picture_label,
-    require_words,
     table,
 )
+from bonsai_desktop.documents.readers.layout import formatted
+from bonsai_desktop.documents.readers.marks import Look, Run, marked
 from bonsai_desktop.documents.readers.office import (
     Element,
     Package,
@@ -19,6 +18,7 @@ from bonsai_desktop.documents.readers.office import (
     drawn_text,
     find,
     find_all,
+    formula_text,
     name,
     with_addresses,
 )
@@ -28,8 +28,7 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 _NOTES = {"footnote": "", "endnote": "end ", "comment": "comment "}
 _CHANGES = {"ins": "Inserted", "del": "Deleted"}
 _UNSEEN = {"pPr", "rPr", "sdtPr", "instrText", "delInstrText", "moveFrom", "rt"}
-# How the parts of a formula are written on one line.
-_FORMULAS = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "deg": "[{}]"}
+_WRAPPERS = {"smartTag", "sdt", "sdtContent", "fldSimple", "customXml", "moveTo"}
 _WIDEST_TABLE = 64
 
 
@@ -44,8 +43,8 @@ def opened(package: Package) -> Document:
 
     body = _Part(package, package.main, styles).text(package.root)
     header, footer, notes = margins("header"), margins("footer"), "".join(_notes(package, styles))
-    require_words(body or header + footer)
-    return flowing(f"{header}{body}\n\n{footer}{notes}".strip("\n") + "\n")
+    text = f"{header}{body}\n\n{footer}{notes}".strip("\n") + "\n"
+    return formatted(text, package.pictures)
 
 
 def _notes(package: Package, styles: Styles) -> Iterator[str]:
@@ -97,22 +96,41 @@ class _Part:
             return f"\n{'#' * level} {marker.lstrip()}{text}"
         return marker + text
 
-    def _rows(self, grid: Element) -> Iterator[list[str]]:
-        above: list[str] = []
+    def _rows(self, grid: Element) -> Iterator[list[Cell]]:
+        above: dict[int, str] = {}
         for line in _within(grid, "tr"):
-            row = [""] * min(
-                int(attribute(find(line, "trPr/gridBefore"), default="0")), _WIDEST_TABLE
-            )
+            column = min(int(attribute(find(line, "trPr/gridBefore"), default="0")), _WIDEST_TABLE)
+            row, texts = [Cell("")] * column, {}
             for cell in _within(line, "tc"):
-                text, merge = self.text(cell), find(cell, "tcPr/vMerge")
-                if merge is not None and attribute(merge) != "restart" and len(row) < len(above):
-                    text = text or above[len(row)]
-                span = min(int(attribute(find(cell, "tcPr/gridSpan"), default="1")), _WIDEST_TABLE)
-                row += [text, *[""] * (span - 1)]
-            yield (above := row)
+                text = self.text(cell)
+                if _continues(cell, "vMerge"):
+                    text = text or above.get(column, "")
+                span = max(1, int(attribute(find(cell, "tcPr/gridSpan"), default="1")))
+                if _continues(cell, "hMerge") and row and not text:
+                    row[-1] = Cell(row[-1].text, row[-1].columns + span)
+                else:
+                    row.append(Cell(text, span))
+                texts[column] = text
+                column += span
+            above = texts
+            yield row
 
     def _inside(self, element: Element) -> str:
-        return "".join(map(self._inline, element))
+        return marked(self._runs(element)) if len(element) else ""
+
+    def _runs(self, element: Element) -> Iterator[Run]:
+        for child in element:
+            tag = name(child)
+            if tag in _WRAPPERS:
+                yield from self._runs(child)
+            elif tag == "r":
+                look = self._styles.look(child)
+                for piece in child:
+                    # A note's mark has a form of its own.
+                    is_note = name(piece).endswith("Reference")
+                    yield self._inline(piece), look & Look.STRUCK if is_note else look
+            else:
+                yield self._inline(child), Look.PLAIN
 
     def _inline(self, element: Element) -> str:
         tag = name(element)
@@ -131,9 +149,10 @@ class _Part:
                 return "\n" + "".join(drawn_text(self._package, self._part, element)) + "\n"
             case "pic":
                 frame = next(element.iterancestors("{*}inline", "{*}anchor"), None)
-                return picture_label(attribute(find(frame, "docPr"), "descr"))
+                source, about = find(element, ".//blip"), attribute(find(frame, "docPr"), "descr")
+                return self._package.picture(self._part, source, "embed", about)
             case "imagedata":
-                return picture_label(attribute(element, "title"))
+                return self._package.picture(self._part, element, "id", attribute(element, "title"))
             case "checkBox":
                 state = find(element, "checked")
                 state = find(element, "default") if state is None else state
@@ -151,26 +170,14 @@ class _Part:
             return "" if tag == "del" else text
         if tag in _CHANGES:
             return f"[{_CHANGES[tag]}: {text}]"
-        if tag in _FORMULAS:
-            return _FORMULAS[tag].format(text)
-        match tag:
-            case "hyperlink":
-                return with_addresses(text, self._package.target(self._part, element))
-            case "rad":
-                return f"√({text})"
-            case "nary":
-                return attribute(find(element, "naryPr/chr"), default="∫") + text
-            case "d":
-                opening = attribute(find(element, "dPr/begChr"), default="(")
-                inner = ", ".join(map(self._inside, find_all(element, "e")))
-                return opening + inner + attribute(find(element, "dPr/endChr"), default=")")
-            case "r" if (look := find(element, "rPr")) is not None:
-                if attribute(find(look, "vertAlign")) == "superscript" and text[-1].isdigit():
-                    return f"^{text}"
-                struck = find(look, "strike")
-                if struck is not None and attribute(struck) not in ("0", "false"):
-                    return f"~~{one_line(text)}~~"
-        return text
+        if tag == "hyperlink":
+            return with_addresses(text, self._package.target(self._part, element))
+        return formula_text(element, text, self._inside)
+
+
+def _continues(cell: Element, direction: str) -> bool:
+    merge = find(cell, f"tcPr/{direction}")
+    return merge is not None and attribute(merge) != "restart"
 
 
 def _within(element: Element, tag: str) -> Iterator[Element]:

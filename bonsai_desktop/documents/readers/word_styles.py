@@ -1,13 +1,24 @@
-"""Works out headings and the numbers of lists and clauses, which Word does not store as text."""
+"""Works out what Word does not store as text: headings, the numbers of clauses, a run's look."""
 
 import re
 from collections.abc import Iterator
 
-from bonsai_desktop.documents.readers.office import Element, Package, attribute, find, find_all
+from bonsai_desktop.documents.readers.marks import Look
+from bonsai_desktop.documents.readers.office import (
+    Element,
+    Package,
+    attribute,
+    find,
+    find_all,
+    is_on,
+    name,
+)
 
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _LEVELS = 9
+_SWITCHES = {"strike": Look.STRUCK, "dstrike": Look.STRUCK, "vanish": Look.HIDDEN}
+_HEIGHTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
 
 
 class Styles:
@@ -22,10 +33,32 @@ class Styles:
         # Lists that share a scheme count on from each other, unless one says where it starts.
         self._counts: dict[Element, dict[int, int]] = {}
         self._begun: set[tuple[str, int]] = set()
+        self._fonts: dict[str, dict[str, str]] = {}
+
+    def look(self, run: Element) -> Look:
+        """A run's own settings come before its style's, and those before its paragraph's."""
+        own = _font(run)
+        paragraph = find(next(run.iterancestors("{*}p"), None), "pPr/pStyle")
+        font = (
+            self._style_font(attribute(paragraph)) | self._style_font(own.get("rStyle", "")) | own
+        )
+        look = _HEIGHTS.get(font.get("vertAlign", ""), Look.PLAIN)
+        if not look and "position" in own:
+            look = _shift(run)
+        for switch, mark in _SWITCHES.items():
+            if is_on(font.get(switch, "")):
+                look |= mark
+        return look
+
+    def _style_font(self, key: str) -> dict[str, str]:
+        if key not in self._fonts:
+            fonts = map(_font, reversed(list(self._lineage(key))))
+            self._fonts[key] = {setting: value for font in fonts for setting, value in font.items()}
+        return self._fonts[key]
 
     def heading_level(self, properties: Element | None) -> int:
         """0 for ordinary text."""
-        for style in self._lineage(properties):
+        for style in self._lineage(attribute(find(properties, "pStyle"))):
             title = attribute(find(style, "name")).lower()
             if found := re.fullmatch(r"title|heading (\d)", title):
                 return int(found[1] or 1)
@@ -77,16 +110,32 @@ class Styles:
             return next(shared, scheme)
         return scheme
 
-    def _lineage(self, properties: Element | None) -> Iterator[Element]:
-        key, seen = attribute(find(properties, "pStyle")), set()
+    def _lineage(self, key: str) -> Iterator[Element]:
+        seen = set()
         while key in self._styles and key not in seen:
             seen.add(key)
             yield self._styles[key]
             key = attribute(find(self._styles[key], "basedOn"))
 
     def _inherited(self, properties: Element | None, path: str) -> str:
-        sources = [properties, *(find(style, "pPr") for style in self._lineage(properties))]
+        styles = self._lineage(attribute(find(properties, "pStyle")))
+        sources = [properties, *(find(style, "pPr") for style in styles)]
         return next(filter(None, (attribute(find(source, path)) for source in sources)), "")
+
+
+def _font(owner: Element | None) -> dict[str, str]:
+    return {name(setting): attribute(setting, default="1") for setting in find_all(owner, "rPr/*")}
+
+
+def _shift(run: Element) -> Look:
+    """Digits that were moved up or down by hand, by two points or more, beside level text."""
+    before = next(run.itersiblings("{*}r", preceding=True), None)
+    height = _font(run)["position"]
+    if before is None or "position" in _font(before) or not re.fullmatch(r"-?\d+", height):
+        return Look.PLAIN
+    if abs(int(height)) < 4 or not run.findtext("{*}t", "").strip(" -").isdigit():
+        return Look.PLAIN
+    return Look.RAISED if int(height) > 0 else Look.LOWERED
 
 
 def _spelled(number: int, form: str) -> str:
