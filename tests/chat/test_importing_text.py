@@ -236,3 +236,17 @@ def test_no_text_is_dropped_uncounted_whatever_shape_it_takes(app):
             reshape(files, choose)
         _messages, kept, skipped = read(files)
         assert set(re.findall(r"word\d", kept)) == words or skipped.total(), json.dumps(files)
+
+
+@pytest.mark.parametrize(
+    ("value", "counted"),
+    [
+        ("2026-01-02 10:00:00", 0),
+        ("msg_01", 0),
+        ("Six minutes", 1),
+        ("六分", 1),
+        ({"text": "6"}, 1),
+    ],
+)
+def test_a_new_field_is_counted_only_if_it_has_words(value, counted):
+    assert read(open_webui_reply(content="So.", new=value))[2].total() == counted

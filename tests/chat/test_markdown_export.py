@@ -57,6 +57,7 @@ PIECES = [
     *("`", "`", "``", "`<W>`", "`W|W`", "```\n", "```\n", "````\n", "~~~\n", "\\", "\\", "&lt;"),
     *("\n", "\n", "\n", "\n\n", "\n\n", "\r", "\u2028", " ", " ", "  ", "    ", "\t", "W", "W"),
     *("\n> ", "\n- ", "\n1. ", "\n2. ", "\n# ", "\n===\n", "\n---\n", "*", "**", "_", "$", "|"),
+    *("C:\\", "__init__"),
     *("\n| W | W |\n|-|-|\n", "\n| W | W | W |", "\nW | W\n-|-\n"),
 ]
 
@@ -119,6 +120,7 @@ def test_nothing_is_live_or_hidden_in_any_tangle():
         "[1]: notes.txt",
         "[run](javascript:alert(1))",
         "2*3*4 = 24",
+        "Put __init__.py in C:\\Users\\me\\.config",
         "www.a.example/<id>/a_b",
     ],
 )

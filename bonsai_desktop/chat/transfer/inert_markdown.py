@@ -28,9 +28,11 @@ _LIVE = r"<(?=\S)|<$|`+|~{3,}|(?<=!)\[|(?<=\])[(:]"
 # GitHub's viewers take all up to the next space for part of a bare address, escapes and backticks
 # too. With this sign escaped, they see no address.
 _ADDRESS_SIGN = r"(?::(?=//)|(?<=[wW]{3})\.)"
+# A Windows path and a name such as `__init__.py`, whose signs no model means as markup.
+_NAME = r"(?P<name>\b[A-Za-z]:\\(?!\\)(?:(?!(?i:www)\.)[\w.\\$-])*+|\b__[a-z]++__(?=\.\w|\())"
 _IN_REPLY = re.compile(
     rf"{_CODE}|(?P<link>{_LINK})|(?P<keep>\\[^\w\s<`])|\\(?P<escaped>[<`])|{_LIVE}"
-    rf"|{_ADDRESS_SIGN}(?![^ \t<`]{{0,2000}}+(?![^ \t]))|(?<=\d)\*(?=\d)"
+    rf"|{_ADDRESS_SIGN}(?![^ \t<`]{{0,2000}}+(?![^ \t]))|(?<=\d)\*(?=\d)|{_NAME}"
 )
 _BEFORE_ESCAPE = rf"{_ADDRESS_SIGN}(?![^ \t<>`\\*_~&#$|\[\]]{{0,2000}}+(?![^ \t]))"
 # A person's message is shown as typed, so its stars and backslashes are no markup.
@@ -92,6 +94,8 @@ def _inert(match: re.Match[str]) -> str:
     if groups.get("link"):
         # Should it turn out to be no link, the space ends its address.
         return match[0] + " " * bool(_BACKTICK_AHEAD.match(match.string, match.end()))
+    if groups.get("name"):
+        return inert_line(match[0])
     if groups.get("code") or groups.get("keep"):
         return match[0]
     return "".join(map(_escaped, groups.get("escaped") or match[0]))

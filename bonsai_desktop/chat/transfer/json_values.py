@@ -13,7 +13,7 @@ _YEAR_2000 = 946_684_800
 _DAY = 86_400
 _TEXT_FIELDS = ("text", "content", "parts")
 # An id, a time, an address or a constant.
-_NO_WORDS = re.compile(r"[!-~]*")
+_NO_WORDS = re.compile(r"[!-~]*|[\d\s:./+TZ-]*")
 
 
 def at(value: object, *names: str) -> object:
