@@ -20,6 +20,7 @@ from bonsai_desktop.documents.readers.layout import CONTINUED, Table, with_headi
 _DELIMITERS = "\t;,|"
 # What a heading looks like when only words follow it. Prose and code do not pass.
 _NAME = re.compile(r"[^\W\d][\w /#%&().?'-]{0,39}")
+_MARKDOWN = re.compile(r"\|.*\|$")
 
 
 class _Record(NamedTuple):
@@ -63,7 +64,7 @@ def _columns(text: str, delimiter: str) -> int:
         return 0
     names, source = records[headings[-1]]
     body = [record.fields for record in records[headings.stop :]]
-    if len(names) < 2 or not any(names[1:]) or source.startswith("|"):
+    if len(names) < 2 or not any(names[1:]) or _MARKDOWN.match(source):
         return 0
     if any(holds_figures(body, column) for column, name in enumerate(names) if name):
         # Some programs leave out the empty fields at a row's end, or add one.

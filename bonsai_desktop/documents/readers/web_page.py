@@ -34,10 +34,11 @@ _RUN = re.compile("([\ufde0-\ufdef])([^\ufde0-\ufdef\x06]*)\x06")
 _RUNS = re.compile(f"(?:{_RUN.pattern})++(?=(?P<next>.?))", re.DOTALL)
 
 
-def opened(source: str) -> Document:
+def opened(source: str, load: Callable[[str], bytes] | None = None) -> Document:
+    """`load` gives a picture that came with the page, by its address. None is ever fetched."""
     pictures = Pictures()
     try:
-        return formatted(page_text(source, pictures) + "\n", pictures)
+        return formatted(_page_text(source, pictures, load) + "\n", pictures)
     except UnreadableFileError as error:
         if error.cause == RefusalCause.NO_TEXT and "<script" in source.lower():
             # A page that is all program is of use only as source code.
@@ -45,9 +46,7 @@ def opened(source: str) -> Document:
         raise
 
 
-def page_text(source: str, pictures: Pictures, load: Callable[[str], bytes] | None = None) -> str:
-    """`load` gives a picture that came with the page, by its address. None is ever fetched."""
-
+def _page_text(source: str, pictures: Pictures, load: Callable[[str], bytes] | None) -> str:
     def label(image: Element) -> str:
         return pictures.label(partial(_picture, image.get("src", ""), load), image.get("alt", ""))
 
