@@ -270,7 +270,6 @@ REFUSED = {
         lambda: compound_file(streams={"WordDocument": b"\xdc\xa5" * 999}),
         RefusalCause.OLD_WORD,
     ),
-    "xls": (lambda: compound_file("Workbook"), RefusalCause.OLD_EXCEL),
     "ppt": (lambda: compound_file("PowerPoint Document"), RefusalCause.OLD_POWERPOINT),
     "pages": (lambda: zipped({"Index/Document.iwa": ""}), RefusalCause.OTHER_DOCUMENT),
     "raw": (lambda: saved(RED, format="TIFF", tiffinfo={254: 1}), RefusalCause.OTHER_PICTURE),

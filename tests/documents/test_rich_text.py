@@ -77,7 +77,7 @@ def test_slides(name):
     ]
 
 
-@pytest.mark.parametrize("name", ["lease.odt", "lease.fodt", "lease.rtf", "talk.odp"])
+@pytest.mark.parametrize("name", ["lease.odt", "lease.fodt", "lease.rtf", "lease.epub", "talk.odp"])
 def test_a_picture_is_a_figure(name):
     (figure,) = opened(file(name), Markup.UNKNOWN).figures()
     assert Image.open(io.BytesIO(figure.draw(999))).getpixel((0, 0)) == (255, 0, 0)
@@ -91,8 +91,9 @@ def test_an_old_word_file_is_read_and_never_reaches_the_disk(tmp_path, monkeypat
     )
     text = lines(text_of(file("lease.doc")))
     assert (sizes, list(tmp_path.iterdir())) == ([0], [])
-    for start in ("Miete", "Limit", "Notice", "4.", "  (b)", "5.", "| North | Tom", "[^1]"):
-        assert next(line for line in lines(LEASE) if line.startswith(start)) in text
+    # The converter keeps neither a link's address nor a picture's description.
+    kept = LEASE.replace(" (https://example.org/rules)", "").replace(": Red door", "")
+    assert text == lines(kept.replace("comment 1", "comment 0"))
 
 
 def test_paragraphs_within_a_field_of_an_old_word_file_stay_apart():
@@ -199,6 +200,17 @@ def encrypted(path):
 def test_a_book_is_read_in_the_order_of_its_spine():
     text = "Title: Rain\nAuthor: Anon\n\n# First\n\nSecond."
     assert text_of(epub()).strip() == text_of(encrypted("book/font.otf")).strip() == text
+
+
+def test_a_book_keeps_what_its_style_sheet_marks():
+    assert (
+        "Limit: 10^6 cells. Price ~~90~~ 70.\n\n~~No pets.~~\n\nKeys: two. [Hidden: Ask for three.]"
+    ) in text_of(file("lease.epub"))
+
+
+def test_no_picture_of_a_book_goes_unmarked():
+    page = '<svg><image xlink:href="cover.jpg"/></svg> <img alt="" src="map.png"/>'
+    assert "\n[Picture] [Picture]\n" in text_of(epub(**{"z.html": page}))
 
 
 REFUSED = {

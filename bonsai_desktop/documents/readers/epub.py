@@ -1,23 +1,28 @@
-"""An e-book: its title and authors, then each chapter in reading order from a new page."""
+"""An e-book: its title and authors, then each chapter in reading order."""
 
 import posixpath
 import re
-from collections.abc import Iterator
 from urllib.parse import unquote
 
 from bonsai_desktop.documents.readers import web_page
 from bonsai_desktop.documents.readers.archive import Zip
 from bonsai_desktop.documents.readers.document import Document, one_line
-from bonsai_desktop.documents.readers.nesting import joined, titled
+from bonsai_desktop.documents.readers.layout import Pictures, formatted
 from bonsai_desktop.documents.readers.office import attribute, find, find_all
+from bonsai_desktop.documents.readers.prose import stacked
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.text import decoded
 
 _ENCRYPTION = "META-INF/encryption.xml"
 # Read as HTML, such a tag would stay open and take in the rest of the chapter.
 _EMPTY_TAG = re.compile(r"<(?!br\b)([\w:]++)([^<>]*)/>")
-# A chapter's title is often the book's, or the name of its file.
-_TITLE = re.compile(r"<title\b[^<>]*>[^<>]*</title>")
+# A chapter's title is often its file's name. A picture without a description still counts.
+_UNWANTED = re.compile(r'<title\b[^<>]*>[^<>]*</title>| alt=""(?=[^<>]*>)')
+_STYLE_SHEET = re.compile(r"""<link\b[^<>]*rel=["']stylesheet[^<>]*>""")
+# Covers and full-page pictures come wrapped in one.
+_DRAWING = re.compile(r"<svg\b.*?</svg>", re.DOTALL)
+# LibreOffice raises and lowers text by moving it.
+_SHIFTED = re.compile(r"position:\s*relative;\s*top:\s*(?P<up>-)?0?\.[2-9]\d*em[^{}]*")
 
 
 def opened(archive: Zip) -> Document:
@@ -31,8 +36,9 @@ def opened(archive: Zip) -> Document:
     )
     if {_path("", lock.get("URI", "")) for lock in locks} & {*paths}:
         raise UnreadableFileError(RefusalCause.COPY_PROTECTED)
-    chapters = joined(_chapters(archive, dict.fromkeys(paths)))
-    if not chapters.pages():
+    pictures = Pictures()
+    text = stacked(f"{_chapter(archive, path, pictures)}\n" for path in dict.fromkeys(paths))
+    if not text:
         raise UnreadableFileError(RefusalCause.NO_TEXT)
     facts = (
         f"{label}: {one_line(each.text or '')}\n"
@@ -40,19 +46,31 @@ def opened(archive: Zip) -> Document:
         for each in find_all(book, f"metadata//{tag}")
         if each.text
     )
-    return titled(f"{''.join(facts)}\n".lstrip(), chapters)
+    return formatted(f"{''.join(facts)}\n{text}\n".lstrip(), pictures)
 
 
-def _chapters(archive: Zip, paths: dict[str, None]) -> Iterator[Document]:
-    for path in paths:
-        source = _TITLE.sub("", _EMPTY_TAG.sub(r"<\1\2></\1>", decoded(archive.data(path))))
-        try:
-            yield web_page.opened(source)
-        except UnreadableFileError as error:
-            if error.cause == RefusalCause.ONLY_PICTURES:
-                yield titled("[Picture]", None)
-            elif error.cause != RefusalCause.NO_TEXT:
-                raise
+def _chapter(archive: Zip, path: str, pictures: Pictures) -> str:
+    def load(link: str) -> bytes:
+        return archive.data(_path(path, link))
+
+    def style_sheet(found: re.Match[str]) -> str:
+        if _path(path, link := _address(found[0])) not in archive:
+            return ""
+        css = load(link).decode("utf-8-sig", "replace").replace("<", " ")
+        return "<style>" + _SHIFTED.sub(_as_aligned, css) + "</style>"
+
+    source = _STYLE_SHEET.sub(style_sheet, decoded(archive.data(path)))
+    source = _DRAWING.sub(lambda found: f'<img src="{_address(found[0])}">', source)
+    source = _UNWANTED.sub("", _EMPTY_TAG.sub(r"<\1\2></\1>", source))
+    return web_page.page_text(source, pictures, load)
+
+
+def _address(tags: str) -> str:
+    return found[1] if (found := re.search(r"""href=["']([^"']*)""", tags)) else ""
+
+
+def _as_aligned(found: re.Match[str]) -> str:
+    return f"{found[0]};vertical-align:{'super' if found['up'] else 'sub'}"
 
 
 def _path(base: str, link: str) -> str:

@@ -34,8 +34,6 @@ _OTHER_DOCUMENTS = ("Index/Document.iwa", "Metadata/Properties.plist", "buildVer
 _REFUSED_STREAMS = {
     "EncryptedPackage": RefusalCause.LOCKED,
     "PowerPoint Document": RefusalCause.OLD_POWERPOINT,
-    "Workbook": RefusalCause.OLD_EXCEL,
-    "Book": RefusalCause.OLD_EXCEL,
 }
 _UNREADABLE = {
     rb"Rar!\x1a|7z\xbc\xaf|\xfd7zXZ|BZh\d1AY|\x28\xb5\x2f\xfd|.{257}ustar[ \0]": (
@@ -201,6 +199,10 @@ def _compound(data: bytes, container: Container) -> Document:
         from bonsai_desktop.documents.readers import old_word
 
         return old_word.opened(data, lambda docx: _zipped(docx, container))
+    if file.exists("Workbook") or file.exists("Book"):
+        from bonsai_desktop.documents.readers import old_excel
+
+        return old_excel.opened(data)
     causes = (cause for stream, cause in _REFUSED_STREAMS.items() if file.exists(stream))
     raise UnreadableFileError(next(causes, RefusalCause.UNKNOWN))
 
