@@ -4,6 +4,7 @@ import io
 import struct
 import zipfile
 from email.message import EmailMessage
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -66,6 +67,13 @@ def test_each_file_starts_a_page_and_none_is_dropped():
         "[File: locked.pdf]\n[Not read: locked.pdf is locked with a password.]\n\n",
         "[File: secret.txt]\n[Not read: secret.txt is locked with a password.]\n\n",
     ]
+
+
+def test_sheets_are_known_by_their_content():
+    folder = Path(__file__).parent / "files" / "office"
+    xls, ods = ((folder / name).read_bytes() for name in ("ledger.xls", "ledger.ods"))
+    text = text_of(zipped({"a": xls, "b": ods}))
+    assert text.startswith("[File: a]\n[Sheet: ") and "[File: b]\n[Sheet: " in text
 
 
 def test_scans_and_photos_within_can_be_drawn():

@@ -26,7 +26,8 @@ _PDF = re.compile(rb"%PDF-\d\.\d")
 _COMPOUND = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _RTF = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{\\rtf\d?[\\{\s]")
 _FLAT_OPEN_DOCUMENT = re.compile(
-    rb"(?:\xef\xbb\xbf)?<\?xml[^>]*>\s*<office:document\s[^>]*opendocument\.(?:text|presentation)"
+    rb"(?:\xef\xbb\xbf)?<\?xml[^>]*>\s*<office:document\s[^>]*"
+    rb"opendocument\.(text|presentation|spreadsheet)"
 )
 _OPEN_DOCUMENT = re.compile(rb"application/vnd\.oasis\.opendocument\.(text|presentation|graphics)")
 # Parts of iWork files.
@@ -78,7 +79,9 @@ def _opened(data: bytes, markup: Markup, container: Container) -> "Document | Pi
         from bonsai_desktop.documents.readers import rtf
 
         return rtf.opened(data)
-    if _FLAT_OPEN_DOCUMENT.match(data):
+    if flat := _FLAT_OPEN_DOCUMENT.match(data):
+        if flat[1] == b"spreadsheet":
+            return _open_sheet(data)
         from bonsai_desktop.documents.readers import open_document
 
         return open_document.opened_flat(data)
@@ -138,6 +141,8 @@ def _zipped(data: bytes, container: Container) -> Document:
         from bonsai_desktop.documents.readers import open_document
 
         return open_document.opened(parts)
+    if kind.startswith(b"application/vnd.oasis.opendocument.spreadsheet"):
+        return _open_sheet(data)
     if kind == b"application/epub+zip":
         from bonsai_desktop.documents.readers import epub
 
@@ -145,6 +150,12 @@ def _zipped(data: bytes, container: Container) -> Document:
     if kind.startswith(b"application/") or any(part in parts for part in _OTHER_DOCUMENTS):
         raise UnreadableFileError(RefusalCause.OTHER_DOCUMENT)
     return archive.opened(parts, container)
+
+
+def _open_sheet(data: bytes) -> Document:
+    from bonsai_desktop.documents.readers import open_sheet
+
+    return open_sheet.opened(data)
 
 
 def _office(data: bytes) -> Document:

@@ -95,7 +95,7 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("Open it, save it as .docx or PDF, and attach that."),
         ),
         RefusalCause.OLD_EXCEL: (
-            _("{name} is in an old or binary Excel format."),
+            _("{name} is in Excel's binary format (.xlsb)."),
             _("Open it, save it as .xlsx, and attach that."),
         ),
         RefusalCause.OLD_POWERPOINT: (
