@@ -69,6 +69,39 @@ def test_a_table_goes_on_over_pages_without_its_headings():
     assert [page[each.start : each.end] for each in places] == list(filter(None, STATEMENT[3]))
 
 
+def test_other_tables_on_the_pages_do_not_take_the_place_of_its_headings():
+    account = [
+        text(x, y, cell)
+        for y, row in [(40, ("Name", "Number", "Branch")), (54, ("A Berg", "123456", "77"))]
+        for x, cell in zip((44, 250, 450), row, strict=True)
+    ]
+    later = account + grid(STATEMENT[3:], top=200, headed=False)
+    found = read(grid(STATEMENT, top=200) + account, later, later)
+    assert found[-3:] == bars([STATEMENT[0], *STATEMENT[3:]])
+
+
+def test_a_cell_that_runs_under_the_next_does_not_swallow_its_amount():
+    rows = [*STATEMENT, ["7 Mar", "Very long words " * 3 + "that go on and on", "7.00", "", ""]]
+    assert read(grid(rows)) == bars(rows)
+
+
+def test_headings_that_are_evenly_spaced_or_stand_on_end():
+    rows = [["sold", "lost", "kept"], ["1", "2", "3"], ["4", "", "6"]]
+    cells = [
+        flush_right(100 + 36 * at, 200 + 14 * index, cell)
+        for index, row in enumerate(rows)
+        for at, cell in enumerate(row)
+        if cell
+    ]
+    assert read(cells) == bars(rows)
+    turned = [
+        f"BT /H 10 Tf 0 1 -1 0 {100 + 36 * at} 592 Tm ({cell}) Tj ET\n"
+        for at, cell in enumerate(rows[0])
+    ]
+    longer = [flush_right(100, 242 + 14 * index, "100") for index in range(4)]
+    assert read(turned + cells[3:] + longer)[:3] == bars(rows)
+
+
 def test_headings_are_not_put_over_columns_that_have_moved():
     assert "Paid" not in "".join(
         read(grid(STATEMENT), grid(STATEMENT[1:], headed=False, shift=-35))
@@ -112,6 +145,12 @@ def test_a_table_that_is_typed_with_spaces():
     typed = ["Date    Out      In", "3 Mar   250.00", "4 Mar            900.00"]
     page = [text(50, 100 + 12 * index, line, font="C") for index, line in enumerate(typed)]
     assert read(page) == ["| Date | Out | In |", "| 3 Mar | 250.00 |  |", "| 4 Mar |  | 900.00 |"]
+
+
+def test_figures_that_one_space_parts_follow_the_rows_below():
+    typed = ["A   443 106   13", "B    11   0   45", "C     5  99    7"]
+    page = [text(50, 100 + 12 * index, line, font="C") for index, line in enumerate(typed)]
+    assert read(page) == bars(line.split() for line in typed)
 
 
 @pytest.mark.parametrize("ruled", [False, True])
@@ -212,6 +251,19 @@ def test_a_watermark_stays_out_of_the_lines_that_it_crosses():
 def test_a_garbled_layer_goes_as_a_scan(words):
     page = [text(50, 100, words.encode("cp1251").decode("cp1252"))]
     assert pdf.opened(drawn(page)).pages() == [(f"[Page 1]\n{GARBLED}\n\n", True)]
+
+
+def test_glyph_numbers_in_place_of_letters_go_as_a_scan():
+    system = "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>"
+    font = f"/Type/Font/Subtype/CIDFontType2/BaseFont/Arial{system}"
+    fonts = f"/G<</Type/Font/Subtype/Type0/Encoding/Identity-H/DescendantFonts[<<{font}>>]>>"
+    glyphs = "".join(f"{ord(letter) - 29:04x}" for letter in PROSE[:80])
+    (page,) = pdf.opened(drawn([f"BT /G 6 Tf 50 700 Td <{glyphs}> Tj ET"], fonts=fonts)).pages()
+    assert page == (f"[Page 1]\n{GARBLED}\n\n", True)
+
+
+def test_a_ligature_without_a_letter_does_not_part_its_word():
+    assert read([text(50, 100, "The coe\x1ecient is small")]) == ["The coe\ufffdcient is small"]
 
 
 def test_pages_come_one_by_one_and_figures_are_those_with_a_picture():

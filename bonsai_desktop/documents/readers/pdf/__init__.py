@@ -3,7 +3,8 @@
 import contextlib
 import math
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -18,12 +19,14 @@ from bonsai_desktop.documents.readers.document import (
     headed,
 )
 from bonsai_desktop.documents.readers.pdf.frame import around, shares
-from bonsai_desktop.documents.readers.pdf.layout import FEW_CHARACTERS, Layout, Line
+from bonsai_desktop.documents.readers.pdf.layout import FEW_CHARACTERS, Layout, Line, Tables
 from bonsai_desktop.documents.readers.pdf.tables import Headings
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
 __all__ = ["FEW_CHARACTERS", "opened"]
 
+# How many earlier tables are tried for the headings of one that has none.
+_MOST_TRIES = 4
 _LOCKS = (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
 
 
@@ -54,7 +57,7 @@ class _Reader:
         self._pdf = pdf
         # What is kept of each page that has been read.
         self._illustrated: dict[int, bool] = {}
-        self._headings: dict[int, Headings | None] = {0: None}
+        self._tables: dict[int, Tables] = {}
 
     def each_page(self) -> Iterator[Page]:
         allowance, blank = Allowance(), True
@@ -106,18 +109,21 @@ class _Reader:
         with self._page(number) as page:
             layout = Layout(self._pdf, page)
         self._illustrated[number] = layout.illustrated
-        if (own := layout.headings()) or not layout.has_rows_without_headings():
-            self._headings[number] = own
-        elif number - 1 in self._headings:
-            self._headings[number] = self._headings[number - 1]
+        self._tables[number] = layout.tables()
         return layout
 
     def _lines(self, number: int, layout: Layout) -> list[Line]:
-        return list(layout.lines(cache(partial(self._headings_after, number - 1))))
+        return list(layout.lines(lambda: islice(self._headings_before(number), _MOST_TRIES)))
 
-    def _headings_after(self, number: int) -> Headings | None:
-        """Reads back only as far as the table goes."""
-        while number not in self._headings:
-            self._layout(number)
-            number -= number not in self._headings
-        return self._headings[number]
+    def _headings_before(self, number: int) -> Iterator[Headings]:
+        """Reads back no further than it must, and than rows without headings go."""
+        seen = set()
+        for earlier in range(number - 1, 0, -1):
+            if earlier not in self._tables:
+                self._layout(earlier)
+            for headings in self._tables[earlier].headings:
+                if (key := tuple(heading.text for heading in headings)) not in seen:
+                    seen.add(key)
+                    yield headings
+            if not self._tables[earlier].headless:
+                return

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from bonsai_desktop.documents.readers.pdf.rows import Phrase, Phrases, Row
 from bonsai_desktop.documents.readers.pdf.rules import Rules
@@ -18,8 +19,12 @@ def is_figure(text: str) -> bool:
     return bool(_FIGURE.fullmatch(text))
 
 
-def is_heading(row: Row) -> bool:
-    return len(row.phrases) > 2 and not any(is_figure(phrase.text) for phrase in row.phrases)
+def _is_heading(row: Row) -> bool:
+    return len(row.phrases) > 2 and not _has_figure(row.phrases)
+
+
+def _has_figure(phrases: list[Phrase]) -> bool:
+    return any(is_figure(phrase.text) for phrase in phrases)
 
 
 def in_line(one: Phrase, other: Phrase) -> bool:
@@ -29,31 +34,49 @@ def in_line(one: Phrase, other: Phrase) -> bool:
 
 def blocks(rows: list[Row], rules: Rules, phrases: Phrases) -> Iterator[list[Row]]:
     """Every row is in one block. A line of prose is a block by itself."""
-    start = 0
+    done = start = 0
     while start < len(rows):
-        first = start + _heads_a_cell(rows, start)
-        block = rows[start:first] + _block(rows, first, rules, phrases)
-        yield block
-        start += len(block)
+        cells = _abreast(rows, start, start + 1)
+        block = _block(rows, start, cells, rules, phrases) if len(cells) > 1 else []
+        if block:
+            first = start
+            while first > max(done, start - 3) and _begins_a_cell(rows, first - 1, cells, phrases):
+                first -= 1
+            yield from ([row] for row in rows[done:first])
+            yield [phrases.split(row, cells) for row in rows[first:start]] + block
+            done = start + len(block)
+        start += len(block) or 1
+    yield from ([row] for row in rows[done:])
 
 
-def _heads_a_cell(rows: list[Row], index: int) -> bool:
-    """Whether it is the first line of a heading that is taller than its neighbours."""
-    if len(rows[index].phrases) > 1 or index + 1 == len(rows) or len(rows[index + 1].phrases) < 3:
-        return False
-    (phrase,), below = rows[index].phrases, rows[index + 1]
+def _abreast(rows: list[Row], index: int, other: int) -> list[Phrase]:
+    """A row's phrases, with the other row's if centred cells have put them half a line apart."""
+    row = rows[index]
+    if len(row.phrases) > 1 or other == len(rows):
+        return row.phrases
+    near = rows[other]
+    if abs(near.base - row.base) < 0.85 * row.size and abs(near.size - row.size) < 0.2 * row.size:
+        both = sorted(row.phrases + near.phrases, key=lambda phrase: phrase.left)
+        if all(a.right < b.left and min(len(a.text), len(b.text)) > 1 for a, b in pairwise(both)):
+            return both
+    return row.phrases
+
+
+def _begins_a_cell(rows: list[Row], index: int, cells: list[Phrase], phrases: Phrases) -> bool:
+    """The first line of a tall cell, or headings that are so close as to pass for a sentence."""
+    row, below = phrases.split(rows[index], cells), rows[index + 1]
     return (
-        below.base - rows[index].base < TIGHT * below.size
-        and phrase.left > below.phrases[0].right
-        and _most_covered([phrase], below.phrases) == 1
+        below.base - row.base < TIGHT * below.size
+        and (len(row.phrases) > 2 or row.phrases[0].left > cells[0].right)
+        and _most_covered(row.phrases, cells) == 1
     )
 
 
-def _block(rows: list[Row], start: int, rules: Rules, phrases: Phrases) -> list[Row]:
+def _block(
+    rows: list[Row], start: int, cells: list[Phrase], rules: Rules, phrases: Phrases
+) -> list[Row]:
     block = [rows[start]]
-    if len(block[0].phrases) < 2:
-        return block
-    fullest = latest = block[0].phrases
+    fullest = latest = cells
     kept, lone = 1, 0
     for index in range(start + 1, len(rows)):
         row, above = rows[index], block[-1]
@@ -62,20 +85,25 @@ def _block(rows: list[Row], start: int, rules: Rules, phrases: Phrases) -> list[
             fullest[0].right, fullest[-1].left, above.base - above.size / 2, row.base - row.size / 2
         )
         if len(row.phrases) > 1 or ruled or len(fullest) > 2:
-            parts = [part for each in row.phrases for part in phrases.split(each, fullest)]
-            row = Row(row.base, row.size, parts)
+            row = phrases.split(row, fullest)
         if not ruled and not _goes_on(block, row, pitch, fullest, latest):
             break
         block.append(row)
         if len(row.phrases) > 1:
             latest, fullest = row.phrases, max(fullest, row.phrases, key=len)
             kept, lone = len(block), 0
-        elif ruled or row.phrases[0].left > fullest[0].right:
-            if ruled or (kept == len(block) - 1 and (pitch < TIGHT or _ends_table(row, latest))):
+        elif ruled or len(_abreast(rows, index, index - 1)) > 1:
+            kept, lone = len(block), 0
+        elif row.phrases[0].left > fullest[0].right:
+            if kept == len(block) - 1 and (pitch < TIGHT or _ends_table(row, latest)):
                 kept = len(block)
         elif (lone := lone + 1) >= _MOST_LONE_LINES:
             break
-    return block[:kept]
+    # The fullest row may have come late.
+    return [
+        phrases.split(row, fullest) if len(row.phrases) < len(fullest) else row
+        for row in block[:kept]
+    ]
 
 
 def _ends_table(row: Row, latest: list[Phrase]) -> bool:
@@ -89,10 +117,16 @@ def _goes_on(
 ) -> bool:
     if pitch > _FAR:
         return False
-    if pitch > 1.7 and is_heading(row):
+    if pitch > 1.7 and _is_heading(row):
         usual = (block[-1].base - block[-2].base) / row.size if len(block) > 1 else pitch
-        after_figures = any(is_figure(phrase.text) for phrase in latest)
-        if len(row.phrases) > len(fullest) or (after_figures and pitch > 1.3 * usual):
+        set_off = pitch > 1.3 * usual or len(block[-1].phrases) == 1
+        if len(row.phrases) > len(fullest) or (set_off and _has_figure(latest)):
+            return False
+    if pitch > 1.7 and not any(in_line(a, b) for a in row.phrases[1:] for b in fullest + latest):
+        # A section's title within the table begins where its rows do, and is about their size.
+        margin = min(each.phrases[0].left for each in block[-9:])
+        outside = len(block) > 2 and row.phrases[0].left < margin - 2.5 * row.size
+        if outside or row.size > 1.18 * max(block[0].size, block[-1].size):
             return False
     if len(block) == 1 and pitch > 2.2 and len(fullest) == 2:
         # It may be the page's own head.

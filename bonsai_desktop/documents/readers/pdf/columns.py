@@ -142,11 +142,22 @@ def _columns_beside(gutter: _Gutter, rows: list[Row], rules: Rules) -> range | N
         is_cell = len(group) <= _TALLEST_CELL and (
             boxed or sum(len(each[0]) > 1 for each in parted) > 1
         )
-        if boxed and rules.vertical.cross(gutter.left, gutter.right, top.base - top.size, top.base):
-            is_cell = True
-        if not is_cell and _are_columns(left, right):
+        if not is_cell and not _in_grid(gutter, top, rules) and _are_columns(left, right):
             return group
     return None
+
+
+def _in_grid(gutter: _Gutter, row: Row, rules: Rules) -> bool:
+    """A rule between two columns is not crossed again and again by others."""
+    return any(
+        sum(
+            across.start < rule.at - 5 and rule.at + 5 < across.end
+            for across in rules.horizontal.between(rule.start - 1, rule.end + 1)
+        )
+        > 1
+        for rule in rules.vertical.between(gutter.left, gutter.right)
+        if rule.start < row.base < rule.end
+    )
 
 
 def _bands(gutter: _Gutter, rows: list[Row], rules: Rules) -> Iterator[range]:

@@ -6,9 +6,11 @@ from bonsai_desktop.documents.readers.pdf import calls
 from bonsai_desktop.documents.readers.pdf.spans import TextLayer
 
 # What a font without a table of its letters gives.
-_UNREADABLE = re.compile(r"[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
+_UNREADABLE = re.compile(r"[\ue000-\uf8ff\ufffd]")
 # Words of another alphabet, in a font that claims to be Western.
 _ACCENTS_ALONE = re.compile(r"[À-ÿ]{4,}")
+# The joined letters of an Indian script, given as letters of any other.
+_STRAY_IN_INDIC = re.compile(r"[\u0900-\u0dff][\u0100-\u08ff\ue000-\uf8ff\ufffd]")
 _ARABIC_WORD = re.compile(r"[\u0621-\u063a\u0641-\u064a]{3,}")
 # No Arabic word has a letter three times running, or a final form before its end.
 _NOT_ARABIC = re.compile(r"(.)\1\1|\u0629.{2}")
@@ -23,6 +25,8 @@ def is_garbled(layer: TextLayer) -> bool:
     words = text[:_SAMPLE].split()
     if len(words) >= _FEW_WORDS and not text.isascii():
         if len(_ACCENTS_ALONE.findall(text, 0, _SAMPLE)) > len(words) / 3:
+            return True
+        if len(_STRAY_IN_INDIC.findall(text, 0, _SAMPLE)) > len(words) / 20:
             return True
         arabic = _ARABIC_WORD.findall(text) if layer.has_right_to_left else []
         if sum(bool(_NOT_ARABIC.search(word)) for word in arabic) > max(3, len(arabic) / 20):

@@ -76,8 +76,10 @@ def _between_rules(columns: list[Column], rows: list[Row], rules: Rules) -> list
         return columns
     for index in reversed(range(len(parted))):
         one, other = columns[index : index + 2]
-        stray = 0 not in other.lines and len(other.lines) < len(one.lines) / 3
-        stray = stray and not any(is_figure(line[0].text) for line in other.lines.values())
+        # The last words of justified lines.
+        stray = 0 not in other.lines and not any(
+            is_figure(line[0].text) for line in other.lines.values()
+        )
         if not parted[index] and (stray or not one.lines.keys() & other.lines.keys()):
             one.absorb(columns.pop(index + 1))
     return columns
@@ -188,7 +190,7 @@ def _wrapped(band: list[int], rows: list[Row], lines: list[_Line]) -> list[list[
         begun = (
             tight
             and pitch[group[0]] > TIGHT
-            and all(goes_on[i] and 0 not in lines[i] for i in group)
+            and all(goes_on[i] and 0 not in lines[i] and len(lines[i]) == 1 for i in group)
         )
         wraps = tight and goes_on[index] and all(any(at in lines[i] for i in group) for at in line)
         if wraps:

@@ -1,8 +1,8 @@
 """One page as lines of text, in reading order."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from bonsai_desktop.documents.readers.document import picture_label, table
@@ -17,7 +17,7 @@ from bonsai_desktop.documents.readers.pdf.garbled import is_garbled
 from bonsai_desktop.documents.readers.pdf.grid import Cell
 from bonsai_desktop.documents.readers.pdf.rows import Phrases, Row
 from bonsai_desktop.documents.readers.pdf.rules import Rules, rules_of
-from bonsai_desktop.documents.readers.pdf.spans import SLANTED, Span, TextLayer
+from bonsai_desktop.documents.readers.pdf.spans import Span, TextLayer
 from bonsai_desktop.documents.readers.pdf.strikes import with_strikes
 from bonsai_desktop.documents.readers.pdf.tables import (
     Headings,
@@ -27,6 +27,7 @@ from bonsai_desktop.documents.readers.pdf.tables import (
     may_go_on,
     table_of,
 )
+from bonsai_desktop.documents.readers.pdf.turns import by_turn
 
 # A scanner's stamp or a page number does not make a page text.
 FEW_CHARACTERS = 120
@@ -49,6 +50,14 @@ class _Block(NamedTuple):
     rows: list[Row]
     rules: Rules
     table: Table | None
+    headless: bool
+
+
+class Tables(NamedTuple):
+    """The headings of a page's tables, from the last, and whether it has rows without any."""
+
+    headings: list[Headings]
+    headless: bool
 
 
 class Layout:
@@ -69,7 +78,7 @@ class Layout:
         self._remarks = [GARBLED] * garbled + [picture_label()] * self.illustrated
         self._blocks: list[_Block] = []
         fields = notes.fields
-        for turn, spans in _by_turn([] if garbled else layer.spans()):
+        for turn, spans in by_turn([] if garbled else layer.spans()):
             rules = rules_of(box.turned(turn) for box in artwork.rules)
             if artwork.rules or notes.strikes:
                 strikes = rules_of(box.turned(turn) for box in notes.strikes).horizontal
@@ -81,50 +90,34 @@ class Layout:
                 rules = rules_of(box.turned(turn).mirrored() for box in artwork.rules)
             for part in in_reading_order(runs, rules):
                 self._blocks += (
-                    _Block(block, rules, table_of(block, rules))
+                    _Block(block, rules, table_of(block, rules), may_go_on(block))
                     for block in blocks(part, rules, phrases)
                 )
         self._remarks += [field.alone for field in fields if field.alone] + notes.comments
 
-    def headings(self) -> Headings | None:
-        """Those of the page's last table that has any."""
-        found = (block.table.headings for block in reversed(self._blocks) if block.table)
-        return next(filter(None, found), None)
+    def tables(self) -> Tables:
+        found = [block.table.headings for block in reversed(self._blocks) if block.table]
+        return Tables(list(filter(None, found)), any(block.headless for block in self._blocks))
 
-    def has_rows_without_headings(self) -> bool:
-        return any(may_go_on(block.rows) for block in self._blocks)
-
-    def lines(self, earlier: Callable[[], Headings | None]) -> Iterator[Line]:
-        """`earlier` gives the headings of a table that may go on from the page before."""
-        own, after_table = None, False
-        for rows, rules, found in self._blocks:
-            if may_go_on(rows):
-                for headings in filter(None, (own, earlier())):
-                    if going_on := continued(rows, rules, headings):
-                        found = going_on
-                        break
+    def lines(self, earlier: Callable[[], Iterable[Headings]]) -> Iterator[Line]:
+        """`earlier` gives the headings of the tables that may go on from the pages before."""
+        own: list[Headings] = []
+        after_table = False
+        for rows, rules, found, headless in self._blocks:
+            if headless:
+                fits = (continued(rows, rules, each) for each in chain(own, earlier()))
+                found = next(filter(None, fits), found)
             if found:
-                own = found.headings or own
+                own = [found.headings, *own[:3]] if found.headings else own
                 if after_table:
                     yield Line("", [])
-                for cells in found.rows:
-                    yield Line(table([[cell_text(cell) for cell in cells]])[:-1], cells, True)
+                texts = table([cell_text(cell) for cell in cells] for cells in found.rows)
+                yield from map(Line, texts.split("\n"), found.rows, repeat(True))
             else:
                 for row in rows:
                     yield Line(cell_text([row.phrases]), [[row.phrases]])
             after_table = bool(found)
         yield from (Line(remark, []) for remark in self._remarks)
-
-
-def _by_turn(spans: list[Span]) -> list[tuple[int, list[Span]]]:
-    """The direction that most of the text has comes first."""
-    turns = defaultdict(list)
-    for span in spans:
-        turns[span.turn].append(span)
-    return sorted(
-        turns.items(),
-        key=lambda each: (each[0] == SLANTED, -sum([span.end - span.start for span in each[1]])),
-    )
 
 
 def _set_beside(field: Field, spans: list[Span], order: int) -> bool:

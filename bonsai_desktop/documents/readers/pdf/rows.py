@@ -72,6 +72,7 @@ class Phrases:
             near = -size < gap < size / 2
             if (
                 -size < gap < 0.1 * size
+                and not _overprints(last, span)
                 and abs(last.base - span.base) < 0.05 * size
                 and (last.size, last.look) == (span.size, span.look)
                 and span.left >= last.left - 0.2 * size
@@ -108,10 +109,8 @@ class Phrases:
         groups, right = [spans[:1]], spans[0].right
         for index, span in enumerate(spans[1:], 1):
             gap, middle = span.left - right, span.base - span.size / 3
-            if gap > 0 and (
-                dividers.cross(right - 1, span.left + 1, middle, middle)
-                or self._ends_phrase(spans, index, gap)
-            ):
+            ruled = gap > 0 and dividers.cross(right - 1, span.left + 1, middle, middle)
+            if ruled or self._ends_phrase(spans, index, gap):
                 groups.append([])
             groups[-1].append(span)
             right = max(right, span.right)
@@ -121,6 +120,8 @@ class Phrases:
 
     def _ends_phrase(self, spans: list[Span], index: int, gap: float) -> bool:
         last, span = spans[index - 1], spans[index]
+        if gap <= 0:
+            return _overprints(last, span)
         gap /= max(last.size, span.size)
         next_drawn = span.start - last.end in (0, 1) or self._layer.has_right_to_left
         if gap > _WIDE:
@@ -169,23 +170,38 @@ class Phrases:
             else Phrase(left, right, text, spans)
         )
 
-    def split(self, phrase: Phrase, guides: list[Phrase]) -> list[Phrase]:
+    def split(self, row: Row, guides: list[Phrase]) -> Row:
         """Parts cells that nearly touch, where an edge is in line with one of the guides'."""
-        if len(phrase.spans) == 1:
-            return [phrase]
+        parts = []
+        for phrase in row.phrases:
+            parts += self._parts(phrase, guides) if len(phrase.spans) > 1 else [phrase]
+        return Row(row.base, row.size, parts)
+
+    def _parts(self, phrase: Phrase, guides: list[Phrase]) -> list[Phrase]:
         under = [each for each in guides if each.left < phrase.right and phrase.left < each.right]
+        several = len(under) > 1
+        over_figures = several and any(each.text[-1].isdigit() for each in under)
         groups = [phrase.spans[:1]]
         for last, span in pairwise(phrase.spans):
-            if span.left - last.right > 0.1 * span.size and any(
-                (abs(each.spans[0].left - span.left) < 1 and (len(under) > 1 or _is_number(last)))
-                or (abs(each.spans[-1].right - last.right) < 1 and len(under) > 1)
-                for each in under
-            ):
+            gap = (span.left - last.right) / span.size
+            starts = any(abs(each.spans[0].left - span.left) < 1 for each in under)
+            ends = any(abs(each.spans[-1].right - last.right) < 1 for each in under)
+            in_line = (several and (starts or ends)) or (starts and last.text[-1].isdigit())
+            if (gap > 0.1 and in_line) or (gap > _WIDE and over_figures):
                 groups.append([])
             groups[-1].append(span)
         if len(groups) == 1:
             return [phrase]
         return [self.phrase(group) for group in (groups[::-1] if self.mirrored else groups)]
+
+
+def _overprints(one: Span, other: Span) -> bool:
+    """A cell's text may run under the next cell's. An accent or a script is no such case."""
+    return (
+        one.right - other.left > 0.3 * other.size
+        and min(len(one.text), len(other.text)) > 2
+        and one.base == other.base
+    )
 
 
 def _is_stretched(spans: list[Span], index: int) -> bool:
@@ -194,14 +210,10 @@ def _is_stretched(spans: list[Span], index: int) -> bool:
     gaps = [other.left - one.right for one, other in pairwise(near)]
     return (
         any(abs(one - other) < 0.1 * spans[index].size for one, other in pairwise(gaps))
-        and any(span.text.islower() for span in near)
+        and any(span.text.islower() or span.after_space for span in near)
         and not any(" " in span.text for span in near)
         and sum(span.text[-1].isdigit() for span in near) < 2
     )
-
-
-def _is_number(span: Span) -> bool:
-    return span.text[-1].isdigit()
 
 
 def _from_left(glyphs: list[Span]) -> list[Span]:

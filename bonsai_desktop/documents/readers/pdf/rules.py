@@ -30,7 +30,8 @@ class Parallels:
 
     def cross(self, low: float, high: float, start: float, end: float) -> bool:
         """Whether one that lies between `low` and `high` runs all the way from start to end."""
-        return any(rule.start <= start and end <= rule.end for rule in self.between(low, high))
+        near = self.rules and self.between(low, high)
+        return bool(near) and any(rule.start <= start and end <= rule.end for rule in near)
 
 
 class Rules(NamedTuple):

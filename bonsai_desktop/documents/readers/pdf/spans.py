@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, islice, pairwise, repeat
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2.raw as raw
 
@@ -28,6 +28,9 @@ _WORD = re.compile(r"[^\s\ufffe]+\ufffe?|\ufffe")
 # For each turn: which sides of PDFium's rectangle a letter starts and ends at, and their sign.
 _SIDES = [(0, 2, 1), (3, 1, 1), (2, 0, -1), (1, 3, -1), (0, 2, 1)]
 _LAM_ALEF = re.compile("\u0644[\u0622\u0623\u0625\u0627]")
+_LOOKS = {True: Look.PLAIN, False: Look.HIDDEN}
+# What stands for a glyph whose font does not say which letter it is.
+_NO_LETTER = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]")
 _INVISIBLE = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 
 
@@ -57,13 +60,6 @@ class Span:
         return Box(self.left, self.base - 0.85 * self.size, self.right, self.base + self.size / 4)
 
 
-class _Style(NamedTuple):
-    base: float
-    size: float
-    turn: int
-    look: Look
-
-
 class TextLayer:
     def __init__(self, page: Any, artwork: Artwork) -> None:
         self._page, self._artwork, self._bounds = page, artwork, box_of(*page.get_bbox())
@@ -71,7 +67,6 @@ class TextLayer:
         self.handle = ctypes.cast(self._owner.raw, calls.handle)
         self._rect, (self._to_rect, *_rest) = calls.results(ctypes.c_float, 4)
         self._matrix, self._to_matrix = calls.results(ctypes.c_float, 7)
-        self._origin, self._to_origin = calls.results(ctypes.c_double, 2)
         self._colour, self._to_colour = calls.results(ctypes.c_uint, 4)
         self.text = self._characters()
         self.has_right_to_left = not self.text.isascii() and bool(RIGHT_TO_LEFT.search(self.text))
@@ -84,7 +79,7 @@ class TextLayer:
         if len(text) != count:
             codes = map(calls.char_code, repeat(self.handle), range(count))
             text = "".join(chr(code if 0 <= code < 0x110000 else 0) for code in codes)
-        return text.replace("\x02", "\ufffe").replace("\0", "\ufffd")
+        return _NO_LETTER.sub("\ufffd", text.replace("\x02", "\ufffe"))
 
     def _runs_downwards(self) -> bool:
         """Chinese and Japanese may be set in vertical lines of upright letters."""
@@ -182,16 +177,13 @@ class TextLayer:
             cuts.append(cuts[-1] + len(list(run)))
         return list(pairwise(cuts))
 
-    def _style(self, index: int, address: int) -> _Style:
+    def _style(self, index: int, address: int) -> tuple[float, float, int, Look]:
+        """The baseline, size, turn and look of the text object that has this character."""
         item, colour = calls.handle(address), self._colour
         calls.char_matrix(self.handle, index, self._to_matrix[0])
         calls.font_size(item, self._to_matrix[6])
-        calls.char_origin(self.handle, index, *self._to_origin)
-        a, b, c, d, _e, _f, scale = self._matrix[:]
-        x, y = self._origin[:]
-        size = abs(scale * (a * d - b * c)) / (math.hypot(a, b) or 1)
-        angle = math.atan2(b * scale, a * scale) / (math.pi / 2)
-        turn = round(angle) % 4 if abs(angle - round(angle)) < 0.1 else SLANTED
+        a, b, c, d, x, y, scale = self._matrix[:]
+        size, turn = _size_and_turn(a, b, c, d, scale)
         if size < 1:
             # A Type 3 font may have any scale of its own.
             box = self.char_box(index).turned(turn)
@@ -204,7 +196,9 @@ class TextLayer:
             seen = _lies_on(self._artwork.pictures, self.char_box(index))
         elif filled and colour[0] > 250 and min(colour[:3]) > 250:
             box = self.char_box(index)
-            seen = _lies_on(self._artwork.fills + self._artwork.pictures, box) or self._has_ink(box)
+            seen = _lies_on(
+                self._artwork.fills[:200] + self._artwork.pictures[:200], box
+            ) or self._has_ink(box)
         else:
             seen = size >= 1.5 and (
                 self._bounds.holds(x, -y) or _lies_on([self._bounds], self.char_box(index))
@@ -212,7 +206,7 @@ class TextLayer:
         if self._downwards and turn == 0:
             box = self.char_box(index)
             turn, x = 3, (box.left + box.right) / 2
-        return _Style((-y, x, y, -x, -y)[turn], size, turn, Look.PLAIN if seen else Look.HIDDEN)
+        return (-y, x, y, -x, -y)[turn], size, turn, _LOOKS[seen]
 
     def _has_ink(self, letter: Box) -> bool:
         """PDFium gives a gradient's colour as white, so only a picture of the page tells."""
@@ -249,6 +243,13 @@ class TextLayer:
         """Some programs draw no spaces, but only leave gaps."""
         spaces = islice(re.finditer(" ", self.text), 100)
         return sum(self.typed_space(space.start()) for space in spaces) > 5
+
+
+@lru_cache(maxsize=256)
+def _size_and_turn(a: float, b: float, c: float, d: float, scale: float) -> tuple[float, int]:
+    size = abs(scale * (a * d - b * c)) / (math.hypot(a, b) or 1)
+    angle = math.atan2(b * scale, a * scale) / (math.pi / 2)
+    return size, round(angle) % 4 if abs(angle - round(angle)) < 0.1 else SLANTED
 
 
 def _lies_on(boxes: list[Box], letter: Box) -> bool:

@@ -10,7 +10,7 @@ from bonsai_desktop.documents.readers.pdf.rows import MARKER, Phrase, Row
 from bonsai_desktop.documents.readers.pdf.rules import Rules, rules_of
 
 # Aligned, and yet no table: a list of contents, a program, a formula and tagged lines.
-_NO_CELL = re.compile(r"(?:\. ?){5}|[;{}]$|/\*|\*/|^(?://|# |=)|=$|^\[[A-Za-z ]+]$|[\0-\x1f]")
+_NO_CELL = re.compile(r"(?:\. ?){5}|[;{}]$|/\*|\*/|^(?://|# |=)|=$|^\[[A-Za-z ]+]$|^\ufffd+(?: |$)")
 _LABEL = re.compile(r".*[:\uff1a]|\d+(?:\.\d+)+")
 _NO_RULES = rules_of([])
 
@@ -46,12 +46,7 @@ def table_of(rows: list[Row], rules: Rules) -> Table | None:
 
 def may_go_on(rows: list[Row]) -> bool:
     """Whether it has figures, and no headings of its own."""
-    return (
-        any(len(row.phrases) > 1 for row in rows)
-        and (len(rows) > 1 or len(rows[0].phrases) > 2)
-        and _has_figures(rows)
-        and not _head(rows)
-    )
+    return any(len(row.phrases) > 2 for row in rows) and _has_figures(rows) and not _head(rows)
 
 
 def _has_figures(rows: list[Row]) -> bool:
@@ -115,7 +110,7 @@ def _is_table(rows: list[Row], columns: list[Column], rules: Rules, head: int) -
         return False
     # The gaps of prose meet by chance, but the words after them are not in line.
     aligned = sum(_aligned(list(column.lines.values())) for column in columns[1:])
-    later = sum(len(row.phrases) - (index in columns[0].lines) for index, row in enumerate(rows))
+    later = sum(len(row.phrases) for row in rows) - len(columns[0].lines)
     gaps = [b.left - a.right for row in rows for a, b in pairwise(row.phrases)]
     wide = sum(gap > 2 * rows[0].size for gap in gaps) > len(gaps) / 2
     if len(columns) > 2 and head and _has_figures(rows[head:]) and wide:
