@@ -210,7 +210,8 @@ def test_a_book_keeps_what_its_style_sheet_marks():
 
 def test_no_picture_of_a_book_goes_unmarked():
     page = '<svg><image xlink:href="cover.jpg"/></svg> <img alt="" src="map.png"/>'
-    assert "\n[Picture] [Picture]\n" in text_of(epub(**{"z.html": page}))
+    assert "\nMaps: [Picture] [Picture]\n" in text_of(epub(**{"z.html": f"Maps: {page}"}))
+    assert "\n[Picture]\n\nSecond." in text_of(epub(**{"z.html": page}))
 
 
 REFUSED = {

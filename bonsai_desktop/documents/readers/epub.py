@@ -2,14 +2,14 @@
 
 import posixpath
 import re
+from functools import partial
 from urllib.parse import unquote
 
 from bonsai_desktop.documents.readers import web_page
 from bonsai_desktop.documents.readers.archive import Zip
 from bonsai_desktop.documents.readers.document import Document, one_line
-from bonsai_desktop.documents.readers.layout import Pictures, formatted
+from bonsai_desktop.documents.readers.nesting import joined, titled, unless_blank
 from bonsai_desktop.documents.readers.office import attribute, find, find_all
-from bonsai_desktop.documents.readers.prose import stacked
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.text import decoded
 
@@ -36,9 +36,9 @@ def opened(archive: Zip) -> Document:
     )
     if {_path("", lock.get("URI", "")) for lock in locks} & {*paths}:
         raise UnreadableFileError(RefusalCause.COPY_PROTECTED)
-    pictures = Pictures()
-    text = stacked(f"{_chapter(archive, path, pictures)}\n" for path in dict.fromkeys(paths))
-    if not text:
+    reads = (partial(_chapter, archive, path) for path in dict.fromkeys(paths))
+    chapters = joined(chapter for read in reads for chapter in unless_blank(read))
+    if not chapters.pages():
         raise UnreadableFileError(RefusalCause.NO_TEXT)
     facts = (
         f"{label}: {one_line(each.text or '')}\n"
@@ -46,10 +46,10 @@ def opened(archive: Zip) -> Document:
         for each in find_all(book, f"metadata//{tag}")
         if each.text
     )
-    return formatted(f"{''.join(facts)}\n{text}\n".lstrip(), pictures)
+    return titled(f"{''.join(facts)}\n".lstrip(), chapters)
 
 
-def _chapter(archive: Zip, path: str, pictures: Pictures) -> str:
+def _chapter(archive: Zip, path: str) -> Document:
     def load(link: str) -> bytes:
         return archive.data(_path(path, link))
 
@@ -62,7 +62,7 @@ def _chapter(archive: Zip, path: str, pictures: Pictures) -> str:
     source = _STYLE_SHEET.sub(style_sheet, decoded(archive.data(path)))
     source = _DRAWING.sub(lambda found: f'<img src="{_address(found[0])}">', source)
     source = _UNWANTED.sub("", _EMPTY_TAG.sub(r"<\1\2></\1>", source))
-    return web_page.page_text(source, pictures, load)
+    return web_page.opened(source, load)
 
 
 def _address(tags: str) -> str:

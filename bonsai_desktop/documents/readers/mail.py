@@ -4,7 +4,7 @@ import binascii
 import codecs
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from email import errors, message_from_bytes, policy
 from email.header import decode_header
 from email.message import Message
@@ -12,8 +12,8 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import cast
 
-from bonsai_desktop.documents.readers.document import Document, flowing, one_line, picture_label
-from bonsai_desktop.documents.readers.nesting import Container, joined, titled
+from bonsai_desktop.documents.readers.document import Document, flowing, one_line
+from bonsai_desktop.documents.readers.nesting import Container, joined, titled, unless_blank
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.text import DEFAULT_LABELS, as_labelled
 
@@ -93,17 +93,6 @@ def body(text: str, html: bool) -> list[Document]:
 
     text = re.sub(r"\r\n?", "\n", text).replace("\0", "")
     return unless_blank(partial(web_page.opened if html else flowing, text))
-
-
-def unless_blank(read: Callable[[], Document]) -> list[Document]:
-    try:
-        return [read()]
-    except UnreadableFileError as error:
-        if error.cause == RefusalCause.ONLY_PICTURES:
-            return [flowing(picture_label())]
-        if error.cause == RefusalCause.NO_TEXT:
-            return []
-        raise
 
 
 def _unescaped(message: bytes) -> bytes:

@@ -11,6 +11,7 @@ from bonsai_desktop.documents.readers.document import (
     Figure,
     Page,
     one_line,
+    picture_label,
 )
 from bonsai_desktop.documents.readers.jobs import Markup, markup_of
 from bonsai_desktop.documents.readers.layout import Load, Pictures, formatted
@@ -123,6 +124,17 @@ def joined(documents: Iterable[Document]) -> Document:
     return Document(lambda: pages, draw, figures=figures)
 
 
+def unless_blank(read: Callable[[], Document]) -> list[Document]:
+    try:
+        return [read()]
+    except UnreadableFileError as error:
+        if error.cause == RefusalCause.ONLY_PICTURES:
+            return [_note(picture_label())]
+        if error.cause == RefusalCause.NO_TEXT:
+            return []
+        raise
+
+
 def _read_file(name: str, load: Load, container: Container) -> Document:
     if not (data := load()):
         raise UnreadableFileError(RefusalCause.EMPTY)
@@ -135,7 +147,7 @@ def _read_file(name: str, load: Load, container: Container) -> Document:
         return formatted(label, pictures)
     except UnreadableFileError:
         # An icon or a drawing, which makes no figure.
-        return _note("[Picture]")
+        return _note(picture_label())
 
 
 def _note(text: str) -> Document:

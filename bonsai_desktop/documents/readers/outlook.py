@@ -10,7 +10,7 @@ import compressed_rtf
 
 from bonsai_desktop.documents.readers import mail, rtf
 from bonsai_desktop.documents.readers.document import Document
-from bonsai_desktop.documents.readers.nesting import Container
+from bonsai_desktop.documents.readers.nesting import Container, unless_blank
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.text import as_labelled, code_page
 
@@ -123,7 +123,7 @@ def _bodies(message: _Item) -> Iterator[list[Document]]:
     if rb"\fromhtml" in source[:200]:
         yield mail.body(rtf.wrapped_html(source), html=True)
     elif source and not (text and rb"\fromtext" in source[:200]):
-        yield mail.unless_blank(partial(rtf.opened, source))
+        yield unless_blank(partial(rtf.opened, source))
     yield mail.body(text, html=False)
 
 
