@@ -137,6 +137,15 @@ def test_a_merge_over_the_whole_sheet_costs_only_the_cells_in_use():
     assert text_of(data) == "[Sheet: Sheet]\n| a | all |\n| b | all |\n| c | all [Hidden: old] |\n"
 
 
+def test_values_scattered_over_millions_of_cells_are_refused():
+    book = workbook([])
+    for at in range(1, 3_000):
+        book.active.cell(at, at, 1)
+    with pytest.raises(UnreadableFileError) as refused:
+        text_of(saved(book))
+    assert refused.value.cause == RefusalCause.TEXT_SIZE
+
+
 def test_a_picture_on_a_sheet_is_a_figure():
     book = workbook([["Plan"]])
     book.active.add_image(SheetImage(io.BytesIO(saved(Image.new("RGB", (90, 60)), format="PNG"))))
@@ -186,6 +195,8 @@ TOPS = {
     "steps": ([], [["Hour", 0, 6, 12]]),
     "sizes": ([], [["Name", "Small", "Large", "12 kg"]]),
     "two rows": ([["Statement"]], [[None, "Paid", "Paid", None], ["Name", "In", "Out", "Fee"]]),
+    "groups": ([], [[None, 2023, None, 2024], ["Name", "In", "Out", "In"]]),
+    "units": ([], [NAMES, [None, "EUR", "EUR", "USD"]]),
     "none": ([], []),
 }
 
@@ -223,6 +234,11 @@ def test_a_second_table_below_has_its_own_headings(save):
     }
     assert {("Name", "Payee"), ("Item", "Box")} <= tops
     assert not tops & {("Name", "Box"), ("Item", "Payee")}
+
+
+def test_a_row_without_figures_after_a_gap_heads_nothing():
+    rows = [NAMES, *PAYMENTS[:50], [], ["Payee X", "unpaid"], *PAYMENTS]
+    assert pages_of(saved(workbook(rows)))[1][-1].splitlines(True)[1] == line(NAMES)
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")

@@ -18,6 +18,7 @@ from bonsai_desktop.documents.readers.headings import (
 from bonsai_desktop.documents.readers.layout import CONTINUED, Table, with_headings
 
 _DELIMITERS = "\t;,|"
+_SAMPLE_LENGTH = 500_000
 # What a heading looks like when only words follow it. Prose and code do not pass.
 _NAME = re.compile(r"[^\W\d][\w /#%&().?'-]{0,39}")
 _MARKDOWN = re.compile(r"\|.*\|$")
@@ -31,8 +32,9 @@ class _Record(NamedTuple):
 def opened(text: str) -> Document:
     Allowance().spend(text)
     try:
-        delimiter = max(_DELIMITERS, key=lambda each: _columns(text, each))
-        if not _columns(text, delimiter):
+        columns = {each: _columns(text[:_SAMPLE_LENGTH], each) for each in _DELIMITERS}
+        delimiter = max(columns, key=columns.__getitem__)
+        if not columns[delimiter]:
             return flowing(text)
         sources, tables = _tables(text, delimiter)
     except csv.Error:

@@ -36,9 +36,12 @@ def heading_rows(rows: Sequence[Row]) -> range:
             else range(0)
         )
     first = last = next(at for at in worded if widths[at] >= most * 0.75)
-    while first - 1 in worded and _is_grouped(rows[first - 1]):
+    while first - 1 in worded and last + 1 - first < _DEEPEST_HEADING and widths[first - 1]:
         first -= 1
     while last + 1 in worded and last + 1 - first < _DEEPEST_HEADING and _is_grouped(rows[last]):
+        last += 1
+    # A row of units has nothing in the first column, and figures right below.
+    if last + 1 in worded and not rows[last + 1][0] and last + 2 in data:
         last += 1
     return range(first, last + 1)
 
@@ -48,7 +51,7 @@ def begins_table(rows: Sequence[Row]) -> bool:
     headings = heading_rows(rows)
     if not headings or any(map(has_figures, rows[: headings.start])):
         return False
-    return _width(rows[headings.start]) > 0 and has_figures(rows[headings.stop])
+    return _width(rows[headings.start]) > 0 and _stands_out(rows[headings[-1] :])
 
 
 def has_figures(row: Row) -> bool:

@@ -20,6 +20,11 @@ from bonsai_desktop.documents.readers.document import (
 from bonsai_desktop.documents.readers.headings import SAMPLE, begins_table
 from bonsai_desktop.documents.readers.layout import Pictures, formatted
 from bonsai_desktop.documents.readers.marks import Look, hidden, marked
+from bonsai_desktop.documents.readers.refusals import (
+    MAX_CHARACTERS,
+    RefusalCause,
+    UnreadableFileError,
+)
 
 
 class SheetCell(NamedTuple):
@@ -110,6 +115,9 @@ def _text(sheet: Sheet) -> str:
 def _tables(sheet: Sheet) -> Iterator[Iterator[list[str]]]:
     """Empty rows and columns are left out, unless formulas refer to places: then all are named."""
     numbers, columns = sorted(sheet.rows), sheet.columns()
+    # Empty cells take room too, and scattered values make very many.
+    if len(numbers) * len(columns) * len(" | ") > MAX_CHARACTERS:
+        raise UnreadableFileError(RefusalCause.TEXT_SIZE)
     unseen = {column for span in sheet.hidden_columns for column in _among(columns, span)}
     cells = (cell for row in sheet.rows.values() for cell in row.values())
     named = any(cell.text.startswith("=") for cell in cells)
