@@ -38,7 +38,7 @@ def opened(source: str, load: Callable[[str], bytes] | None = None) -> Document:
     """`load` gives a picture that came with the page, by its address. None is ever fetched."""
     pictures = Pictures()
     try:
-        return formatted(page_text(source, pictures, load) + "\n", pictures)
+        return formatted(_page_text(source, pictures, load) + "\n", pictures)
     except UnreadableFileError as error:
         if error.cause == RefusalCause.NO_TEXT and "<script" in source.lower():
             # A page that is all program is of use only as source code.
@@ -46,7 +46,7 @@ def opened(source: str, load: Callable[[str], bytes] | None = None) -> Document:
         raise
 
 
-def page_text(source: str, pictures: Pictures, load: Callable[[str], bytes] | None) -> str:
+def _page_text(source: str, pictures: Pictures, load: Callable[[str], bytes] | None) -> str:
     def label(image: Element) -> str:
         return pictures.label(partial(_picture, image.get("src", ""), load), image.get("alt", ""))
 
