@@ -8,7 +8,7 @@ import pytest
 
 from bonsai_desktop.documents.readers import pdf
 from bonsai_desktop.documents.readers.document import table
-from tests.support.pdf_pages import ARABIC, HEBREW, PROSE, STATEMENT
+from tests.support.pdf_pages import ARABIC, HEBREW, HEBREW_STATEMENT, PROSE, STATEMENT
 
 FILES = Path(__file__).parent / "files" / "pdf"
 
@@ -69,6 +69,12 @@ def test_marks():
 @pytest.mark.parametrize(("name", "number"), [("writer", 3), ("qt", 2), ("fpdf2", 5)])
 def test_arabic_and_hebrew_are_in_the_order_that_they_were_typed(name, number):
     assert {ARABIC, HEBREW} <= set(lines(name, number))
+
+
+def test_tables_and_columns_that_read_from_the_right():
+    assert lines("hebrew") == table(HEBREW_STATEMENT).splitlines()
+    expected = " ".join(f"{HEBREW} סעיף {number}" for number in range(45))
+    assert " ".join(lines("hebrew", 2)) == " ".join(lines("hebrew", 3)) == expected
 
 
 @pytest.mark.parametrize(("name", "times"), [("writer", 6), ("fpdf2", 3)])

@@ -17,6 +17,11 @@ PROSE = (
 )
 ARABIC = "حل المشكلات في Python (خلال 25 يوما) لا يكلف 1,200 دولار."
 HEBREW = "שכר הדירה (כולל מים) הוא 3,500 שקלים לחודש."
+HEBREW_STATEMENT = [
+    ["תאריך", "פרטים", "חובה", "זכות"],
+    ["03/04", "שכר דירה", "3,500.00", ""],
+    ["04/04", "משכורת", "", "9,000.00"],
+]
 
 # Every letter of Courier is 0.6 em wide, so that a test can set text flush right.
 FONTS = "".join(

@@ -54,7 +54,7 @@ def _side_by_side(left: list[Row], right: list[Row]) -> bool:
     )
 
 
-def in_reading_order(parts: list[list[Row]], rules: Rules) -> Iterator[list[Row]]:
+def in_reading_order(parts: list[list[Row]], rules: Rules, mirrored: bool) -> Iterator[list[Row]]:
     """Parts of the page, each of which reads from the top down."""
     waiting = parts[::-1]
     while waiting:
@@ -63,6 +63,10 @@ def in_reading_order(parts: list[list[Row]], rules: Rules) -> Iterator[list[Row]
         for gutter in gutters:
             if found := _columns_beside(gutter, rows, rules):
                 left, right = _sides(rows[found.start : found.stop], gutter)
+                first, second = (side[0].phrases[0].spans[0].start for side in (left, right))
+                if mirrored and second < first and _drawn_apart(left, right):
+                    # Word processors fill the left column first unless the section says otherwise.
+                    left, right = right, left
                 waiting += [rows[found.stop :], right, left, rows[: found.start]]
                 break
         else:

@@ -88,7 +88,7 @@ class Layout:
             runs = drawn_columns(phrases.joined(spans), phrases, rules)
             if phrases.mirrored:
                 rules = rules_of(box.turned(turn).mirrored() for box in artwork.rules)
-            for part in in_reading_order(runs, rules):
+            for part in in_reading_order(runs, rules, phrases.mirrored):
                 self._blocks += (
                     _Block(block, rules, table_of(block, rules), may_go_on(block))
                     for block in blocks(part, rules, phrases)

@@ -18,7 +18,7 @@ from PySide6.QtGui import QGuiApplication, QPdfWriter, QTextDocument
 from reportlab.pdfbase import cidfonts, pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
 
-from tests.support.pdf_pages import ARABIC, HEBREW, PROSE, STATEMENT
+from tests.support.pdf_pages import ARABIC, HEBREW, HEBREW_STATEMENT, PROSE, STATEMENT
 
 HERE = Path(__file__).parent
 
@@ -56,6 +56,27 @@ def writer(path):
     section._sectPr.find(qn("w:cols")).set(qn("w:num"), "3")
     for _paragraph in range(6):
         document.add_paragraph(PROSE).alignment = WD_ALIGN_PARAGRAPH.JUSTIFY
+    document.save(path)
+
+
+def hebrew(path):
+    document = docx.Document()
+
+    def write(paragraph, text):
+        add_flag(paragraph._p.get_or_add_pPr(), "w:bidi")
+        add_flag(paragraph.add_run(text)._r.get_or_add_rPr(), "w:rFonts", cs="DejaVu Sans")
+
+    table = document.add_table(0, 4, "Table Grid")
+    add_flag(table._tbl.tblPr, "w:bidiVisual")
+    for row in HEBREW_STATEMENT:
+        for cell, text in zip(table.add_row().cells, row, strict=True):
+            write(cell.paragraphs[0], text)
+    document.add_paragraph()
+    for from_right in ("0", "1"):
+        section = document.add_section()._sectPr
+        section.find(qn("w:cols")).set(qn("w:num"), "2")
+        add_flag(section, "w:bidi", val=from_right)
+        write(document.add_paragraph(), " ".join(f"{HEBREW} סעיף {each}" for each in range(45)))
     document.save(path)
 
 
@@ -139,9 +160,10 @@ def reportlab():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sources = Path(scratch, "writer.docx"), Path(scratch, "calc.xlsx")
+        sources = [Path(scratch, name) for name in ("writer.docx", "calc.xlsx", "hebrew.docx")]
         writer(sources[0])
         calc(sources[1])
+        hebrew(sources[2])
         profile = f"-env:UserInstallation={Path(scratch).as_uri()}/profile"
         convert = ["soffice", profile, "--headless", "--convert-to", "pdf", "--outdir", HERE]
         subprocess.run([*convert, *sources], check=True)
