@@ -117,6 +117,7 @@ async def test_losing_the_display_while_it_ends_is_quiet_and_loses_nothing(home,
             await asyncio.sleep(0.02)
             screen.terminate()
             said = app.communicate(timeout=60)[1].decode()
-    assert "Traceback" not in said + home.app_log.read_text() and app.returncode == 0
+    said += "".join(log.read_text() for log in home.root.glob("app.log"))
+    assert "Traceback" not in said and app.returncode == 0
     assert stored_replies(home)[0][0] == "interrupted"
     assert "window_place" in home.settings.read_text()

@@ -56,7 +56,7 @@ def test_cell(tmp_path, packing, rotation, engine):
 
 
 async def test_what_the_real_engine_says_of_itself(on_real_engine, open_services):
-    [probed] = await (await open_services()).engine.build_manager.installed()
+    [probed] = await (await open_services()).engine.installed_builds()
     abilities = probed.abilities
     assert Format.Q1_0 in abilities.formats
     assert Format.PQ2_0 not in abilities.formats
@@ -73,7 +73,7 @@ async def test_a_rotated_file_reaches_an_unknown_engine_only_if_trusted(
     own = scripted.at(tmp_path / "own", generation="wrapper")
     known_bad = scripted.install(family="mainline", generation="mainline-10257")
     services = await open_services()
-    await services.engine.build_manager.add_own(own.folder)
+    await services.engine.add_build(own.folder)
     problem = (await ask(services)).problem
     assert "might write nonsense" in problem.what
     assert problem.remedy is Remedy.GET_ENGINE
@@ -92,6 +92,6 @@ async def test_a_legacy_file_is_offered_in_todays_format_or_goes_to_an_old_fork(
     services = await open_services()
     assert (await ask(services)).problem.remedy is Remedy.OTHER_FORMAT
     old = scripted.at(tmp_path / "old" / "build" / "bin", generation="fork-9596")
-    await services.engine.build_manager.add_own(tmp_path / "old")
+    await services.engine.add_build(tmp_path / "old")
     assert (await ask(services)).text
     assert old.noted("requests")

@@ -124,9 +124,9 @@ async def test_the_apis_effort_is_fitted_too(start):
 async def test_a_prompt_is_counted_exactly_before_anything_is_summarised(start, monkeypatch):
     services = await start(cache.HYBRID)
     chat, _read = await turn(services, LONG)
-    counted = await services.chats._requests.count(
-        chat.chat, chat.branch()[:1], services.library.current()
-    )
+    requests, model = services.chats.set_up_reply(chat.chat).requests, services.library.current()
+    request = await requests.request(chat.chat, chat.branch()[:1], model)
+    counted = await services.engine.count_prompt(request)
     assert counted == chat.branch()[-1].tokens - 6
     monkeypatch.setattr(services.chats.budget, "used", lambda model, branch: 4_000)
     await turn(services, "More", chat)

@@ -10,7 +10,7 @@ from bonsai_desktop.chat.records import Message, ReplyState
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.database import Database
 from bonsai_desktop.engine.events import Done, Event, Failed, Progress, Text, Thinking
-from bonsai_desktop.engine.protocol.think_tags import CLOSE, OPEN
+from bonsai_desktop.engine.protocol.think_tags import CLOSE, unopened_thought
 from bonsai_desktop.system.errors import BonsaiError, explained
 
 OnPartOrEvent = Callable[[Part | Event], None]
@@ -86,7 +86,7 @@ class ReplyWriter:
         match event:
             case Text(text):
                 self._writing_since = self._writing_since or time.monotonic()
-                if ">" in text and not (reply.thinking or reply.steps):
+                if not (reply.thinking or reply.steps) and CLOSE in reply.text[-len(text) - 20 :]:
                     self._find_unopened_thought()
             case Thinking():
                 now = time.monotonic()
@@ -103,9 +103,8 @@ class ReplyWriter:
 
     def _find_unopened_thought(self) -> None:
         """Some templates write <think> themselves, so that the reply holds only its end."""
-        thought, closed, answer = self.reply.text.partition(f"\n{CLOSE}")
-        if closed and OPEN not in thought and not thought.count("```") % 2:
-            self.reply.thinking, self.reply.text = thought, answer.lstrip()
+        if parted := unopened_thought(self.reply.text):
+            self.reply.thinking, self.reply.text = parted
             self.reply.thinking_seconds = time.monotonic() - (self._writing_since or 0)
 
     async def _keep_saving(self) -> None:

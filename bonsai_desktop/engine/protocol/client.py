@@ -131,7 +131,10 @@ class Client:
             if response.status_code != 200:
                 raise refusal(_error_in(await response.aread()))
             asked_at = time.monotonic()
-            async for data in response.aiter_raw():
+            # Named, so that it outlives the response. Dropped earlier, as at Stop, it would have
+            # to close the connection by itself, for which Qt's event loop does not provide.
+            chunks = response.aiter_raw()
+            async for data in chunks:
                 caught_up = time.monotonic() - asked_at > _FROM_THE_BUFFER_SECONDS
                 self._hear(data)
                 for event in stream.feed(data):
