@@ -25,6 +25,10 @@ class Attachment:
     with_figures: bool = False
     # Pages after the last that were left out, since the person did not wait for them.
     unread_pages: int = 0
+    # The model gets passages of it with each question, in place of its text.
+    searched: bool = False
+    # The person wants all of it read for this message, however long that takes.
+    read_all: bool = False
 
     @property
     def is_document(self) -> bool:

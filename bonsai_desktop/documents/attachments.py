@@ -5,6 +5,7 @@ import base64
 import contextlib
 import hashlib
 import json
+import sqlite3
 import stat
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -14,6 +15,8 @@ from typing import Any
 
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.file_stores import DiskFiles, FileStore, MemoryFiles
+from bonsai_desktop.documents.index.index_file import IndexedFile, IndexFile
+from bonsai_desktop.documents.index.passages import cut_page
 from bonsai_desktop.documents.readers.document import Place
 from bonsai_desktop.documents.readers.jobs import (
     VERBATIM,
@@ -37,6 +40,7 @@ THUMBNAIL = 480
 FULL_SIZE = 4_096
 # The area that a model usually gets of a picture.
 PIXELS = 1_024 * 1_024
+PAGE_PIXELS = 3 * PIXELS
 READERS_AT_ONCE = 2
 READER_SECONDS = 120.0
 SCANS_AT_ONCE = 32
@@ -46,7 +50,7 @@ LARGE_FILE_BYTES = 5_000_000
 _ENDINGS = """
     jpg jpeg jfif png webp gif bmp tif tiff heic heif avif svg svgz ico
     pdf docx docm dotx xlsx xlsm xltx xls pptx pptm ppsx potx html htm xhtml csv tsv
-    odt ott ods ots odp otp rtf epub eml msg zip
+    odt ott fodt ods ots fods odp otp fodp rtf epub eml emlx mbox msg mht mhtml zip
     txt text md markdown rst tex log json jsonl xml yaml yml toml ini cfg srt vtt
     py ipynb js jsx ts tsx vue css c h cpp hpp cs java kt swift go rs rb php lua r sql sh bat ps1
 """
@@ -148,9 +152,37 @@ class Attachments:
 
     async def pages(self, attachment: Attachment) -> list[str]:
         """Any run of them, joined with nothing between, is the text that a model gets."""
-        last = len(attachment.page_tokens) if attachment.unread_pages else 0
-        pages = await self._copy(attachment, Copy(Form.TEXT, markup_of(attachment.name), last))
+        pages = await self._copy(attachment, _text_of(attachment))
         return await asyncio.to_thread(lambda: [page.decode() for page in pages])
+
+    async def index(self, attachment: Attachment) -> tuple[IndexFile, IndexedFile]:
+        """Made if it is not there yet. With a full disk it is made in memory, each time."""
+        sha256, store = attachment.sha256, self._store_of(attachment)
+        index = store.index(sha256, _text_of(attachment))
+        if made := await asyncio.to_thread(_indexed, index):
+            return index, made
+        pages = await self.pages(attachment)
+
+        def make() -> tuple[IndexFile, IndexedFile]:
+            if made := _indexed(index):
+                return index, made
+            scans = set(attachment.scans)
+            cut = [cut_page(text, number in scans) for number, text in enumerate(pages, 1)]
+            # It may have been deleted meanwhile.
+            if store is not self._disk or self._disk.has(sha256):
+                with contextlib.suppress(sqlite3.Error, OSError):
+                    index.delete()
+                    index.create()
+                    return index, index.put(IndexedFile("", sha256), cut)
+            (in_memory := IndexFile(None)).create()
+            return in_memory, in_memory.put(IndexedFile("", sha256), cut)
+
+        async def in_turn() -> tuple[IndexFile, IndexedFile]:
+            async with self._turns.setdefault(sha256, asyncio.Lock()):
+                return await asyncio.to_thread(make)
+
+        # The turn must last as long as the thread does.
+        return await asyncio.shield(in_turn())
 
     async def scan(self, attachment: Attachment, page: int, pixels: int = PIXELS) -> bytes:
         """A picture of that page, counted from 1."""
@@ -162,10 +194,13 @@ class Attachments:
         others = [n for n, _page in attachment.chosen_figures]
         return b"".join(await self._copy(attachment, *_batch(Form.FIGURE, PIXELS, number, others)))
 
-    async def places(self, attachment: Attachment, page: int) -> list[Place] | None:
-        """Where each line of that page stands on it; None if the kind has no such pages."""
-        places = json.loads((await self._copy(attachment, Copy(Form.PLACES, 0, page)))[0])
-        return None if places is None else [Place(*place) for place in places]
+    async def drawn_page(self, document: Attachment, page: int) -> tuple[bytes, list[Place]] | None:
+        """For the screen, with where each line stands; None if the kind has no such pages."""
+        picture, places = Copy(Form.SCAN, PAGE_PIXELS, page), Copy(Form.PLACES, 0, page)
+        lines = json.loads((await self._copy(document, places, picture))[0])
+        if lines is None and page not in document.scans:
+            return None
+        return (await self._copy(document, picture))[0], [Place(*line) for line in lines or ()]
 
     async def keep(self, attachment: Attachment) -> None:
         """Moves a temporary one to the disk."""
@@ -258,6 +293,17 @@ def _copies_in(reports: list[dict[str, Any]]) -> Copies:
     return {Copy(*each["copy"]): [*map(base64.b64decode, each["items"])] for each in reports}
 
 
+def _text_of(document: Attachment) -> Copy:
+    last = len(document.page_tokens) if document.unread_pages else 0
+    return Copy(Form.TEXT, markup_of(document.name), last)
+
+
+def _indexed(index: IndexFile) -> IndexedFile | None:
+    with contextlib.suppress(sqlite3.Error):
+        return next(iter(index.files()), None) if index.is_current() else None
+    return None
+
+
 def _batch(form: Form, pixels: int, number: int, others: list[int]) -> list[Copy]:
     """That copy first, then its neighbours: the same ones whichever of them is asked for."""
     numbers = sorted({number, *others})
@@ -283,9 +329,12 @@ def _size_if_readable(path: Path) -> int:
     name = path.name or str(path)
     with _explaining(name):
         status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
+            what, advice = _("{name} is a folder."), _("In a project, you can ask about its files.")
+            raise BonsaiError(what.format(name=name), advice, remedy=Remedy.PROJECT)
         if not stat.S_ISREG(status.st_mode):
             what = _("{name} is not a file.").format(name=name)
-            raise BonsaiError(what, _("If it is a folder, attach the files inside it."))
+            raise BonsaiError(what, _("Attach a picture or a document."))
         if status.st_size > MAX_FILE_BYTES:
             raise refusal(RefusalCause.FILE_SIZE, name)
         with path.open("rb") as file:

@@ -6,6 +6,7 @@ import struct
 import zlib
 from pathlib import Path
 
+from bonsai_desktop.documents.index.index_file import IndexFile
 from bonsai_desktop.documents.readers.jobs import TEXT_VERSION, Copies, Copy, Form
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
@@ -54,6 +55,10 @@ class DiskFiles:
         except OSError:
             return None
 
+    def index(self, sha256: str, text: Copy) -> IndexFile:
+        """Of that copy of the text. It lies among the copies, and goes with them."""
+        return IndexFile(self._path(sha256, text).with_suffix(".db"))
+
     def delete(self, sha256: str) -> None:
         for path in (self._originals / sha256, *self._originals.glob(f".{sha256}.*.tmp")):
             with contextlib.suppress(OSError):
@@ -79,6 +84,10 @@ class MemoryFiles:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self.copies: Copies = {}
+        self._indexes: dict[Copy, IndexFile] = {}
+
+    def index(self, sha256: str, text: Copy) -> IndexFile:
+        return self._indexes.setdefault(text, IndexFile(None))
 
     def put_copies(self, sha256: str, copies: Copies) -> None:
         self.copies.update(copies)

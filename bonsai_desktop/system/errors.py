@@ -23,6 +23,7 @@ class Remedy(StrEnum):
     MEMORY_SETTINGS = "memory_settings"
     SERVER_SETTINGS = "server_settings"
     OTHER_FORMAT = "other_format"
+    PROJECT = "project"
 
 
 class BonsaiError(Exception):

@@ -53,6 +53,14 @@ class Home:
         return self.cache / "states"
 
     @property
+    def folder_indexes(self) -> Path:
+        return self.cache / "folders"
+
+    @property
+    def embedders(self) -> Path:
+        return self.root / "embedders"
+
+    @property
     def store(self) -> Path:
         return self.root / "chats.db"
 

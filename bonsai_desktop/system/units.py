@@ -41,3 +41,13 @@ def time_left_text(seconds: float) -> str:
         )
     hours = round(minutes / 60)
     return ngettext("{count} hour left", "{count} hours left", hours).format(count=hours)
+
+
+def duration_text(seconds: float) -> str:
+    if seconds < 60:
+        return _("under a minute")
+    if (minutes := round(seconds / 60)) < 90:
+        text = ngettext("about a minute", "about {count} minutes", minutes)
+        return text.format(count=minutes)
+    hours = round(minutes / 60)
+    return ngettext("about an hour", "about {count} hours", hours).format(count=hours)

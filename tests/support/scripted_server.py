@@ -86,6 +86,9 @@ class Handler(BaseHTTPRequestHandler):
         testing = "short check" in str(body["messages"])
         note("tests" if testing else "requests", body)
         rule = rule_for("test" if testing else "reply")
+        if not body.get("stream") and "sleep" in rule:
+            # Without a stream, the real one sends not even its headers before it has finished.
+            time.sleep(rule.pop("sleep"))
         self.begin()
         for delta in rule.get("write", ["Paris"] if testing else script()["reply"]):
             self.event({"delta": delta if isinstance(delta, dict) else {"content": delta}})

@@ -70,7 +70,9 @@ def _read_document(
             copies[copy] = [page.text.encode(errors="replace") for page in pages]
             facts = _facts(document, pages)
         elif copy.form == Form.SCAN and document.draw:
-            copies[copy] = [document.draw(copy.page, copy.measure)]
+            # Of a mail or an archive, only the scanned pages can be drawn.
+            with contextlib.suppress(LookupError):
+                copies[copy] = [document.draw(copy.page, copy.measure)]
         elif copy.form == Form.PLACES:
             places = document.places(copy.page) if document.places else None
             copies[copy] = [json.dumps(places).encode()]

@@ -1,0 +1,1 @@
+"""Finds the passages of documents and folders that bear on a question."""
