@@ -52,6 +52,8 @@ class Services:
         )
         self.head_shrinker = HeadShrinker(self.engine, self.library)
         self.chats = Chats(home, self.settings, self.library, self.engine)
+        self.meaning = self.chats.meaning
+        self.meaning.offer_through(self.jobs)
         self.drafts = Drafts(self.chats, self.library, self.settings, self.engine)
         self.sharing = ApiSwitch(self.settings, self.secrets)
         # Set once the settings and the library have been read.
@@ -81,6 +83,7 @@ class Services:
         damaged = await self.settings.load(_weed)
         await self.engine.open()
         await self.library.refresh()
+        await self.meaning.look()
         self.looked.set()
         return [damaged] if damaged else []
 

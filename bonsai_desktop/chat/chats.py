@@ -1,6 +1,7 @@
 """All chats, and what a person can do with one."""
 
 import asyncio
+import contextlib
 import logging
 import time
 import uuid
@@ -10,9 +11,12 @@ from dataclasses import replace
 
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.parts import Coverage, Sources
+from bonsai_desktop.chat.projects import Projects
+from bonsai_desktop.chat.records import PROJECT, TEMPORARY, Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.titles import first_words
 from bonsai_desktop.chat.reply_runner import ReplyRunner, ReplySetup
+from bonsai_desktop.chat.sources.lookup import Lookup
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.recovery import Recovery, check_if_small
 from bonsai_desktop.documents.attachment import Attachment
@@ -37,7 +41,13 @@ class Chats:
         self.attachments = files = Attachments(home)
         self.chat_list = ChatList(home, files)
         self.database = self.chat_list.database
-        self._replies = ReplyRunner(settings, library, engine, self.chat_list, files)
+        self.projects = Projects(home, self.chat_list, files)
+        self.lookup = Lookup(self.chat_list, self.projects, files)
+        self._replies = ReplyRunner(
+            home, settings, library, engine, self.chat_list, files, self.projects
+        )
+        self.projects.should_rest = self._replies.should_rest
+        self.meaning, self.scans = self._replies.meaning, self._replies.scans
         self.budget = self._replies.budget
         self.read_ahead = self._replies.read_ahead
         self.listed = self.chat_list.listed
@@ -57,6 +67,9 @@ class Chats:
         self._replies.summarised.listen(self.reshaped.notify)
         self.chat_list.purging.listen(lambda gone: [*map(self._replies.stop, gone)])
         self.chat_list.purged.listen(lambda gone: self._tasks.start(engine.forget_chats(gone)))
+        self.chat_list.purging.listen(
+            lambda gone: gone and self._tasks.start(self._replies.end_background_work())
+        )
 
     @property
     def all(self) -> list[Chat]:
@@ -88,12 +101,15 @@ class Chats:
         await self.database.run(queries.mark_interrupted)
         await self.database.run(queries.gather_drafts)
         await self.chat_list.load()
+        await self.projects.load()
+        self._tasks.start(self.projects.purge_deleted())
         self._tasks.start(self.chat_list.purge_expired())
         self._tasks.start(self.chat_list.sweep())
 
     async def reload(self) -> None:
         """After the store was changed from outside this class, as by an import."""
         await self.chat_list.load()
+        await self.projects.load()
         for conversation in list(self._in_use.values()):
             chat_id = conversation.chat.id
             stored = await self.database.run(queries.load_conversation, chat_id)
@@ -103,6 +119,11 @@ class Chats:
 
     async def close(self) -> None:
         await self._end_all_work()
+        await self.projects.close()
+        with contextlib.suppress(BonsaiError):
+            if self.projects.has_deleted:
+                await self.projects.purge_deleted()
+        await self._tasks.finish()
         await self.chat_list.close()
 
     async def conversation(self, chat_id: str) -> Conversation | None:
@@ -115,7 +136,10 @@ class Chats:
 
     async def last_open(self) -> str:
         """The chat to start on: a new one only if something was left unsent in it."""
-        last = self.chat_list.find(await self.database.run(queries.recall, _LAST_OPEN))
+        last_id = await self.database.run(queries.recall, _LAST_OPEN)
+        if self.projects.find(last_id.removeprefix(PROJECT)):
+            return last_id
+        last = self.chat_list.find(last_id)
         if last and not last.deleted:
             return last.id
         if not self.all or await self.draft(queries.NEW_CHAT):
@@ -186,15 +210,28 @@ class Chats:
         await self._append(conversation, [message, *replies], setup, draft_id)
 
     async def try_again(
-        self, conversation: Conversation, reply: Message, model: Model | None = None
+        self,
+        conversation: Conversation,
+        reply: Message,
+        model: Model | None = None,
+        *,
+        read_all: bool = False,
     ) -> None:
-        """A new version of the reply; one that never got a word is simply asked for again."""
-        if reply.parts:
-            self.stop(conversation)
-            setup = self.set_up_reply(conversation.chat, model)
-            await self._append(conversation, [_new_reply(reply.parent_id)], setup, None)
-        else:
-            self.resume(conversation, reply, model)
+        """A new version of the reply; one that never got a word is simply asked for again.
+        With `read_all`, the chat's long documents are read from end to end.
+        """
+        if not (reply.has_begun or read_all):
+            return self.resume(conversation, reply, model)
+        self.stop(conversation)
+        setup, again = self.set_up_reply(conversation.chat, model), _new_reply(reply.parent_id)
+        given = reply.given
+        if given and given.coverage and given.coverage.whole and not read_all:
+            # Its notes took long to take, and stay good for the same model.
+            is_same = conversation.chat.model == reply.model
+            again.add(given if is_same else Sources((), Coverage(whole=True)))
+        elif read_all:
+            again.add(Sources((), Coverage(whole=True)))
+        return await self._append(conversation, [again], setup, None)
 
     def resume(
         self, conversation: Conversation, reply: Message, model: Model | None = None
@@ -226,6 +263,7 @@ class Chats:
         """Every chat and draft, for good."""
         self.erasing.notify()
         await self._end_all_work()
+        await self.projects.purge_deleted(all_of_them=True)
         await self.chat_list.purge_all()
         self._in_use.clear()
 
@@ -268,7 +306,8 @@ class Chats:
 def new_chat(draft_id: str, answers: Mapping[str, str]) -> Chat:
     """It gets its title, and is stored, with its first message."""
     chat_id, now = TEMPORARY * draft_id.startswith(TEMPORARY) + uuid.uuid4().hex, time.time()
-    return Chat(chat_id, "", now, now, dict(answers))
+    project = draft_id.removeprefix(PROJECT) if draft_id.startswith(PROJECT) else ""
+    return Chat(chat_id, "", now, now, dict(answers), project=project)
 
 
 def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:

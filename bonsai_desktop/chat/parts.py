@@ -4,7 +4,7 @@ only those, and its steps say where the other parts stand in them.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any, NamedTuple
 
 from bonsai_desktop.engine.events import Text, Thinking, ToolCall
@@ -29,11 +29,45 @@ class Source:
     # Where it stands in there, such as "page 3".
     place: str = ""
     excerpt: str = ""
+    # Of its file, whose name is the title.
+    sha256: str = ""
+    page: int = 0
+    # Where it stands in that page's text.
+    start: int = 0
+    end: int = 0
+    # Not 0 for the model's own notes on the pages from `page` to this one.
+    last_page: int = 0
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of the person's documents a reply rests on."""
+
+    files: int = 0
+    pages: int = 0
+    # Whether all was to be read rather than searched, and how many pages have been.
+    whole: bool = False
+    read: int = 0
+    # Of all that there is, the person chose or named only those pages.
+    pages_left_out: int = 0
+    # What was neither searched nor read: scanned pages, and files of a folder.
+    scans: int = 0
+    waiting: int = 0
+    unreadable: int = 0
+    # A sentence on each folder that could not be looked at.
+    trouble: str = ""
+    # Some notes reached their greatest length.
+    cut_short: bool = False
+    # Of all the pages, by estimate.
+    tokens: int = 0
 
 
 @dataclass(frozen=True)
 class Sources:
+    """With a coverage, the model was given them before it wrote, numbered from 1."""
+
     sources: tuple[Source, ...]
+    coverage: Coverage | None = None
 
 
 Part = Text | Thinking | ToolCall | ToolResult | Sources
@@ -69,15 +103,21 @@ def parts_of(text: str, thinking: str, steps: Sequence[Step]) -> Iterator[Part]:
         before = step
 
 
+def given_in(steps: Sequence[Step]) -> Sources | None:
+    """What the app found for the model before it began."""
+    first = steps[0].part if steps else None
+    return first if isinstance(first, Sources) and first.coverage else None
+
+
 def words_in(steps: Sequence[Step]) -> Iterator[str]:
-    """What there is to read in the parts that are neither text nor thinking."""
+    """What there is to read in the parts that are neither text nor thinking, nor a document's."""
     for step in steps:
         match step.part:
             case ToolCall(_, name, arguments):
                 yield f"{name} {arguments}"
             case ToolResult(_, text):
                 yield text
-            case Sources(sources):
+            case Sources(sources, None):
                 yield from (f"{s.title} {s.place} {s.excerpt}" for s in sources)
 
 
@@ -88,8 +128,10 @@ def part_to_dict(part: Part) -> dict[str, Any]:
 def part_from_dict(stored: Any) -> Part:
     """Raises LookupError or TypeError for what is no part."""
     if (kind := _TYPES[stored["type"]]) is Sources:
-        return Sources(tuple(Source(*_texts(Source, each)) for each in stored["sources"]))
-    return kind(*_texts(kind, stored))
+        sources = tuple(Source(*_values(Source, each)) for each in stored["sources"])
+        covered = stored.get("coverage")
+        return Sources(sources, Coverage(*_values(Coverage, covered)) if covered else None)
+    return kind(*_values(kind, stored))
 
 
 def steps_to_json(steps: Sequence[Step]) -> str:
@@ -103,6 +145,9 @@ def steps_from_json(stored: str) -> tuple[Step, ...]:
     return tuple(Step(int(a), int(b), part and part_from_dict(part)) for a, b, part in rows)
 
 
-def _texts(kind: type[Any], stored: Any) -> list[Any]:
-    texts = (stored[field.name] for field in fields(kind))
-    return [str.encode(text, errors="replace").decode() for text in texts]
+def _values(kind: type[Any], stored: Any) -> Iterator[Any]:
+    for field in fields(kind):
+        is_given = field.default is MISSING or field.name in stored
+        if type(value := stored[field.name] if is_given else field.default) is not field.type:
+            raise TypeError(field.name)
+        yield value.encode(errors="replace").decode() if isinstance(value, str) else value

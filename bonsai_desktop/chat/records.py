@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from bonsai_desktop.chat.parts import BREAK, Part, Step, parts_of
+from bonsai_desktop.chat.parts import BREAK, Part, Sources, Step, given_in, parts_of
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.system.errors import BonsaiError
 
 # How the id of a chat or a draft begins that is kept in memory alone.
 TEMPORARY = "temporary:"
+# Before a project's id, it makes the id of the draft of that project's new chat.
+PROJECT = "project:"
 
 
 class Role(StrEnum):
@@ -69,6 +71,17 @@ class Message:
     steps: tuple[Step, ...] = ()
     # For how many messages a summary stood in when this reply was written; None if not known.
     summarised: int | None = None
+    # Not stored: what the app is doing with the person's documents before it asks the model.
+    preparing: str = ""
+
+    @property
+    def given(self) -> Sources | None:
+        return given_in(self.steps)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether the model has written anything."""
+        return bool(self.text or self.thinking or self.steps[bool(self.given) :])
 
     @property
     def parts(self) -> list[Part]:
@@ -79,6 +92,8 @@ class Message:
         last = self.steps[-1] if self.steps else Step(0, 0, None)
         is_writing = len(self.text) > last.text_end
         match part:
+            case Sources(_, coverage) if coverage and not self.has_begun:
+                self.steps = (Step(0, 0, part),)
             case Text(text) if is_writing or (self.text and not last.part):
                 self.text += text
             case Text(text):
@@ -107,7 +122,25 @@ class Chat:
     named: bool = False
     # The name of the model that it was last given, if any.
     model: str = ""
+    # The id of its project, if any.
+    project: str = ""
 
     @property
     def temporary(self) -> bool:
         return self.id.startswith(TEMPORARY)
+
+
+@dataclass(eq=False, slots=True)
+class Project:
+    """What its chats share."""
+
+    id: str
+    title: str
+    created: float
+    instructions: str = ""
+    files: tuple[Attachment, ...] = ()
+    # Absolute paths. They are used in place.
+    folders: tuple[str, ...] = ()
+    archived: bool = False
+    # When it was deleted; 0 if it was not. That can be undone until the app ends.
+    deleted: float = 0.0

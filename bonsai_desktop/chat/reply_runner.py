@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import functools
 from dataclasses import dataclass
 
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.projects import Projects
 from bonsai_desktop.chat.records import Chat, Message, ReplyState
 from bonsai_desktop.chat.reply.budget import Budget
 from bonsai_desktop.chat.reply.generator import ReplyGenerator
@@ -13,14 +15,17 @@ from bonsai_desktop.chat.reply.history import with_summarised
 from bonsai_desktop.chat.reply.read_ahead import ReadAhead
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.titles import LAST_CHANCE, ask_for_title
-from bonsai_desktop.chat.reply.writer import ReplyWriter
+from bonsai_desktop.chat.reply.writer import OnPartOrEvent, ReplyWriter
+from bonsai_desktop.chat.sources.meaning import Meaning
+from bonsai_desktop.chat.sources.researcher import Researcher, Shared
+from bonsai_desktop.chat.sources.scans import ScanReader
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.documents.attachments import Attachments
-from bonsai_desktop.engine.events import OnEvent
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
@@ -38,19 +43,29 @@ class ReplySetup:
 class ReplyRunner:
     def __init__(
         self,
+        home: Home,
         settings: Settings,
         library: Library,
         engine: Engine,
         chat_list: ChatList,
         files: Attachments,
+        projects: Projects,
     ) -> None:
         self.budget = Budget(engine, files)
         self.changed: Notifier[[Conversation, Message]] = Notifier()
         self.ended: Notifier[[Conversation, Message]] = Notifier()
         self.summarised: Notifier[[Conversation]] = Notifier()
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
-        self._requests = RequestBuilder(settings, engine, files)
+        self._requests = RequestBuilder(settings, engine, files, projects.instructions_for)
         self.read_ahead = ReadAhead(self._requests, self.budget, library, engine)
+        self.meaning = Meaning(home, engine, self.should_rest)
+        self.scans = ScanReader(home, files, engine, self._requests, self.should_rest)
+        self.researcher = Researcher(
+            self.budget, files, self.meaning, self.scans, self._shared_with
+        )
+        engine.changed.listen(self.scans.go_on)
+        self.read_ahead.preview = self.researcher.preview
+        self._projects = projects
         self._library = library
         self._engine = engine
         self._chat_list = chat_list
@@ -69,6 +84,10 @@ class ReplyRunner:
             if any(writer.reply.state is ReplyState.WRITING for writer in writers)
         }
 
+    async def should_rest(self) -> bool:
+        """For work in the background: it gives way to a reply, and to battery saver."""
+        return bool(self._running) or await self.read_ahead.power.saving()
+
     def set_up(self, chat: Chat, model: Model | None) -> ReplySetup:
         """None means the model that a new chat would get."""
         try:
@@ -81,7 +100,7 @@ class ReplyRunner:
         running = self._running.setdefault(chat.id, {})
         earlier = list(running.values())
 
-        async def ask(on_event: OnEvent) -> None:
+        async def ask(on_event: OnPartOrEvent) -> None:
             # An earlier reply in this chat is part of this one's history.
             if earlier:
                 await asyncio.wait(earlier)
@@ -90,7 +109,10 @@ class ReplyRunner:
             if model.server:
                 # The engine's queue sets a title aside by itself; a server's does not.
                 await self._naming.cancel()
-            generator = ReplyGenerator(setup.requests, self.budget, self._files, self._keep_summary)
+            research = functools.partial(self.researcher.prepare, setup.requests)
+            generator = ReplyGenerator(
+                setup.requests, self.budget, self._files, self._keep_summary, research=research
+            )
             await generator.write(conversation, reply, model, on_event)
 
         async def see_through(task: asyncio.Task[None]) -> None:
@@ -132,6 +154,16 @@ class ReplyRunner:
         await self._retrying.cancel()
         await self._naming.cancel()
         await self.read_ahead.close()
+        await self.end_background_work()
+
+    async def end_background_work(self) -> None:
+        """It begins again for the chat that the person is in."""
+        await self.meaning.forget()
+        await self.scans.forget()
+
+    def _shared_with(self, chat: Chat) -> Shared:
+        project = self._projects.find(chat.project)
+        return (project.files, self._projects.folders_of(project)) if project else ((), ())
 
     async def _name(self, conversation: Conversation, reply: Message) -> None:
         chat, branch = conversation.chat, conversation.path_to(reply.id)

@@ -24,7 +24,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
         run = argparse.ArgumentParser("bonsai run", description=_("Chat, or answer once."))
         run.add_argument("words", nargs="*", metavar="[MODEL] [PROMPT]")
         run.add_argument(
-            "--attach", action="append", default=[], metavar="FILE", help=_("a picture or document")
+            "--attach",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help=_("a picture, a document or a folder"),
         )
         run.add_argument("--think", action="store_true", help=_("let the model think first"))
         end = argv.index("--") if "--" in argv else len(argv)

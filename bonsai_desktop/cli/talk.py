@@ -69,6 +69,8 @@ class Talk:
         self._naming = naming(model)
         self._think = think
         self._history: list[Frame] = []
+        # Long files and folders, which are searched for each later message too.
+        self._searched: list[str] = []
         self._tokens = 0
         self._began = time.time()
 
@@ -83,7 +85,7 @@ class Talk:
         return facts
 
     def clear(self) -> None:
-        self._history, self._tokens = [], 0
+        self._history, self._searched, self._tokens = [], [], 0
 
     def say(self, text: str, *, goes_on: bool) -> None:
         """If it is interrupted, what was written stays in the history."""
@@ -94,6 +96,7 @@ class Talk:
             "tokens": self._tokens,
             "text": text.encode(errors="replace").decode(),
             "files": self.files,
+            "searched": self._searched,
             "answers": self.answers,
             "variables": {name: os.environ.get(name, "") for name in names},
             "began": self._began,
@@ -108,7 +111,11 @@ class Talk:
                 answer["reasoning_content"] = reply.thought
                 self._history = [*self._history[reply.dropped :], *reply.asked, answer]
             reply.end()
-        self._tokens = outcome["tokens"]
+        self._tokens, self._searched = outcome["tokens"], outcome.get("searched", [])
+        if outcome.get("remembered") and reply.asked:
+            self._history[-1]["content"] = outcome["remembered"]
+        for line in outcome.get("sources", ()):
+            terminal.note(line)
         if outcome["hit_limit"]:
             terminal.note(_("The reply stopped at its length limit."))
 

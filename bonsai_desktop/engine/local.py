@@ -123,6 +123,20 @@ class LocalEngine:
 
         return await self._queue.when_spare(ask)
 
+    async def chat_in_background(self, request: Request, on_event: OnEvent) -> Done | None:
+        async def ask() -> Done | None:
+            projector = bool(pictures_in(request.messages)) or None
+            if not self.context_of(request.model) or self._needs_relaunch(projector):
+                return None
+            self.slot.take("")
+            self.arm_idle_timer()
+            return await self.supervisor.chat(request, on_event)
+
+        try:
+            return await self._queue.when_spare(ask)
+        except EngineFaultError as fault:
+            raise as_problem(fault, request.model) from fault
+
     async def read_ahead(
         self, history: Request, draft: Request | None, *, read: bool, afresh: bool
     ) -> bool:

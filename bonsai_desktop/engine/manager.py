@@ -16,7 +16,7 @@ from bonsai_desktop.engine.faults import EngineFaultError
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.launching.history import LaunchHistory
 from bonsai_desktop.engine.launching.launcher import Running
-from bonsai_desktop.engine.launching.speeds import Speed
+from bonsai_desktop.engine.launching.speeds import Speed, estimate
 from bonsai_desktop.engine.local import LocalEngine, Trial
 from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import Knobs
@@ -98,6 +98,15 @@ class Engine:
                 return "".join(pieces)
         return ""
 
+    async def in_background(self, request: Request) -> str | None:
+        """For long work on the loaded model. None if that is another, or if it had to give way."""
+        pieces: list[str] = []
+
+        def keep(event: Event) -> None:
+            pieces.append(event.text if isinstance(event, Text) else "")
+
+        return "".join(pieces) if await self._local.chat_in_background(request, keep) else None
+
     async def relay(self, call: Call, on_part: OnPart) -> None:
         """For the API. Raises if no answer comes, or only part of one."""
         await self._provider(call.model).relay(call, on_part)
@@ -109,6 +118,9 @@ class Engine:
     async def embed(self, file: Path, texts: Sequence[str]) -> list[list[float]]:
         """By that embedding model, in a process of its own, so it never waits for a reply."""
         return await self._embedder.embed(file, texts)
+
+    async def stop_embedder(self) -> None:
+        await self._embedder.stop()
 
     def _provider(self, model: Model) -> Provider:
         return self._remote if model.server else self._local
@@ -240,6 +252,15 @@ class Engine:
     async def speeds(self) -> dict[str, Speed]:
         """As measured on this computer, by model."""
         return self._history.speeds(await self.hardware())
+
+    async def reading_speed(self, model: Model) -> float:
+        """Tokens a second: measured on this computer, or estimated until it has been."""
+        measured = await self.speeds()
+        if (own := measured.get(model.name)) and own.reads:
+            return own.reads
+        running = self.running if self.context_of(model) else None
+        attempt = running.attempt if running else await self.preview(model, self.knobs(model))
+        return estimate(model, attempt.plan, await self.hardware(), measured).reads
 
     async def record_speed(self, model: Model, speed: Speed) -> None:
         await self._history.record_speed(model, await self.hardware(), speed)

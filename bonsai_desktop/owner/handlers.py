@@ -13,6 +13,7 @@ from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.owner.model_names import model_called
 from bonsai_desktop.owner.protocol import Frame, OnFrame
+from bonsai_desktop.owner.terminal_files import KeptFiles
 from bonsai_desktop.owner.terminal_turn import take_turn
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError, Remedy
@@ -31,6 +32,7 @@ class RequestHandler:
         self._engine = services.engine
         # Clients that are told what keeps them waiting.
         self._waiting: list[OnFrame] = []
+        self._kept_files = KeptFiles(services.home)
         self._ready_since = 0.0
         self._apis: list[tuple[str, int]] = []
         services.engine.changed.listen(self._on_status)
@@ -70,7 +72,7 @@ class RequestHandler:
                             )
                         }
                     )
-                return await take_turn(self._services, model, request, send)
+                return await take_turn(self._services, model, request, send, self._kept_files)
             await self._engine.load(model)
             return {}
         finally:

@@ -1,37 +1,62 @@
 """One turn of a terminal's chat. The terminal keeps the history, so any owner can go on with it."""
 
-from pathlib import Path
+import functools
 from typing import Any
 
+from bonsai_desktop.chat.citations import cited, without_citations
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import Chat, Message, ReplyState, Role
+from bonsai_desktop.chat.parts import Part, Sources
+from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.reply.budget import passage_tokens
 from bonsai_desktop.chat.reply.generator import ReplyGenerator
 from bonsai_desktop.chat.reply.prompt import SpelledMessage, messages_for
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.summaries import Forgetter
+from bonsai_desktop.chat.sources.researcher import Researcher
+from bonsai_desktop.chat.sources.scans import ScanReader
+from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.documents.attachments import Attachments
+from bonsai_desktop.documents.index.folder import Folder
 from bonsai_desktop.engine.events import Done, Event, Failed, Progress, Text, Thinking
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.owner.protocol import Frame, OnFrame
+from bonsai_desktop.owner.terminal_files import KeptFiles, TerminalFiles, problems_of
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
 
 LONG_READ_TOKENS = 512
+# A shorter message fits any model, which need not be planned for it.
+LONG_TEXT_CHARACTERS = 2_000
 
 Turns = list[dict[str, Any]]
 
 
-async def take_turn(services: Services, model: Model, request: Frame, send: OnFrame) -> Frame:
-    # A store of its own, so that the files leave memory with it.
-    files = Attachments(services.home)
-    attached = [await _attached(services, model, files, Path(name)) for name in request["files"]]
-    conversation = _conversation(request, model)
-    question = _add(conversation, Message(0, None, Role.USER, request["text"], tuple(attached)))
+async def take_turn(
+    services: Services, model: Model, request: Frame, send: OnFrame, kept: KeptFiles | None = None
+) -> Frame:
+    """The terminal names under "searched" the long files and folders of its earlier turns."""
+    files = kept.take(request["began"]) if kept else TerminalFiles(services.home)
+    try:
+        outcome = await _take_turn(services, model, request, send, files)
+    finally:
+        await files.close()
+    if kept and request["goes_on"] and outcome["searched"]:
+        kept.keep(request["began"], files)
+    return outcome
+
+
+async def _take_turn(
+    services: Services, model: Model, request: Frame, send: OnFrame, own: TerminalFiles
+) -> Frame:
+    files, conversation = own.attachments, _conversation(request, model)
+    draft, folders = await _read(services, model, request, own, send)
+    earlier = [*request.get("searched", ()), *folders]
+    shared = await own.shared(earlier)
+    question = _add(conversation, Message(0, None, Role.USER, draft.text, draft.attachments))
     reply = _add(conversation, Message(0, None, Role.ASSISTANT, state=ReplyState.WRITING))
     asked = await messages_for([question], model, files) if request["goes_on"] else []
-    ending: Event | None = None
+    ending: Part | Event | None = None
 
     def begin() -> None:
         """Not before the first word: until then the terminal may have to ask another owner."""
@@ -45,7 +70,7 @@ async def take_turn(services: Services, model: Model, request: Frame, send: OnFr
         if request["goes_on"]:
             send({"dropped": 2 * dropped, "asked": asked})
 
-    def on_event(event: Event) -> None:
+    def on_event(event: Part | Event) -> None:
         nonlocal ending
         ending = event
         if isinstance(event, Text | Thinking):
@@ -53,18 +78,67 @@ async def take_turn(services: Services, model: Model, request: Frame, send: OnFr
                 begin()
             reply.add(event)
             send({"text" if isinstance(event, Text) else "thinking": event.text})
+        elif isinstance(event, Sources):
+            reply.add(event)
+        elif reply.preparing:
+            send({"status": reply.preparing})
         elif isinstance(event, Progress) and event.total >= LONG_READ_TOKENS:
             percent = 100 * event.done // event.total
             send({"status": _("Reading… {percent}%").format(percent=percent)})
 
     requests = RequestBuilder(services.settings, services.engine, files)
     requests = requests.as_now(conversation.chat, request["variables"])
-    generator = ReplyGenerator(requests, services.chats.budget, files, _keep_summary, Forgetter)
+    # Nothing of it is read in the background, since its files do not outlast the turn.
+    scans = ScanReader(services.home, files, services.engine, requests)
+    researcher = Researcher(services.chats.budget, files, None, scans, lambda chat: shared, None)
+    research = functools.partial(researcher.prepare, requests)
+    generator = ReplyGenerator(
+        requests, services.chats.budget, files, _keep_summary, Forgetter, research
+    )
     await generator.write(conversation, reply, model, on_event)
     if isinstance(ending, Failed):
         raise ending.problem
     assert isinstance(ending, Done)
-    return {"hit_limit": ending.hit_limit, "tokens": ending.tokens_in_context}
+    documents = (name for name in request["files"] if name not in folders)
+    long = [name for name, a in zip(documents, question.attachments, strict=False) if a.searched]
+    given = reply.given or Sources(())
+    return {
+        "hit_limit": ending.hit_limit,
+        "tokens": max(0, ending.tokens_in_context - passage_tokens(reply)),
+        "searched": [*dict.fromkeys(earlier + long)],
+        "sources": _source_lines(reply.text, given) if given.sources or earlier or long else [],
+        "remembered": without_citations(reply.text, given) if given.sources else "",
+    }
+
+
+async def _read(
+    services: Services, model: Model, request: Frame, own: TerminalFiles, send: OnFrame
+) -> tuple[Draft, list[str]]:
+    """The message as it is to be sent, and the folders that came with it."""
+    attached, folders = [], []
+    for name in request["files"]:
+        if isinstance(found := await own.get(name, afresh=True), Folder):
+            send({"status": _("Reading the folder {name}…").format(name=found.name)})
+            await found.catch_up(None)
+            for problem in problems_of(found):
+                send({"note": problem})
+            folders.append(name)
+        else:
+            attached.append(_if_seen(services, model, found))
+    draft, checker = Draft(request["text"], tuple(attached)), services.drafts.checker
+    if attached or len(draft.text) > LONG_TEXT_CHARACTERS:
+        await services.chats.budget.plan_context(model)
+        await services.chats.budget.plan_speed(model)
+    first = not request["history"]
+    return await checker.as_sent(
+        model, draft, own.attachments, first=first, temporary=True
+    ), folders
+
+
+def _source_lines(text: str, given: Sources) -> list[str]:
+    sources = cited(text, given).items()
+    lines = (f"[{n}] {', '.join(filter(None, (s.title, s.place)))}" for n, s in sources)
+    return [f"{extent_of(given)}. {gaps_in(given)}".strip(), *lines]
 
 
 def _conversation(request: Frame, model: Model) -> Conversation:
@@ -93,8 +167,7 @@ async def _keep_summary(conversation: Conversation, last: Message, summary: str)
     conversation.set_summary(last.id, summary)
 
 
-async def _attached(services: Services, model: Model, files: Attachments, path: Path) -> Attachment:
-    attachment = await files.add_file(path, temporary=True)
+def _if_seen(services: Services, model: Model, attachment: Attachment) -> Attachment:
     if model.sees or attachment.is_document:
         return attachment
     what = _("{model} cannot see pictures.").format(model=model.title)

@@ -11,6 +11,7 @@ from bonsai_desktop.cli.run import split
 from tests.support.asking import FRANCE
 from tests.support.command import BONSAI, bonsai, environment, running, status_of
 from tests.support.headers import write_model
+from tests.support.manuals import fill_folder, manual
 from tests.support.pictures import COLOUR_QUESTION, solid
 from tests.support.process import LONG_ANSWER, always_the_same_answers
 from tests.tools import cache
@@ -163,3 +164,15 @@ def test_the_chat_in_a_terminal(real, home):
     assert chat.exitstatus == 0
     assert home.history.stat().st_mode & 0o077 == 0
     assert status_of(home)["model"] == "smollm2-135m-q8_0"
+
+
+def test_a_long_file_and_a_folder_are_searched(engine, tmp_path):
+    engine.change(reply=["The hose [1]."])
+    (tmp_path / "Manual.pdf").write_bytes(manual())
+    done = bonsai("run", "first", "kinked E24?", "--attach", "Manual.pdf", cwd=tmp_path)
+    assert done.stdout == "The hose [1].\n"
+    assert "Searched 100 pages" in done.stderr and "[1] Manual.pdf, p. 70" in done.stderr
+    (fill_folder(tmp_path / "flat") / "empty.txt").touch()
+    done = bonsai("run", "first", "The deposit?", "--attach", "flat", cwd=tmp_path)
+    assert "1,200" in said(engine.noted("requests")[-1])[0]
+    assert "[1] Lease.pdf, p. 3" in done.stderr and "empty.txt is empty" in done.stderr

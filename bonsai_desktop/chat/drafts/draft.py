@@ -9,16 +9,16 @@ from pathlib import Path
 from bonsai_desktop.chat.chats import Chats, new_chat
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.drafts.autosave import Autosave
-from bonsai_desktop.chat.drafts.check import DraftChecker, Obstacle
+from bonsai_desktop.chat.drafts.check import DraftChecker, LongDocuments, Obstacle
 from bonsai_desktop.chat.drafts.content import Content, DraftFile, Paste, joined
 from bonsai_desktop.chat.drafts.unsent import Unsent
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, Role
 from bonsai_desktop.chat.reply_runner import ReplySetup
 from bonsai_desktop.chat.store.queries import EDIT, is_new_chat
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.tasks import Tasks
@@ -50,6 +50,8 @@ class ChatDraft:
         self.is_gone = False
         # Why files were left out, until the person has seen that.
         self.refusals: list[BonsaiError] = []
+        # Those of them that are folders, for which a project is offered.
+        self.folders: dict[BonsaiError, Path] = {}
         self._services, self._chats = services, services.chats
         self._unsent = Unsent()
         # The chat to be, which holds a new chat's settings and model.
@@ -125,10 +127,22 @@ class ChatDraft:
     def obstacle(self) -> Obstacle | None:
         return self._obstacle_to(self.content, self.model())
 
+    def long_documents(self) -> LongDocuments | None:
+        model, first = self.model(), self._parent_id(self.content) is None
+        checker, draft = self._services.checker, self.content.as_draft()
+        return checker.long_documents(model, draft, first=first) if model else None
+
+    def delivered(self) -> Draft:
+        """With those documents marked that would be searched."""
+        model, first = self.model(), self._parent_id(self.content) is None
+        delivery, draft = self._services.checker.delivery, self.content.as_draft()
+        return delivery.decide(model, draft, first=first) if model else draft
+
     # Changing it.
 
     def set_text(self, text: str) -> None:
         if text != self.content.text:
+            self._chats.scans.give_way()
             self.content.text = text
             self._on_change()
 
@@ -142,6 +156,13 @@ class ChatDraft:
             file.stop_reading()
             self.content.files.remove(file)
             self._on_change()
+
+    def remove_all(self) -> None:
+        """Its files."""
+        for file in self.content.files:
+            file.stop_reading()
+        self.content.files = []
+        self._on_change()
 
     def change(self, old: Attachment, new: Attachment) -> None:
         """For another choice of pages, or of small print."""
@@ -167,16 +188,15 @@ class ChatDraft:
 
     def clear(self) -> None:
         """What is on show."""
-        for file in self.content.files:
-            file.stop_reading()
-        self.content.text, self.content.files = "", []
-        self._on_change()
+        self.content.text = ""
+        self.remove_all()
 
     def absorb(self, other: "ChatDraft") -> None:
         """Takes over what was typed and attached there."""
         moved, other._unsent.own = other._unsent.own, Content()
         self._unsent.own = joined([self._unsent.own, moved])
         self.refusals, other.refusals = self.refusals + other.refusals, []
+        self.folders |= other.folders
         for file in moved.files:
             file.on_read = self._on_read
         if moved or self.refusals:
@@ -360,11 +380,22 @@ class ChatDraft:
             async with self._turn():
                 setup = setup or self._set_up()
                 model = setup.model if isinstance(setup.model, Model) else None
+                draft, checker = content.as_draft(), self._services.checker
                 if model and content.files:
-                    await self._services.checker.measure(model, content.as_draft())
+                    await checker.measure(model, draft)
+                edited = self.conversation.find(content.editing) if self.conversation else None
+                if model and not (edited and edited.role is Role.ASSISTANT):
+                    draft = await checker.as_sent(
+                        model,
+                        draft,
+                        self._chats.attachments,
+                        first=self._parent_id(content) is None,
+                        temporary=self.temporary,
+                    )
+                    self._had |= {attached.sha256 for attached in draft.attachments}
                 # It may have been erased meanwhile.
                 if content in self._unsent.sending and not self._obstacle_to(content, model):
-                    await self._store(content, setup)
+                    await self._store(content, draft, setup)
         finally:
             if content in self._unsent.sending:
                 self._unsent.sending.remove(content)
@@ -373,12 +404,12 @@ class ChatDraft:
                     self._successor.absorb(self)
             self._on_change()
 
-    async def _store(self, content: Content, setup: ReplySetup) -> None:
+    async def _store(self, content: Content, draft: Draft, setup: ReplySetup) -> None:
         if self.is_gone:
             return
         conversation, unsent = self.conversation or Conversation(self._new_chat), self._unsent
         row = None if self._successor else self.id + EDIT * bool(content.editing)
-        await self._chats.submit(conversation, content.as_draft(), setup, row)
+        await self._chats.submit(conversation, draft, setup, row)
         unsent.sending.remove(content)
         if row is not None:
             self._stored[row] = Draft()
@@ -410,6 +441,8 @@ class ChatDraft:
     def _on_read(self, file: DraftFile, problem: BonsaiError | None) -> None:
         if problem:
             self.refusals.append(problem)
+            if problem.remedy is Remedy.PROJECT and file.path:
+                self.folders[problem] = file.path
             for content in (c for c in self._unsent.contents if file in c.files):
                 content.files.remove(file)
         self._on_change()

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
+from bonsai_desktop.chat.citations import quoted
 from bonsai_desktop.chat.parts import words_in
 from bonsai_desktop.chat.records import Draft, Message
 from bonsai_desktop.chat.reply.history import ways_to_give
@@ -54,6 +55,7 @@ class Budget:
         self._engine = engine
         self._files = files
         self._contexts: dict[str, int] = {}
+        self._speeds: dict[str, float] = {}
         # By model, file and range of pages: how the engine's count compares with the estimate.
         self._ratios: dict[tuple[str, str, tuple[int, ...]], float] = {}
 
@@ -70,6 +72,15 @@ class Budget:
                 attempt = await self._engine.preview(model, self._engine.knobs(model))
                 self._contexts.setdefault(model.name, attempt.plan.context)
 
+    def reading_speed(self, model: Model) -> float:
+        """Tokens a second; 0 for a server, and until `plan_speed` has found out."""
+        return self._speeds.get(model.name, 0.0)
+
+    async def plan_speed(self, model: Model) -> None:
+        if not model.server:
+            with contextlib.suppress(BonsaiError):
+                self._speeds[model.name] = await self._engine.reading_speed(model)
+
     def learn_context(self, model: Model, context: int) -> None:
         self._contexts[model.name] = context
 
@@ -78,10 +89,13 @@ class Budget:
         summary, live = split_at_summary(branch)
         total, enough = 0, 2 * self.context(model)
         with_thoughts = sends_thoughts(live, model, self.context(model))
+        total += passage_tokens(live[-1]) if live else 0
         for message in reversed(live):
             total += estimate(message.thinking) if with_thoughts else 0
             if message.tokens and message.model == model.name:
-                return total + message.tokens - estimate(message.thinking)
+                return total + max(
+                    0, message.tokens - estimate(message.thinking) - passage_tokens(message)
+                )
             if (total := total + self.message(model, message)) > enough > 0:
                 break
         return total + OPENING + estimate(summary)
@@ -90,7 +104,7 @@ class Budget:
         """With no more of it summarised than has to be, as far as an estimate can say."""
         most, used = room(self.context(model)), 0
         for way in ways_to_give(branch):
-            if (used := self.used(model, way)) <= most:
+            if (used := self.used(model, way) - (passage_tokens(way[-1]) if way else 0)) <= most:
                 break
         return used
 
@@ -100,6 +114,8 @@ class Budget:
         return FRAME + estimate(message.text) + attached + sum(map(estimate, words_in(steps)))
 
     def attachment(self, model: Model, attachment: Attachment) -> int:
+        if attachment.searched:
+            return 4 * FRAME + estimate(attachment.name)
         if attachment.is_document:
             chosen = attachment.chosen_pages
             return 3 * FRAME + sum(
@@ -136,6 +152,11 @@ class Budget:
             if (tokens := tokens - page) < 0:
                 return number - 1
         return len(document.page_tokens)
+
+
+def passage_tokens(message: Message) -> int:
+    """They are in the context only until the next question."""
+    return estimate(quoted(message.given)) if message.given else 0
 
 
 def _picture(model: Model, pixels: int) -> int:

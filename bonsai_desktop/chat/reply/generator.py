@@ -12,6 +12,7 @@ from bonsai_desktop.chat.reply.loops import LoopWatch
 from bonsai_desktop.chat.reply.prompt import split_at_summary
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.summaries import Summariser
+from bonsai_desktop.chat.reply.writer import OnPartOrEvent
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Progress
@@ -19,6 +20,8 @@ from bonsai_desktop.engine.protocol.stream import ContextFullError
 from bonsai_desktop.models.model import Model
 
 KeepSummary = Callable[[Conversation, Message, str], Awaitable[None]]
+# Gives the reply its passages, or those that fit a context which has turned out smaller.
+Research = Callable[[Conversation, Message, Model, OnPartOrEvent], Awaitable[None]]
 
 # The engine stops a token or two short of its context.
 _SLACK = 4
@@ -34,14 +37,16 @@ class ReplyGenerator:
         files: Attachments,
         keep: KeepSummary,
         summariser: type[Summariser] = Summariser,
+        research: Research | None = None,
     ) -> None:
+        self._research = research
         self._requests = requests
         self._budget = budget
         self._summariser = summariser(requests, budget, files)
         self._keep = keep
 
     async def write(
-        self, conversation: Conversation, reply: Message, model: Model, on_event: OnEvent
+        self, conversation: Conversation, reply: Message, model: Model, on_event: OnPartOrEvent
     ) -> None:
         """`on_event` adds each part to the reply. The last event is Done or Failed."""
         loops, chat = LoopWatch(reply), conversation.chat
@@ -62,15 +67,25 @@ class ReplyGenerator:
                 count = len(conversation.path_to(turns[-1].id))
             return with_summarised([*conversation.path_to(reply.parent_id), branch[-1]], count)
 
-        branch, fits = await fit()
-        if not fits:
-            branch = await shorter(branch, all_of_them=False)
+        async def begin() -> list[Message]:
+            if self._research and not reply.has_begun:
+                await self._research(conversation, reply, model, on_event)
+            branch, fits = await fit()
+            return branch if fits else await shorter(branch, all_of_them=False)
+
+        branch = await begin()
         for all_of_them in (False, True, True):
             reply.summarised, reply.tokens = summarised_in(branch), 0
-            request = await self._requests.request(chat, branch, model)
+            request, context = (
+                await self._requests.request(chat, branch, model),
+                self._budget.context(model),
+            )
             ending = await self._requests.ask(request, on_part)
             if not self._is_full(ending, model, branch):
                 break
+            if reply.given and not reply.has_begun and self._budget.context(model) != context:
+                branch = await begin()
+                continue
             sent, (branch, fits) = branch, await fit()
             if summarised_in(branch) <= reply.summarised:
                 # The engine knows better than an estimate. But a reply that has filled the
@@ -102,7 +117,7 @@ class ReplyGenerator:
         if not 0 < most < size:
             return reply
         end = copy.copy(reply)
-        end.steps, end.tokens = (), 0
+        end.steps, end.tokens = reply.steps[: bool(reply.given)], 0
         end.text, end.thinking = (t[-len(t) * most // size :] for t in (reply.text, reply.thinking))
         return end
 

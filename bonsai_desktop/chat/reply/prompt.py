@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from bonsai_desktop.chat.parts import ToolResult
+from bonsai_desktop.chat.citations import quoted, without_citations
+from bonsai_desktop.chat.parts import Sources, ToolResult
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import PIXELS, Attachments
@@ -24,6 +25,7 @@ ContentPart = dict[str, Any]
 # A server's vocabulary is not known, so the usual shapes are always looked for.
 _USUAL_TOKENS = r"<\|[^\s<>]{1,40}\|>|<__media"
 _ZERO_WIDTH_SPACE = "\u200b"
+FOUND_FIGURES = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -73,8 +75,13 @@ async def messages_for(
     if summary.strip():
         said = f"[Summary of the earlier part of our chat: {summary}]"
         turns.append(_Turn(Role.USER, [_text(said)]))
+    # Only the last question gets its passages, so that the history stays short and the same.
+    given = live[-1].given if live else None
+    asked = next((m for m in reversed(live) if m.role is Role.USER), None)
     for message in live:
-        for turn in await _turns_of(message, model, files):
+        found = await _found(given, branch, model, files) if given and message is asked else []
+        is_history = message is not live[-1]
+        for turn in await _turns_of(message, model, files, found, is_history=is_history):
             # Many templates insist on alternating roles, and a failed reply leaves two in a row.
             if turns and turns[-1].role == turn.role and not (turn.tools or turns[-1].tools):
                 turns[-1].content += turn.content
@@ -97,17 +104,40 @@ async def messages_for(
     return messages
 
 
-async def _turns_of(message: Message, model: Model, files: Attachments) -> list[_Turn]:
+async def _found(
+    given: Sources, branch: Sequence[Message], model: Model, files: Attachments
+) -> list[ContentPart]:
+    """The passages, and the pictures on their pages if the person wanted those sent."""
+    pages = {(source.sha256, source.page) for source in given.sources if source.end}
+    wanted = (a for m in branch for a in m.attachments if a.searched and a.with_figures)
+    figures = [(a, n) for a in wanted for n, page in a.chosen_figures if (a.sha256, page) in pages]
+    pictures = [await files.figure(*each) for each in figures[: FOUND_FIGURES * model.sees]]
+    text = quoted(given)
+    return [*map(_picture, filter(None, pictures)), *([_text(text)] if text else [])]
+
+
+async def _turns_of(
+    message: Message,
+    model: Model,
+    files: Attachments,
+    found: list[ContentPart],
+    *,
+    is_history: bool,
+) -> list[_Turn]:
     if isinstance(message, SpelledMessage):
         return [_Turn(message.role, list(message.content), message.thinking)]
-    if message.steps and (model.server or "tool_calls" in model.header.template):
+    if message.steps[bool(message.given) :] and (
+        model.server or "tool_calls" in model.header.template
+    ):
         return await asyncio.to_thread(_rounds_of, message, model)
     # Attachments first: small models answer best with the question after the picture.
     content = [
         part for a in message.attachments for part in await _attached(a, message.role, model, files)
     ]
-    if message.text.strip():
-        content.append(_text(message.text))
+    content += found
+    if (text := message.text).strip():
+        given = message.given if is_history else None
+        content.append(_text(without_citations(text, given) if given else text))
     return [_Turn(message.role, content, message.thinking)]
 
 
@@ -149,6 +179,9 @@ async def document_text(attachment: Attachment, files: Attachments) -> str:
 async def _attached(
     attachment: Attachment, role: Role, model: Model, files: Attachments
 ) -> list[ContentPart]:
+    if attachment.searched:
+        name = json.dumps(attachment.name, ensure_ascii=False)
+        return [_text(f"[I attached {name}. It is long, so you get only parts of it.]")]
     if attachment.is_document:
         return await _document(attachment, model, files)
     # An imported reply can have a picture, which chat templates do not provide for.
@@ -180,6 +213,10 @@ async def _document(attachment: Attachment, model: Model, files: Attachments) ->
             parts += [_text("".join(texts)), *map(_picture, filter(None, pictures))]
             texts = []
     return [*parts, _text(f"{''.join(texts).rstrip()}\n</document>")]
+
+
+def with_picture(picture: bytes, text: str) -> list[ContentPart]:
+    return [_picture(picture), _text(text)]
 
 
 def _text(text: str) -> ContentPart:

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bonsai_desktop.chat.records import Chat, Message
@@ -10,20 +10,28 @@ from bonsai_desktop.chat.reply.budget import Budget, room
 from bonsai_desktop.chat.reply.history import ways_to_give
 from bonsai_desktop.chat.reply.prompt import messages_for
 from bonsai_desktop.chat.reply_settings import (
+    DEFAULT_INSTRUCTIONS,
     ReplySettings,
     build_request,
     layered,
     read_reply_settings,
 )
 from bonsai_desktop.documents.attachments import Attachments
-from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request
+from bonsai_desktop.engine.events import Done, Event, Failed, OnEvent, Request, Text
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.settings import Settings
 
 
 class RequestBuilder:
-    def __init__(self, settings: Settings, engine: Engine, files: Attachments) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        engine: Engine,
+        files: Attachments,
+        project_instructions: Callable[[Chat], str] = lambda chat: "",
+    ) -> None:
+        self._project_instructions = project_instructions
         self._settings = settings
         self._engine = engine
         self._files = files
@@ -78,8 +86,26 @@ class RequestBuilder:
         await self._engine.reply(request, relay)
         return ending
 
+    async def answer(
+        self, request: Request, on_event: OnEvent = lambda event: None
+    ) -> tuple[str, Done]:
+        """For what the app asks by itself. Raises if it fails."""
+        pieces: list[str] = []
+
+        def collect(event: Event) -> None:
+            pieces.append(event.text if isinstance(event, Text) else "")
+            on_event(event)
+
+        if isinstance(ending := await self.ask(request, collect), Failed):
+            raise ending.problem
+        return "".join(pieces).strip(), ending
+
     def _typed(self, chat: Chat) -> dict[str, str]:
-        return layered(self._settings.values.answers, chat.answers)
+        typed = layered(self._settings.values.answers, chat.answers)
+        if more := self._project_instructions(chat).strip():
+            usual = typed.get("instructions", DEFAULT_INSTRUCTIONS)
+            typed["instructions"] = f"{usual}\n\n{more}".strip()
+        return typed
 
 
 def background_settings(longest: int) -> ReplySettings:

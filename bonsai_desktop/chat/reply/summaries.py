@@ -9,7 +9,6 @@ from bonsai_desktop.chat.reply.prompt import document_text, split_at_summary
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.tokens import estimate
-from bonsai_desktop.engine.events import Event, Failed, Text
 from bonsai_desktop.engine.protocol.stream import ContextFullError
 from bonsai_desktop.models.model import Model
 
@@ -78,7 +77,9 @@ class Summariser:
     async def _in_parts(self, message: Message, step: int) -> list[Message]:
         """As text alone. The last part stands for the message, and has its id."""
         documents = [
-            await document_text(a, self._files) for a in message.attachments if a.is_document
+            await document_text(a, self._files)
+            for a in message.attachments
+            if a.is_document and not a.searched
         ]
         text = "\n\n".join([*documents, message.text])
         length = max(
@@ -101,15 +102,9 @@ class Summariser:
         request = await self._requests.request(
             chat, [before, *turns, question], model, background_settings(longest)
         )
-        pieces: list[str] = []
-
-        def collect(event: Event) -> None:
-            pieces.append(event.text if isinstance(event, Text) else "")
-
-        if isinstance(ending := await self._requests.ask(request, collect), Failed):
-            raise ending.problem
+        written, _done = await self._requests.answer(request)
         # Where the model has nothing to say, the last words are better than none.
-        return "".join(pieces).strip() or f"{summary} … {turns[-1].text}"[-2 * longest :]
+        return written or f"{summary} … {turns[-1].text}"[-2 * longest :]
 
 
 class Forgetter(Summariser):

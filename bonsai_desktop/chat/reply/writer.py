@@ -86,7 +86,8 @@ class ReplyWriter:
         match event:
             case Text(text):
                 self._writing_since = self._writing_since or time.monotonic()
-                if not (reply.thinking or reply.steps) and CLOSE in reply.text[-len(text) - 20 :]:
+                is_bare = not (reply.thinking or reply.steps[bool(reply.given) :])
+                if is_bare and CLOSE in reply.text[-len(text) - 20 :]:
                     self._find_unopened_thought()
             case Thinking():
                 now = time.monotonic()

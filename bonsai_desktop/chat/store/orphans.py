@@ -30,6 +30,6 @@ def find_orphans(home: Home, attached: set[str]) -> set[str]:
     if orphans and (backup := recovery.backup_of(home.store)).exists():
         # A recovery would bring these messages back.
         with contextlib.closing(sqlite3.connect(backup)) as db:
-            rows = db.execute("SELECT sha256 FROM attachments WHERE message_id NOTNULL")
+            rows = db.execute("SELECT sha256 FROM attachments WHERE draft_id ISNULL")
             orphans -= {sha256 for (sha256,) in rows}
     return orphans

@@ -8,7 +8,7 @@ from sqlite3 import Connection, Cursor, Row
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.parts import steps_from_json, steps_to_json
-from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
+from bonsai_desktop.chat.records import PROJECT, TEMPORARY, Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.search import index_message, index_title
 from bonsai_desktop.documents.attachment import Attachment
@@ -29,7 +29,7 @@ _STATES: dict[str, ReplyState] = {state.value: state for state in ReplyState}
 def is_new_chat(draft_id: str) -> bool:
     """Whether that draft's chat has no message yet."""
     draft_id = draft_id.removeprefix(TEMPORARY)
-    return draft_id == NEW_CHAT or draft_id.startswith(OTHER_WINDOW)
+    return draft_id == NEW_CHAT or draft_id.startswith((OTHER_WINDOW, PROJECT))
 
 
 def mark_interrupted(db: Connection) -> None:
@@ -78,7 +78,7 @@ def append(db: Connection, chat: Chat, messages: Sequence[Message], draft_id: st
 def insert_chat(db: Connection, chat: Chat) -> None:
     db.execute(
         """INSERT INTO chats VALUES (:id, :title, :created, :updated, NULL, :answers, :pinned,
-           :deleted, :named, :model)""",
+           :deleted, :named, :model, :project)""",
         asdict(chat) | {"answers": json.dumps(chat.answers)},
     )
     index_title(db, chat)
@@ -102,7 +102,7 @@ def update_chat(db: Connection, chat: Chat) -> None:
     """Its title, its model, and where it is listed."""
     if db.execute(
         """UPDATE chats SET title = :title, named = :named, pinned = :pinned, deleted = :deleted,
-           model = :model WHERE id = :id""",
+           model = :model, project = :project WHERE id = :id""",
         asdict(chat),
     ).rowcount:
         db.execute("DELETE FROM title_words WHERE chat_id = ?", [chat.id])
@@ -201,6 +201,17 @@ def attached_files(db: Connection) -> set[str]:
     return {sha256 for (sha256,) in db.execute("SELECT DISTINCT sha256 FROM attachments")}
 
 
+def attached_documents(db: Connection) -> list[tuple[str, int, Attachment]]:
+    """With its chat and its message, newest first. Those in the bin are left out."""
+    rows = db.execute(
+        """SELECT chat_id, message_id, facts FROM attachments
+           JOIN messages ON messages.id = message_id JOIN chats ON chats.id = chat_id
+           WHERE NOT deleted AND json_array_length(facts, '$.page_tokens')
+           ORDER BY attachments.id DESC"""
+    )
+    return [(row["chat_id"], row["message_id"], _attachment(row)) for row in rows]
+
+
 def recall(db: Connection, name: str) -> str:
     row = db.execute("SELECT value FROM remembered WHERE name = ?", [name]).fetchone()
     return str(row["value"]) if row else ""
@@ -214,7 +225,7 @@ def attach(
     db: Connection, attachments: Iterable[Attachment], message_id: int | None, draft_id: str | None
 ) -> None:
     db.executemany(
-        "INSERT INTO attachments VALUES (NULL, ?, ?, ?, ?)",
+        "INSERT INTO attachments VALUES (NULL, ?, ?, ?, ?, NULL)",
         [(message_id, draft_id, a.sha256, json.dumps(asdict(a))) for a in attachments],
     )
 
@@ -226,7 +237,7 @@ def _columns(message: Message) -> dict[str, object]:
 
 
 def _chats(db: Connection, which: str, *values: str) -> list[Chat]:
-    columns = "id, title, created, updated, answers, pinned, deleted, named, model"
+    columns = "id, title, created, updated, answers, pinned, deleted, named, model, project"
     rows = _tuples(db, f"SELECT {columns} FROM chats {which}", values)
     chats = list(itertools.starmap(Chat, rows))
     for chat in chats:

@@ -42,6 +42,7 @@ _SHAPES: dict[str, tuple[tuple[type, ...], ...]] = {
     ),
     "attachments": (_NONE, (int, *_NONE), (str, *_NONE), _TEXT, _TEXT),
     "drafts": (_TEXT, _TEXT),
+    "projects": (*[_TEXT] * 3, *[_NUMBER] * 3, _TEXT),
 }
 
 
@@ -187,10 +188,10 @@ def rebuild(store: Path, aside: Path) -> Recovery:
     with contextlib.closing(sqlite3.connect(partial)) as db:
         migrate(db, partial)
         with db:
-            _take_rows(db, aside, tables=("chats", "messages", "attachments", "drafts"))
+            _take_rows(db, aside, tables=("chats", "messages", "attachments", "drafts", "projects"))
             if backup_time:
                 # Its drafts have been sent or changed since.
-                _take_rows(db, backup, tables=("chats", "messages", "attachments"))
+                _take_rows(db, backup, tables=("chats", "messages", "attachments", "projects"))
             with_gaps, emptied = _mend_trees(db)
             chats = db.execute("SELECT count(*) FROM chats").fetchone()[0]
     for ending in ("-wal", "-shm"):
@@ -207,12 +208,15 @@ def _put_in_place(partial: Path, path: Path) -> None:
 
 def _take_rows(db: sqlite3.Connection, source: Path, tables: tuple[str, ...]) -> None:
     columns = {t: [row[1] for row in db.execute(f"PRAGMA table_info({t})")] for t in tables}
-    earlier = {message_id for (message_id,) in db.execute("SELECT message_id FROM attachments")}
+    owners = db.execute("SELECT coalesce(message_id, project_id) FROM attachments")
+    earlier = {owner for (owner,) in owners}
     for rowid, values in rows_in(source):
         table = next((t for t in tables if len(values) <= len(columns[t]) and _fits(t, values)), "")
         if table == "attachments":
-            # Their own ids are given out again, so they go by the message that they belong to.
-            if values[1] in earlier or (values[2] is not None and "drafts" not in tables):
+            # Their own ids are given out again, so they go by what they belong to.
+            if (values[1] or values[-1]) in earlier or (
+                values[2] is not None and "drafts" not in tables
+            ):
                 continue
         elif table == "messages":
             values[0] = rowid
@@ -234,6 +238,8 @@ def _fits(table: str, values: list[Value]) -> bool:
         return (
             values[3] in set(Role) and values[5] in set(ReplyState) and _is_json(values[10] or "{}")
         )
+    if table == "projects":
+        return _is_read_by(json.loads, values[-1])
     return values[0] != "last_open" if table == "drafts" else _is_json(values[len(shape) - 1])
 
 
@@ -276,7 +282,8 @@ def _mend_trees(db: sqlite3.Connection) -> tuple[int, int]:
         """UPDATE chats SET leaf_id = (SELECT max(id) FROM messages WHERE chat_id = chats.id)
            WHERE leaf_id IN (SELECT parent_id FROM messages)""",
         """DELETE FROM attachments WHERE message_id NOT IN (SELECT id FROM messages)
-           OR draft_id NOTNULL AND draft_id NOT IN (SELECT chat_id FROM drafts)""",
+           OR draft_id NOTNULL AND draft_id NOT IN (SELECT chat_id FROM drafts)
+           OR project_id NOTNULL AND project_id NOT IN (SELECT id FROM projects)""",
         "INSERT INTO title_words SELECT id, searchable(title) FROM chats",
         f"UPDATE sqlite_sequence SET seq = seq + {_ID_GAP}",
     ):

@@ -87,6 +87,20 @@ STEPS = (
     DROP TRIGGER message_gone;
     DROP TABLE message_words;
     """,
+    """
+    CREATE TABLE projects (
+        id TEXT PRIMARY KEY,
+        title TEXT NOT NULL,
+        instructions TEXT NOT NULL,
+        created REAL NOT NULL,
+        archived INTEGER NOT NULL,
+        deleted REAL NOT NULL,
+        folders TEXT NOT NULL
+    );
+    ALTER TABLE chats ADD project TEXT NOT NULL DEFAULT '';
+    ALTER TABLE attachments ADD project_id TEXT REFERENCES projects ON DELETE CASCADE;
+    CREATE INDEX attachments_of_project ON attachments (project_id) WHERE project_id NOTNULL;
+    """,
 )
 _SHARDED = 3
 

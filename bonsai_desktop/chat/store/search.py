@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from bonsai_desktop.chat.parts import steps_from_json, words_in
+from bonsai_desktop.chat.parts import Source, steps_from_json, words_in
 from bonsai_desktop.chat.records import Chat, Message
 from bonsai_desktop.chat.store import index
 from bonsai_desktop.chat.store.words import places, searchable
@@ -24,6 +24,8 @@ class Hit:
     # None if it is the title that matches.
     message_id: int | None = None
     excerpt: str = ""
+    # For a passage of a document. With no chat of its own, `chat_id` is its project's new chat.
+    source: Source | None = None
 
 
 def index_message(db: Connection, message: Message) -> None:
@@ -67,13 +69,13 @@ def _matching(db: Connection, phrases: str, exact: list[str], terms: list[str]) 
             [*values, MOST_HITS - len(found)],
         ):
             whole = " ".join([text, *words_in(steps_from_json(steps))])
-            found.append(Hit(chat, title, at, _excerpt(whole, terms)))
+            found.append(Hit(chat, title, at, excerpt_of(whole, terms)))
         if len(found) == MOST_HITS:
             break
     return [*(Hit(*row) for row in titles), *found]
 
 
-def _excerpt(text: str, terms: list[str]) -> str:
+def excerpt_of(text: str, terms: list[str]) -> str:
     at = next((spans[0][0] for term in terms if (spans := places(text, term))), 0)
     words = text[max(0, at - _BEFORE) : at + _AFTER].split()
     # The first may be the end of a longer word.

@@ -1,22 +1,11 @@
 """Text as the search index holds it: no accents, one letter case, and Chinese a sign a word."""
 
 import re
-import unicodedata
 
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u00ad\u200b-\u200d\ufe0f]")
-# Scripts written without spaces: Thai, Lao, Burmese, Khmer, kana and Han.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff]"
-)
-# Letters that Unicode does not take apart.
-_STROKED = str.maketrans("øłđı\u2019", "oldi'")
+from bonsai_desktop.system.folding import UNSPACED
+from bonsai_desktop.system.folding import folded as folded
 
-
-def folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def searchable(text: str) -> str:

@@ -7,9 +7,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from bonsai_desktop.chat.citations import cited
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.parts import Part, Sources, ToolResult, part_to_dict
+from bonsai_desktop.chat.parts import Part, Source, Sources, ToolResult, part_to_dict
 from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
 from bonsai_desktop.chat.transfer.fences import fenced
 from bonsai_desktop.chat.transfer.formats.bonsai import FORMAT, VERSION
 from bonsai_desktop.chat.transfer.inert_markdown import inert_line, inert_place, inert_text
@@ -75,6 +77,8 @@ def _entry(message: Message) -> dict[str, Any]:
             "name": a.name,
             "small_print": a.small_print,
             "page_range": a.page_range,
+            "with_figures": a.with_figures,
+            "searched": a.searched,
         }
         for a in message.attachments
     ]
@@ -100,7 +104,8 @@ def _entry(message: Message) -> dict[str, Any]:
 
 
 def _blocks_of(message: Message) -> Iterator[str]:
-    shown = (part for part in message.parts if not isinstance(part, Thinking))
+    given = message.given
+    shown = (part for part in message.parts if not isinstance(part, Thinking) and part is not given)
     # Thinking may have cut the text in two, even inside a block of code.
     for kind, parts in itertools.groupby(shown, type):
         if kind is Text:
@@ -108,6 +113,9 @@ def _blocks_of(message: Message) -> Iterator[str]:
             yield inert_text(text, as_typed=message.role is Role.USER)
         else:
             yield from map(_markdown_of, parts)
+    if given:
+        yield f"{extent_of(given)}. {inert_line(gaps_in(given))}".strip()
+        yield "\n".join(f"- \\[{n}] {_line_of(s)}" for n, s in cited(message.text, given).items())
 
 
 def _markdown_of(part: Part) -> str:
@@ -117,9 +125,9 @@ def _markdown_of(part: Part) -> str:
         case ToolResult(_id, text):
             return _("Result:") + f"\n\n{fenced(text)}"
         case Sources(sources):
-            lines = (
-                ", ".join(filter(None, (inert_line(s.title), inert_place(s.place))))
-                for s in sources
-            )
-            return _("Sources:") + "\n" + "".join(f"\n- {line}" for line in lines)
+            return _("Sources:") + "\n" + "".join(f"\n- {_line_of(s)}" for s in sources)
     return ""
+
+
+def _line_of(source: Source) -> str:
+    return ", ".join(filter(None, (inert_line(source.title), inert_place(source.place))))

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from bonsai_desktop.chat.chats import Chats
-from bonsai_desktop.chat.records import Draft
-from bonsai_desktop.chat.store import copies, merging, queries
+from bonsai_desktop.chat.records import Draft, Project
+from bonsai_desktop.chat.store import copies, merging, projects, queries
 from bonsai_desktop.chat.store.orphans import importing
 from bonsai_desktop.chat.transfer import backup, bundle, json_values
 from bonsai_desktop.chat.transfer.outcome import Outcome, Skip
@@ -43,6 +43,7 @@ class _Step:
     draft: tuple[str, Draft, float] | None = None
     settings: dict[str, Any] | None = None
     missing_files: int = 0
+    project: Project | None = None
 
 
 async def restore(
@@ -61,6 +62,8 @@ async def restore(
                     outcome.count(
                         await chats.database.run(merging.merge, step.arrival, restoring=True)
                     )
+                if step.project:
+                    await chats.database.run(projects.merge, step.project)
                 if step.draft:
                     await chats.database.run(merging.merge_draft, *step.draft)
                 if step.settings:
@@ -86,10 +89,15 @@ def _steps(home: Home, path: Path) -> Generator[_Step, None, None]:
                 ids = [chat.id for chat in queries.list_chats(copy)]
                 drafts = {name: queries.load_draft(copy, name) for name in queries.draft_ids(copy)}
                 _check(each for draft in drafts.values() for each in draft.attachments)
+                kept = [p for p in projects.list_projects(copy) if not p.deleted]
+                _check(file for project in kept for file in project.files)
                 for count, chat_id in enumerate(ids):
                     _arrival(copy, chat_id)
                     if not count % 50:
                         yield _Step(_UNPACKED + (_CHECKED - _UNPACKED) * count // len(ids))
+            for project in kept:
+                missing = _move_in(project.files, scratch, home)
+                yield _Step(_CHECKED, project=project, missing_files=missing)
             for count, chat_id in enumerate(ids):
                 arrival = _arrival(copy, chat_id)
                 attached = (each for message in arrival.messages for each in message.attachments)

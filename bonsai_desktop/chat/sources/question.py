@@ -1,0 +1,65 @@
+"""What a question's wording says about where to look."""
+
+import functools
+import re
+from pathlib import PurePosixPath
+
+from bonsai_desktop.documents.index.terms import filler_words, words_of
+from bonsai_desktop.system.folding import folded
+from bonsai_desktop.system.resources import read_toml
+
+# Of a long message, only so much of each end is taken for the question.
+_ENDS = 1_000
+
+
+def is_about_the_whole(text: str) -> bool:
+    """Files sent with no words are to be read, too."""
+    plain = _plain(text)
+    return not plain or bool(_any_of("whole").search(plain) and not is_about_the_reply(text))
+
+
+def is_about_the_reply(text: str) -> bool:
+    return bool(_any_of("about_the_reply").search(_plain(text)))
+
+
+def named_pages(text: str) -> list[range]:
+    """As in "page 70", "pp. 3-5" and "pages 3 and 9"."""
+    words = _wordings()["pages"]
+    span = rf"(\d{{1,5}})(?:\s*(?:{words['to']})\s*(\d{{1,5}}))?(?!\d)"
+    start = rf"(?<![a-z'.])(?:{folded(words['word'])})\s*(?!\d+\s*[章条节])"
+    found = re.finditer(rf"{start}{span}(?:\s*(?:{words['and']})\s*{span})*", _plain(text))
+    pairs = (pair for match in found for pair in re.findall(span, match[0]))
+    return [pages for a, b in pairs if (pages := range(int(a), int(b or a) + 1))]
+
+
+def names_exactly(text: str, file_name: str) -> bool:
+    """With its ending, as in "lease.pdf"."""
+    path = PurePosixPath(file_name)
+    name, plain = folded(path.name), _plain(text)
+    is_there = path.suffix and name in plain
+    return bool(is_there and re.search(rf"(?<![a-z\d_-]){re.escape(name)}(?![a-z\d])", plain))
+
+
+def names_loosely(words: set[str], file_name: str) -> bool:
+    """Whether the question has every word of the name, as "the lease" has of "Lease 2024.pdf"."""
+    return bool((own := _name_words(file_name)) and own <= words)
+
+
+@functools.cache
+def _wordings() -> dict[str, dict[str, str]]:
+    return read_toml("questions.toml")
+
+
+def _name_words(file_name: str) -> set[str]:
+    words = words_of(PurePosixPath(file_name).stem)
+    return {word for word in words if not word.isdigit() and len(word) > 1} - filler_words()
+
+
+@functools.cache
+def _any_of(kind: str) -> re.Pattern[str]:
+    return re.compile("|".join(_wordings()[kind].values()))
+
+
+def _plain(text: str) -> str:
+    ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
+    return " ".join(folded(ends).split())
