@@ -12,18 +12,20 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from bonsai_desktop.chat.records import Chat, Message, Role
+from bonsai_desktop.chat.records import PROJECT, Chat, Message, Role
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.ui.app.launch import create_application, create_loop
+from tests.support import manuals
+from tests.support.documents import locked_pdf, pdf
 from tests.support.driver import Driver
 from tests.support.screen import start_virtual_screen
 from tests.support.waiting import until
 from tests.tools import cache
 
 GUIDE = Path(__file__).parents[2] / "docs" / "images"
-IN_THE_GUIDE = ("chat", "too-long", "search", "settings-data")
+IN_THE_GUIDE = ("chat", "long-document", "sources", "project", "search", "settings-data")
 # Name: (theme, text size, width, height).
 LOOKS = {
     "light": ("light", 100, 1200, 780),
@@ -50,6 +52,11 @@ OTHERS = {
     "Three days in Lisbon": (1, "Plan three days", "Begin with a café in Alfama, and basil soup."),
     "An old shopping list": (3, "A list for soup", "Leeks and potatoes."),
 }
+LEASE = {
+    6: "7. Deposit\nThe deposit of $1,200 is paid back within 30 days of handing over the keys.",
+    14: "18. Ending the tenancy\nThe Tenant may end this agreement by giving two months' written\n"
+    "notice, expiring on the last day of a calendar month.",
+}
 
 
 def receipt(path):
@@ -62,7 +69,28 @@ def receipt(path):
     return path
 
 
-async def fill_store(chats, folder):
+async def add_project(chats, model, folder):
+    """The passages are found for real. The answer is written here."""
+    manuals.fill_folder(folder, 28)
+    (folder / "Lease.pdf").write_bytes(pdf(*(LEASE.get(n, manuals.page(n)) for n in range(1, 23))))
+    (folder / "Old contract.pdf").write_bytes(locked_pdf())
+    await chats.projects.add(project := await chats.projects.create(folder.name), [folder])
+    await chats.projects.set_instructions(project, "I am the tenant. Answer briefly.")
+    await chats.projects.folders_of(project)[0].catch_up(None)
+    now = time.time() - 60
+    chat = Chat("Notice period", "Notice period", now, now, named=True, project=project.id)
+    question = "How much notice do I have to give, and when do I get the deposit back?"
+    asked, reply = Message(0, None, Role.USER, question), Message(0, None, Role.ASSISTANT)
+    reply.add(given := await chats.read_ahead.preview(chat, [asked], model))
+    number = {source.page: n for n, source in enumerate(given.sources, 1)}
+    reply.text = (
+        f"You have to give **two months' notice**, in writing [{number[14]}].\n\n"
+        f"The deposit of $1,200 comes back within 30 days of handing over the keys [{number[6]}]."
+    )
+    await chats.database.run(queries.append, chat, [asked, reply], None)
+
+
+async def fill_store(chats, model, folder):
     async def add(title, days, *messages):
         then = time.time() - days * 86_400
         chat = Chat(
@@ -81,6 +109,7 @@ async def fill_store(chats, folder):
     asked = Message(0, None, Role.USER, "Split this between 4 people, with a 15% tip.", (photo,))
     reply = Message(0, None, Role.ASSISTANT, BILL, thinking="62 and 15%.", thinking_seconds=4)
     await add("Splitting the dinner bill", 0, asked, reply)
+    await add_project(chats, model, folder / "The flat")
     await chats.reload()
     (folder / "menu.txt").write_text("Tomato soup with basil, 6.50\n" * 60)
     (folder / "lease.txt").write_text(
@@ -101,8 +130,8 @@ async def screens(driver, folder):
     yield "chat", window
     driver.composer.attach([folder / "receipt.jpg", folder / "lease.txt"])
     await strip.draft.files_read()
-    await until(lambda: not driver.composer.obstacle.isHidden())
-    yield "too-long", window
+    await until(lambda: not driver.composer.long_documents.isHidden())
+    yield "long-document", window
     for name, chip in (("picture", strip.chips[1]), ("document", strip.chips[2])):
         chip.opened.emit()
         yield name, (shown := await driver.dialog())
@@ -114,6 +143,13 @@ async def screens(driver, folder):
     yield "edit-and-find", window
     page.find_bar.dismiss()
     page.session.draft.cancel_edit()
+    await page.session.open("Notice period")
+    await driver.drawn()
+    panel = await driver.click_chip()
+    await until(panel.drawn.isVisible)
+    yield "sources", window
+    window.open_chat(PROJECT + page.project.id)
+    yield "project", window
     window.begin_search()
     window.sidebar.search.setText("basil")
     yield "search", window
@@ -140,7 +176,7 @@ async def take(folder, everything):
     sys.excepthook = sys.__excepthook__
     await driver.open()
     services = driver.services
-    await fill_store(services.chats, folder)
+    await fill_store(services.chats, services.library.current(), folder)
     await until(lambda: services.engine.status.state is EngineState.READY)
     for look in LOOKS if everything else ["light"]:
         values = services.settings.values

@@ -12,7 +12,8 @@ from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
-from bonsai_desktop.chat.records import Chat
+from bonsai_desktop.chat.parts import Source
+from bonsai_desktop.chat.records import PROJECT, Chat, Project
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.services import Services
@@ -38,10 +39,14 @@ if TYPE_CHECKING:
     from bonsai_desktop.ui.models.page import ModelsPage
     from bonsai_desktop.ui.settings.screen import SettingsScreen
     from bonsai_desktop.ui.sidebar.bin_page import BinPage
+    from bonsai_desktop.ui.sources.panel import SourcePanel
 
 SIDEBAR, NARROW_SIDEBAR = 256, 188
 # In a narrower window the sidebar and the page take turns.
 ROOM_FOR_BOTH = 620
+# A source takes the sidebar's place below the first width, and the chat's below the second.
+ROOM_FOR_THREE, ROOM_FOR_SOURCE = 1_100, 820
+SOURCE_SHARE = 0.45
 
 
 class Window(QMainWindow):
@@ -54,6 +59,7 @@ class Window(QMainWindow):
         self.context = Context(
             services, Tasks(self.show_problem), self.show_settings, self.show_models, self.show_chat
         )
+        self.context.show_source = self.show_source
         # The other window that shows a chat, if one does.
         self.find_elsewhere: Callable[[str], Window | None] = lambda chat_id: None
         self.sidebar = Sidebar(self.context, self.flip_sidebar)
@@ -62,6 +68,7 @@ class Window(QMainWindow):
         self.models: ModelsPage | None = None
         self.bin: BinPage | None = None
         self.first_run: FirstRun | None = None
+        self.source: SourcePanel | None = None
         self.commands = ChatCommands(
             self.context, self, self.tell, self.open_chat, self.apart_wanted.emit
         )
@@ -72,6 +79,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self._screens)
         self._screens.addWidget(frame("page", side_by_side := row(spacing=0)))
         fill(side_by_side, self.sidebar, self._pages)
+        self._side_by_side = side_by_side
         self._pages.addWidget(self.chat)
         self._drops = Drops(self, self._attach, self._insert)
         self.menus = Menus(self)
@@ -152,6 +160,25 @@ class Window(QMainWindow):
     def show_chat(self) -> None:
         self._show_page(self.chat)
         self.chat.composer.editor.setFocus()
+
+    def show_source(self, source: Source) -> None:
+        if not self.source:
+            from bonsai_desktop.ui.sources.panel import SourcePanel
+
+            self.source = SourcePanel(self.context)
+            self.source.closed.connect(self.close_source)
+            self._side_by_side.addWidget(self.source)
+        self.source.show()
+        self._peeking = False
+        self._fit_sidebars()
+        self.source.show_source(source, self.chat.session.draft)
+
+    def close_source(self) -> None:
+        if self.source and not self.source.isHidden():
+            self.source.hide()
+            self.source.clear()
+            self._fit_sidebars()
+            self.chat.composer.editor.setFocus()
 
     def show_models(self) -> None:
         """With none yet, the one screen that recommends one."""
@@ -234,6 +261,7 @@ class Window(QMainWindow):
         if event.type() is QEvent.Type.ActivationChange and self.isActiveWindow() and self._begun:
             # The person may be back from putting a model into the folder.
             self.context.start(self._services.library.refresh())
+            self.chat.look_at_folders()
         elif event.type() is QEvent.Type.StyleChange and self.isVisible():
             self._fit_sidebars()
         super().changeEvent(event)
@@ -252,6 +280,16 @@ class Window(QMainWindow):
         sidebar.list.menu_wanted.connect(self._offer_commands)
         sidebar.list.rename_wanted.connect(self.commands.rename)
         sidebar.list.delete_wanted.connect(self.commands.delete)
+        sidebar.list.dropped.connect(self.commands.projects.move)
+        sidebar.new_project.clicked.connect(lambda: self.commands.projects.create())
+        self.chat.adding.connect(self.commands.projects.add)
+        self.chat.composer.project_wanted.connect(self.commands.projects.take_folders)
+        self.chat.top_bar.project.clicked.connect(
+            lambda: self.open_chat(PROJECT + self.chat.session.draft.chat.project)
+        )
+        self.chat.escaped.connect(self.close_source)
+        self.chat.session.switched.connect(self.close_source)
+        self.context.listen(chats.projects.changed, self.show_chats)
         sidebar.search.results.chosen.connect(self._open_hit)
         sidebar.search.left.connect(self.show_chat)
         self.chat.session.switched.connect(self._show_place)
@@ -278,6 +316,8 @@ class Window(QMainWindow):
             self._pages.addWidget(page)
         self._screens.setCurrentIndex(0)
         self._pages.setCurrentWidget(page)
+        if page is not self.chat:
+            self.close_source()
         self._peeking = False
         self._fit_sidebars()
         self._show_place()
@@ -292,7 +332,7 @@ class Window(QMainWindow):
         window.come_forward().show_chat()
         window.context.start(go())
 
-    def _offer_commands(self, chat: Chat, at: QPoint) -> None:
+    def _offer_commands(self, chat: Chat | Project | list[Chat], at: QPoint) -> None:
         self.commands.fill(menu := popup_menu(self), chat)
         menu.popup(at)
 
@@ -304,7 +344,13 @@ class Window(QMainWindow):
         return [item for item in incoming if item not in models]
 
     def _attach(self, incoming: Sequence[Incoming]) -> None:
-        if attachments := self._take(incoming):
+        attachments, page = self._take(incoming), self.chat.project_page
+        if page and page.project and page.isVisible():
+            self.commands.projects.add(
+                page.project, [a for a in attachments if isinstance(a, Path)]
+            )
+            attachments = [a for a in attachments if not isinstance(a, Path)]
+        if attachments:
             self.show_chat()
             self.chat.composer.attach(attachments)
 
@@ -319,14 +365,25 @@ class Window(QMainWindow):
             self.show_chat()
 
     def _is_cramped(self) -> bool:
-        return self.width() < theme.px(ROOM_FOR_BOTH)
+        return self.width() < theme.px(ROOM_FOR_THREE if self._shows_source() else ROOM_FOR_BOTH)
+
+    def _shows_source(self) -> bool:
+        return bool(self.source and not self.source.isHidden())
 
     def _fit_sidebars(self) -> None:
         cramped = self._is_cramped()
         width = min(theme.px(SIDEBAR), max(theme.px(NARROW_SIDEBAR), self.width() // 4))
-        self._pages.setVisible(not (cramped and self._peeking))
+        if cramped and self._peeking and self._shows_source():
+            self._peeking = self.width() < theme.px(ROOM_FOR_BOTH)
+            self.close_source()
+            return
+        source_alone = self._shows_source() and self.width() < theme.px(ROOM_FOR_SOURCE)
+        self._pages.setVisible(not ((cramped and self._peeking) or source_alone))
         self.sidebar.set_width(
             self.width() * self._peeking if cramped else width * (not self._folded)
         )
+        if self.source:
+            room = self.width() - self.sidebar.width()
+            self.source.setFixedWidth(room if source_alone else round(room * SOURCE_SHARE))
         if self.settings:
             self.settings.set_side_width(0 if cramped else width)

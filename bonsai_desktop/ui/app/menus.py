@@ -41,6 +41,7 @@ class Menus:
         self._begin(_("File"))
         self._add(_("New chat"), lambda: window.open_chat(NEW_CHAT), Standard.New)
         self._add(_("New temporary chat"), lambda: window.open_chat(TEMPORARY), "Ctrl+Shift+N")
+        self._add(_("New project…"), commands.projects.create)
         self._add(_("New window"), lambda: window.apart_wanted.emit(NEW_CHAT), "Ctrl+Shift+W")
         self._add(_("Attach…"), page.composer.choose_files, Standard.Open)
         self._add(_("Print…"), lambda: window.with_chat(commands.print), Standard.Print)

@@ -126,7 +126,8 @@ class WindowManager:
     def _showing(self, chat_id: str, other_than: Window | None = None) -> Window | None:
         for window in self.all:
             session = window.chat.session
-            if window is not other_than and not session.draft.is_new and session.chat_id == chat_id:
+            is_shared = not session.draft.is_new or session.draft.chat.project
+            if window is not other_than and is_shared and session.chat_id == chat_id:
                 return window
         return None
 

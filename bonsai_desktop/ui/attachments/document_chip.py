@@ -9,6 +9,12 @@ from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import Button, set_tip
 
 WIDEST_NAME = 170
+# So many files fold into one chip.
+FOLDED_FROM = 9
+
+
+def files_text(count: int) -> str:
+    return ngettext("{count} file", "{count} files", count).format(count=count)
 
 
 class DocumentChip(Button):
@@ -26,9 +32,7 @@ class DocumentChip(Button):
                 "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
             )
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
-        if share is not None and share > 1:
-            self._facts.append(_("too long"))
-        elif share is not None:
+        if share:
             self._facts.append(_("{share} of the chat").format(share=share_text(share)))
         self._show()
 

@@ -1,18 +1,20 @@
 """What can be done with a whole chat: rename, pin, export, print and delete."""
 
 import asyncio
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import QMenu, QWidget
 
-from bonsai_desktop.chat.records import Chat
+from bonsai_desktop.chat.records import Chat, Project
 from bonsai_desktop.system.files import write_atomically
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import ask_for_line, choose_destination, confirm
 from bonsai_desktop.ui.common.notice import Offer
 from bonsai_desktop.ui.common.widgets import add_item
+from bonsai_desktop.ui.projects.commands import ProjectCommands
 
 
 class ChatCommands:
@@ -29,11 +31,23 @@ class ChatCommands:
         self._tell = tell
         self._open_chat = open_chat
         self._open_apart = open_apart
+        self.projects = ProjectCommands(context, window, tell, open_chat)
 
-    def fill(self, menu: QMenu, chat: Chat) -> None:
+    def fill(self, menu: QMenu, chat: Chat | Project | list[Chat]) -> None:
+        if isinstance(chat, Project):
+            self.projects.fill(menu, chat)
+        elif isinstance(chat, list):
+            self.projects.offer_moves(menu, chat)
+            label = ngettext("Delete {count} chat", "Delete {count} chats", len(chat))
+            add_item(menu, label.format(count=len(chat)), functools.partial(self.delete, chat))
+        else:
+            self._fill_for_one(menu, chat)
+
+    def _fill_for_one(self, menu: QMenu, chat: Chat) -> None:
         add_item(menu, _("Rename…"), lambda: self.rename(chat))
         if not chat.temporary:
             add_item(menu, _("Unpin") if chat.pinned else _("Pin"), lambda: self.pin(chat))
+        self.projects.offer_moves(menu, [chat])
         add_item(menu, _("Open in a new window"), lambda: self._open_apart(chat.id))
         menu.addSeparator()
         add_item(menu, _("Export as Markdown…"), lambda: self.export(chat, ".md"))
@@ -43,7 +57,11 @@ class ChatCommands:
         menu.addSeparator()
         add_item(menu, _("Delete"), lambda: self.delete(chat))
 
-    def rename(self, chat: Chat) -> None:
+    def rename(self, chat: Chat | Project) -> None:
+        if isinstance(chat, Project):
+            self.projects.rename(chat)
+            return
+
         def keep(title: str) -> None:
             self._context.start(self._chats.chat_list.rename(chat, title))
 
@@ -52,17 +70,21 @@ class ChatCommands:
     def pin(self, chat: Chat) -> None:
         self._context.start(self._chats.chat_list.pin(chat, not chat.pinned))
 
-    def delete(self, chat: Chat) -> None:
-        if chat.temporary:
+    def delete(self, chat: Chat | Project | list[Chat]) -> None:
+        if isinstance(chat, Project):
+            self.projects.delete(chat)
+            return
+        chats = chat if isinstance(chat, list) else [chat]
+        if temporary := [each for each in chats if each.temporary]:
             question = _("A temporary chat does not go to the bin. Delete it for good?")
             confirm(
                 self._window,
                 question,
                 _("Delete for good"),
-                lambda: self._context.start(self._purge(chat)),
+                lambda: self._context.start(self._purge(temporary)),
             )
-        else:
-            self._context.start(self._put_in_bin(chat))
+        if saved := [each for each in chats if not each.temporary]:
+            self._context.start(self._put_in_bin(saved))
 
     def export(self, chat: Chat, ending: str) -> None:
         def take(path: Path) -> None:
@@ -79,17 +101,21 @@ class ChatCommands:
 
         self._context.start(show_dialog())
 
-    async def _purge(self, chat: Chat) -> None:
-        await self._chats.delete(chat)
-        await self._chats.chat_list.purge([chat])
+    async def _purge(self, chats: list[Chat]) -> None:
+        for chat in chats:
+            await self._chats.delete(chat)
+        await self._chats.chat_list.purge(chats)
 
-    async def _put_in_bin(self, chat: Chat) -> None:
+    async def _put_in_bin(self, chats: list[Chat]) -> None:
         async def undo() -> None:
-            await self._chats.chat_list.restore(chat)
-            self._open_chat(chat.id)
+            for chat in chats:
+                await self._chats.chat_list.restore(chat)
+            self._open_chat(chats[0].id)
 
-        await self._chats.delete(chat)
-        said = _("“{title}” is in the bin.").format(title=chat.title)
+        for chat in chats:
+            await self._chats.delete(chat)
+        said = ngettext("“{title}” is in the bin.", "{count} chats are in the bin.", len(chats))
+        said = said.format(title=chats[0].title, count=len(chats))
         self._tell(said, [(_("Undo"), lambda: self._context.start(undo()))])
 
     async def _export(self, chat: Chat, ending: str, path: Path) -> None:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from PySide6.QtCore import QObject, QTimer
 
-from bonsai_desktop.chat.drafts.check import Obstacle, caveats
+from bonsai_desktop.chat.drafts.check import LongDocuments, Obstacle, caveats
 from bonsai_desktop.chat.records import Message
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.units import duration_text
 from bonsai_desktop.ui.attachments.viewers import show_document
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.notice import Offer
@@ -37,6 +38,7 @@ class DraftCheck(QObject):
         composer.strip.changed.connect(self.look)
         composer.submitted.connect(self.look)
         context.listen(context.model_changed, self.look)
+        context.listen(context.services.chats.scans.changed, self._show)
         context.listen(context.services.engine.changed, self._pause.start)
 
     def follow(self, history: list[Message], *, temporary: bool) -> None:
@@ -57,8 +59,11 @@ class DraftCheck(QObject):
     def _show(self) -> None:
         composer, budget = self._composer, self._budget
         model, obstacle = composer.chat_draft.model(), composer.chat_draft.obstacle()
-        draft = composer.draft
+        draft, scans = composer.chat_draft.delivered(), self._context.services.chats.scans
         said = [_("This chat is temporary: it is gone when you quit Bonsai.")] * self._temporary
+        if scans.left:
+            line = _("Reading scanned pages, so that they can be searched: {done} of {count}.")
+            said.append(line.format(done=scans.done, count=scans.done + scans.left))
         self.caveat.show_text(
             " ".join(said + (caveats(model, self._history, draft) if model else []))
         )
@@ -66,9 +71,18 @@ class DraftCheck(QObject):
             composer.set_obstacle(obstacle.text, self._offers(obstacle))
         else:
             composer.set_obstacle("", [])
+        long = None if obstacle else composer.chat_draft.long_documents()
+        composer.say_of_long_documents(*(self._describe(long) if long else ("", [])))
         used, context = 0, budget.context(model) if model else 0
         if model and context:
-            composer.strip.show_shares(lambda a: budget.attachment(model, a) / context)
+            ways = dict(zip(composer.draft.attachments, draft.attachments, strict=True))
+            composer.strip.show_shares(
+                lambda a: (
+                    0
+                    if ways.get(a, a).searched
+                    else budget.attachment(model, replace(a, searched=False)) / context
+                )
+            )
             used += budget.used_if_fitted(model, self._history) if self._history or draft else 0
             used += budget.message(model, draft) if draft else 0
         composer.show_fullness(used, context)
@@ -80,14 +94,31 @@ class DraftCheck(QObject):
             offers.append((label, functools.partial(context.choose, seeing)))
         elif obstacle.needs_vision:
             offers.append((_("Get one that can"), context.show_models))
-        if obstacle.too_long:
-            choose = functools.partial(
-                self._choose_pages, obstacle.too_long, obstacle.fitting_pages
-            )
-            offers.append((_("Choose pages"), choose))
-        if obstacle.can_enlarge:
-            offers.append((_("Make the chat larger"), self._enlarge))
         return offers
+
+    def _describe(self, long: LongDocuments) -> tuple[str, list[Offer]]:
+        count, longest = len(long.documents), long.documents[0]
+        time = duration_text(long.seconds) if long.seconds else ""
+        flip = functools.partial(self._read_all, long.documents, not long.read_all)
+        if long.read_all:
+            text = _("All of it will be read, in {time}.") if time else _("All of it will be read.")
+            larger: list[Offer] = [(_("Make the chat larger"), self._enlarge)] * long.can_enlarge
+            return text.format(time=time), [(_("Search it instead"), flip), *larger]
+        text = ngettext(
+            "This is long, so Bonsai will find the passages for each question.",
+            "These are long, so Bonsai will find the passages for each question.",
+            count,
+        )
+        label = _("Read all of it ({time})").format(time=time) if time else _("Read all of it")
+        offers: list[Offer] = [(label, flip)]
+        if len(longest.page_tokens) > 1 and count == 1:
+            choose = functools.partial(self._choose_pages, longest, long.fitting_pages)
+            offers.append((_("Choose pages"), choose))
+        return text, offers
+
+    def _read_all(self, documents: list[Attachment], on: bool) -> None:
+        for document in documents:
+            self._composer.chat_draft.change(document, replace(document, read_all=on))
 
     def _choose_pages(self, document: Attachment, pages: tuple[int, ...]) -> None:
         change = functools.partial(self._composer.chat_draft.change, document)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Draft, Message, ReplyState
 from bonsai_desktop.chat.reply.history import is_summary_in_use
 from bonsai_desktop.documents.attachment import Attachment
@@ -12,7 +13,7 @@ from bonsai_desktop.engine import status
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import Remedy
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.units import time_left_text
+from bonsai_desktop.system.units import duration_text, time_left_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
 from bonsai_desktop.ui.attachments.viewers import show_attachment
 from bonsai_desktop.ui.chat.problem_actions import ProblemActions
@@ -40,6 +41,8 @@ class MessageActions:
 
     def waiting_text(self, reply: Message) -> str:
         engine = self._context.services.engine.status
+        if reply.preparing:
+            return reply.preparing
         if reply.summarising:
             return _("The chat is full. Summarising its oldest messages…")
         if any(m.server and m.name == reply.model for m in self._context.services.library.models):
@@ -73,6 +76,9 @@ class MessageActions:
             return (
                 [] if reply.state is ReplyState.DONE and reply.text else [(_("Continue"), resume)]
             )
+        coverage = reply.given.coverage if reply.given else None
+        if coverage and coverage.whole and coverage.read and not reply.problem:
+            return [(_("Continue"), resume)]
         return (
             self._problem_actions.offers(reply.problem, resume)
             if reply.problem
@@ -110,6 +116,27 @@ class MessageActions:
 
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
         show_attachment(parent, self._context, attachment)
+
+    def show_source(self, source: Source) -> None:
+        self._context.show_source(source)
+
+    def offer_to_read_all(self, reply: Message) -> Offer | None:
+        coverage, model = reply.given.coverage if reply.given else None, self._context.model()
+        conversation = self._conversation_of(reply)
+        if (
+            not (conversation and model and coverage and coverage.pages)
+            or coverage.read
+            or coverage.whole
+        ):
+            return None
+        delivery = self._context.services.drafts.checker.delivery
+        seconds = delivery.seconds_to_read(model, coverage.tokens)
+        label = _("Read all of it ({time})").format(time=duration_text(seconds))
+
+        def read_all() -> None:
+            self._context.start(self._chats.try_again(conversation, reply, model, read_all=True))
+
+        return label if seconds else _("Read all of it"), read_all
 
     def is_summary_in_use(self, message: Message) -> bool:
         conversation = self._conversation_of(message)

@@ -2,13 +2,14 @@
 
 import time
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Message, ReplyState, Role
+from bonsai_desktop.chat.records import TEMPORARY, Message, Project, ReplyState, Role
 from bonsai_desktop.chat.reply.read_ahead import Focus
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
@@ -34,6 +35,9 @@ from bonsai_desktop.ui.composer.composer import Composer
 from bonsai_desktop.ui.transcript.scroller import SIDE
 from bonsai_desktop.ui.transcript.view import Transcript
 
+if TYPE_CHECKING:
+    from bonsai_desktop.ui.projects.page import ProjectPage
+
 
 class _Middle(QStackedWidget):
     """Takes what the composer leaves, however little."""
@@ -47,6 +51,11 @@ class _Middle(QStackedWidget):
 
 
 class ChatPage(QFrame):
+    # With a project, and the paths of files and folders for it.
+    adding = Signal(object, object)
+    # Esc, with nothing on this page to end.
+    escaped = Signal()
+
     def __init__(self, context: Context, own_draft: str = NEW_CHAT) -> None:
         super().__init__()
         self._context = context
@@ -69,6 +78,7 @@ class ChatPage(QFrame):
         self.chat_settings = ChatSettings(context, self.session, self.composer.think)
         self._editing = Notice()
         self._welcome = Welcome(self._suggest, self.session.switch)
+        self.project_page: ProjectPage | None = None
         self._middle = _Middle()
         self._middle.addWidget(self.transcript)
         self._middle.addWidget(self._welcome)
@@ -91,9 +101,20 @@ class ChatPage(QFrame):
         self.setLayout(column(scrolling))
         self._connect()
 
+    @property
+    def project(self) -> Project | None:
+        return self._services.chats.projects.find(self.session.draft.chat.project)
+
+    def look_at_folders(self) -> None:
+        """The person may have changed a file in another program."""
+        if project := self.project:
+            self._services.chats.projects.refresh([project])
+
     async def land_on(self, hit: Hit, typed: str) -> None:
         """The chat of a search's hit is open: go to its message, on whatever branch that is."""
         conversation = self.session.conversation
+        if hit.source:
+            self._context.show_source(hit.source)
         if not conversation or not (message := conversation.find(hit.message_id)):
             return
         if message not in self.transcript.messages:
@@ -126,6 +147,9 @@ class ChatPage(QFrame):
         self.session.switched.connect(self._note_model)
         self.session.switched.connect(self._show_branch)
         self.session.switched.connect(self._show_editing)
+        self.session.switched.connect(self.look_at_folders)
+        self._context.listen(services.chats.projects.changed, self._show_project)
+        self._context.listen(services.chats.listed, self._show_project)
         self.session.editing_changed.connect(self._show_editing)
         self.session.sent.connect(self.transcript.follow)
         self.session.sent.connect(self.notice.hide)
@@ -149,14 +173,26 @@ class ChatPage(QFrame):
     def _show_branch(self) -> None:
         conversation = self.session.conversation
         self._welcome.set_temporary(self.session.temporary)
-        self._middle.setCurrentWidget(
-            self._welcome if self.session.draft.is_new else self.transcript
-        )
+        self._show_project()
         self.transcript.mark("")
         self.transcript.show_messages(conversation.branch() if conversation else [])
         self._show_activity()
         self._check_draft()
         self.find_bar.look()
+
+    def _show_project(self) -> None:
+        project, is_new = self.project, self.session.draft.is_new
+        self.top_bar.show_project(project.title if project and not is_new else "")
+        self.composer.set_subject(project.title if project else "")
+        if project and is_new and not self.project_page:
+            from bonsai_desktop.ui.projects.page import ProjectPage
+
+            self.project_page = ProjectPage(self._context, self.adding.emit)
+            self._middle.addWidget(self.project_page)
+        if self.project_page:
+            self.project_page.show_project(project if is_new else None)
+        empty = self.project_page if project and self.project_page else self._welcome
+        self._middle.setCurrentWidget(empty if is_new else self.transcript)
 
     def _check_draft(self) -> None:
         draft = self.session.draft
@@ -170,7 +206,8 @@ class ChatPage(QFrame):
         chat = draft.chat
         if draft.is_new:
             chat = replace(chat, id=TEMPORARY, created=time.time())
-        focus = Focus(chat, draft.history(), draft.content.attachments, bool(draft.content))
+        attached, content = draft.delivered().attachments, draft.content
+        focus = Focus(chat, draft.history(), attached, bool(content), content.text)
         self._services.chats.read_ahead.follow(focus)
 
     def _show_editing(self) -> None:
@@ -245,6 +282,8 @@ class ChatPage(QFrame):
         elif self.session.editing and self.composer.stop.isHidden():
             self.session.draft.cancel_edit()
         else:
+            if self.composer.stop.isHidden():
+                self.escaped.emit()
             self._stop()
             self.composer.editor.setFocus()
 

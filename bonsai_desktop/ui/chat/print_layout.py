@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import math
+from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPagedPaintDevice, QPainter, QTextTable
@@ -65,8 +66,9 @@ class PrintLayout:
         lines = text.splitlines()
         await self._pieces([Piece(Kind.LINE, (Run(line, colour="quiet"),)) for line in lines])
 
-    async def text(self, source: str, *, markdown: bool) -> None:
+    async def text(self, source: str, *, markdown: bool, labels: Sequence[str] = ()) -> None:
         text = self._document(markdown)
+        text.labels = labels
         while not text.advance(source, whole=True):
             text.height()
             await asyncio.sleep(0)

@@ -10,8 +10,10 @@ from PySide6.QtCore import QBuffer, QIODevice, QLocale, QMarginsF
 from PySide6.QtGui import QImage, QPagedPaintDevice, QPageLayout, QPageSize, QPainter, QPdfWriter
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bonsai_desktop.chat.citations import labels_of
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message, Role
+from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
 from bonsai_desktop.documents.attachments import THUMBNAIL, Attachments
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
@@ -98,4 +100,6 @@ async def _message(paper: PrintLayout, message: Message, attachments: Attachment
             pictures.append(image)
     await paper.speaker((message.model or _("Bonsai")) if is_reply else _("You"), pictures)
     await paper.note("\n".join(names))
-    await paper.text(message.text, markdown=is_reply)
+    if given := message.given:
+        await paper.note(f"{extent_of(given)}. {gaps_in(given)}")
+    await paper.text(message.text, markdown=is_reply, labels=labels_of(given))

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.drafts.draft import ChatDraft
-from bonsai_desktop.chat.records import TEMPORARY, Draft, Message
+from bonsai_desktop.chat.records import PROJECT, TEMPORARY, Draft, Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -56,6 +56,7 @@ class Session(QObject):
         context.listen(self._drafts.changed, self._on_change)
         context.listen(self._drafts.sent, self._on_sent)
         context.listen(self._chats.listed, self._leave_if_deleted)
+        context.listen(self._chats.projects.changed, self._leave_if_deleted)
 
     @property
     def draft(self) -> ChatDraft:
@@ -68,7 +69,9 @@ class Session(QObject):
 
     @property
     def chat_id(self) -> str:
-        return TEMPORARY * self.temporary + self.own_draft if self.draft.is_new else self.draft.id
+        if self.draft.is_new and not self.draft.chat.project:
+            return TEMPORARY * self.temporary + self.own_draft
+        return self.draft.id
 
     @property
     def temporary(self) -> bool:
@@ -140,7 +143,7 @@ class Session(QObject):
             await usual.load()
 
     async def start_over_with(self, draft: Draft) -> None:
-        self.switch(TEMPORARY if self.temporary else NEW_CHAT)
+        self.switch(TEMPORARY if self.temporary else PROJECT + self.draft.chat.project)
         self.draft.put_back(draft)
 
     async def save_draft(self) -> None:
@@ -152,7 +155,8 @@ class Session(QObject):
         await self.save_draft()
 
     def _draft_of(self, chat_id: str) -> ChatDraft:
-        if self._chats.chat_list.find(chat_id):
+        project = self._chats.projects.find(chat_id.removeprefix(PROJECT))
+        if project or self._chats.chat_list.find(chat_id):
             return self._drafts.get(chat_id)
         return self._drafts.get(TEMPORARY * (chat_id == TEMPORARY) + self.own_draft)
 
@@ -208,5 +212,9 @@ class Session(QObject):
             self._context.start(self._chats.set_last_open(self.chat_id))
 
     def _leave_if_deleted(self) -> None:
-        if self.draft.chat.deleted:
+        chat = self.draft.chat
+        is_orphan = (
+            self.draft.is_new and chat.project and not self._chats.projects.find(chat.project)
+        )
+        if chat.deleted or is_orphan:
             self.switch(NEW_CHAT)

@@ -26,6 +26,7 @@ from bonsai_desktop.ui.common.widgets import (
 )
 
 ROOM_FOR_PILL, ROOM_FOR_BUTTON = 720, 560
+WIDEST_PROJECT = 120
 
 
 class TopBar(QFrame):
@@ -36,6 +37,8 @@ class TopBar(QFrame):
         self.picker = Button("", self.show_models, "picker", "chevron-down")
         # Puts the arrow after the name.
         self.picker.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.project = Button("", kind="quiet")
+        self.project.hide()
         self.sees = Label(_("Sees images"), "pill")
         self.status = ElidedLabel(kind="quiet")
         self._dot = QFrame()
@@ -45,6 +48,7 @@ class TopBar(QFrame):
         self.setProperty("kind", "bar")
         self.setLayout(
             row(
+                self.project,
                 self.picker,
                 self.sees,
                 None,
@@ -62,6 +66,14 @@ class TopBar(QFrame):
 
     def show_models(self) -> None:
         self._context.start(self._popup())
+
+    def show_project(self, title: str) -> None:
+        metrics, room = self.project.fontMetrics(), theme.px(WIDEST_PROJECT)
+        self.project.set_label(
+            metrics.elidedText(title, Qt.TextElideMode.ElideRight, room) + " \u203a"
+        )
+        self.project.setAccessibleName(_("Project: {title}").format(title=title))
+        self.project.setVisible(bool(title))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._show_model()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from bonsai_desktop.chat.drafts.draft import ChatDraft
+from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
@@ -33,6 +34,8 @@ class Context:
     draft: ChatDraft | None = None
     # `model` may be another now, or the list of models is.
     model_changed: Notifier[[]] = field(default_factory=Notifier)
+    # One of the chat on show.
+    show_source: Callable[[Source], None] = lambda source: None
 
     def __post_init__(self) -> None:
         self.listen(self.services.library.changed, self.model_changed.notify)

@@ -24,6 +24,7 @@ from bonsai_desktop.ui.common.widgets import (
 
 Offer = tuple[str, Action]
 NARROWEST_TEXT = 300
+MARGINS = (14, 8, 8, 8)
 
 
 class Notice(QFrame):
@@ -37,7 +38,7 @@ class Notice(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._buttons = row(spacing=4)
-        self._layout = row(self.label, self._buttons, margins=(14, 8, 8, 8))
+        self._layout = row(self.label, self._buttons, margins=MARGINS)
         self._layout.setStretch(0, 1)
         self.setLayout(self._layout)
         self.dismissed.connect(self.hide)
@@ -55,6 +56,7 @@ class Notice(QFrame):
         if self.window().isActiveWindow() and (self.isHidden() or text != self.label.text()):
             announce(self.window(), text)
         set_kind(self, kind)
+        self._layout.setContentsMargins(*((0, 0, 0, 0) if kind == "plain" else MARGINS))
         self.label.setText(text)
         clear(self._buttons)
         buttons = [Button(label, action) for label, action in offers]

@@ -36,6 +36,7 @@ class Colours:
     unrelated: str
     blue: str
     purple: str
+    marker: str = "#FBE7A3"
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import PIXELS, ReadProgress
 from bonsai_desktop.system.i18n import _, ngettext
-from bonsai_desktop.ui.attachments.document_chip import DocumentChip
+from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChip, files_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
 from bonsai_desktop.ui.attachments.viewers import show_document, show_picture
 from bonsai_desktop.ui.common.context import Context
-from bonsai_desktop.ui.common.widgets import frame, icon_button, row, set_tip
+from bonsai_desktop.ui.common.widgets import Button, frame, icon_button, row, set_tip
 
 CHIP = 64
 GAP = 8
@@ -80,7 +80,11 @@ class AttachmentStrip(QScrollArea):
         self.figures.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.figures.clicked.connect(self._set_figures)
         self._strip = frame("")
-        self.figures.setParent(self._strip)
+        self.fold = Button("", self._show_chips, "chip", "file-text")
+        self.fold.setCheckable(True)
+        self.remove_all = Button(_("Remove all"), lambda: self.draft.remove_all(), "quiet")
+        for part in (self.fold, self.remove_all, self.figures):
+            part.setParent(self._strip)
         self.small_print.setParent(self._strip)
         self.setWidget(self._strip)
         self._strip.setAutoFillBackground(False)
@@ -121,7 +125,7 @@ class AttachmentStrip(QScrollArea):
         self.figures.setVisible(bool(count))
         self.figures.setChecked(all(a.with_figures for a in self.attachments if a.chosen_figures))
         # Shown at the height of an empty strip, its viewport would stay that low.
-        self._fit()
+        self._show_chips()
         self.setVisible(bool(files))
         self.changed.emit()
 
@@ -142,8 +146,18 @@ class AttachmentStrip(QScrollArea):
         chip.remove.clicked.connect(lambda: self.draft.remove(file))
         chip.opened.connect(lambda: self._open(file))
         chip.setParent(self._strip)
-        chip.show()
         return chip
+
+    def _show_chips(self) -> None:
+        many, unread = len(self.chips) >= FOLDED_FROM, len(self.draft.content.unread)
+        facts = [files_text(len(self.chips)), *[_("reading…")] * bool(unread)]
+        self.fold.set_label(" · ".join(facts))
+        self.fold.setChecked(many and self.fold.isChecked())
+        for part in (self.fold, self.remove_all):
+            part.setVisible(many)
+        for chip in self.chips:
+            chip.setVisible(not many or self.fold.isChecked())
+        self._fit()
 
     def _open(self, file: DraftFile) -> None:
         if (attachment := file.attachment) and attachment.is_document:
@@ -175,10 +189,8 @@ class AttachmentStrip(QScrollArea):
     def _fit(self) -> None:
         """In lines, of which those beyond a quarter of the window scroll."""
         width = self.maximumViewportSize().width() - self.verticalScrollBar().sizeHint().width()
-        parts: list[QWidget] = [
-            *self.chips,
-            *(box for box in (self.small_print, self.figures) if not box.isHidden()),
-        ]
+        every = (self.fold, self.remove_all, *self.chips, self.small_print, self.figures)
+        parts = [part for part in every if not part.isHidden()]
         lines: list[list[QWidget]] = []
         used = width
         for part in parts:

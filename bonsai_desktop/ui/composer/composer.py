@@ -29,6 +29,8 @@ class Composer(QFrame):
     changed = Signal()
     # By the person, unlike `changed`.
     typed = Signal()
+    # With the paths of folders.
+    project_wanted = Signal(object)
 
     def __init__(self, strip: AttachmentStrip) -> None:
         super().__init__()
@@ -37,6 +39,10 @@ class Composer(QFrame):
         # Why the message cannot go as it is.
         self.obstacle = Notice()
         self.refusals = Notice()
+        # How documents will go that are too long to send.
+        self.long_documents = Notice()
+        self._said_of_long: object = None
+        self._subject = ""
         self.send = Button(_("Send"), self._submit, "accent")
         self.stop = Button(_("Stop"))
         self._refused: list[BonsaiError] = []
@@ -51,7 +57,15 @@ class Composer(QFrame):
         self.think.setCheckable(True)
         self.think.hide()
         buttons = row(attach, self.think, None, self.fullness, self.stop, self.send)
-        parts = (self.refusals, self.obstacle, strip, self.editor, self.waiting, buttons)
+        parts = (
+            self.refusals,
+            self.obstacle,
+            self.long_documents,
+            strip,
+            self.editor,
+            self.waiting,
+            buttons,
+        )
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
         self.setProperty("kind", "composer")
         self.editor.submitted.connect(self._submit)
@@ -100,9 +114,26 @@ class Composer(QFrame):
         )
         set_tip(self.fullness, tip.format(pages=pages(context)))
 
+    def set_subject(self, project: str) -> None:
+        self._subject = project
+        self._fit_words()
+
+    def say_of_long_documents(self, text: str, offers: list[Offer]) -> None:
+        said = text, [label for label, _action in offers], self.chat_draft, self.strip.attachments
+        if not text:
+            self.long_documents.hide()
+        elif self.long_documents.isHidden() or said != self._said_of_long:
+            self.long_documents.tell(text, offers, kind="plain", closable=False)
+        self._said_of_long = said
+
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_words()
+
+    def _fit_words(self) -> None:
         roomy = self.width() >= theme.px(ROOM_FOR_WORDS)
         invitation = _("Ask anything, or drop a picture or document here")
+        if self._subject:
+            invitation = _("Ask about {project}").format(project=self._subject)
         self.editor.setPlaceholderText(invitation if roomy else _("Ask anything"))
         self._attach.set_label(_("Attach") if roomy else "")
         self._attach.setAccessibleName(_("Attach"))
@@ -166,4 +197,10 @@ class Composer(QFrame):
             )
             sentences.append(text.format(count=more))
         advice = self._refused[0].advice if len(self._refused) == 1 else _("These were left out.")
-        self.refusals.tell(" ".join([*sentences, advice]), kind="warning")
+        folders = [path for p in problems if (path := self.chat_draft.folders.get(p))]
+        label = _("Add it to this project") if self._subject else _("Make a project of it")
+        offers: list[Offer] = (
+            [(label, lambda: self.project_wanted.emit(folders))] if folders else []
+        )
+        kind = "info" if len(folders) == len(problems) else "warning"
+        self.refusals.tell(" ".join([*sentences, advice]), offers, kind=kind)

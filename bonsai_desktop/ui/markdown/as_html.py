@@ -108,4 +108,5 @@ def _run(run: Run) -> str:
     for style, tag in _TAGS.items():
         if style in run.style:
             text = f"<{tag}>{text}</{tag}>"
-    return f'<a href="{html.escape(run.link)}">{text}</a>' if run.link else text
+    is_link = run.link and Style.CHIP not in run.style
+    return f'<a href="{html.escape(run.link)}">{text}</a>' if is_link else text

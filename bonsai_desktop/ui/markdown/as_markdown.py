@@ -120,6 +120,8 @@ def _run(run: Run, escape: bool) -> str:
         text = fence + pad + run.text + pad + fence
     else:
         text = _SPECIAL.sub(_escaped, run.text) if escape else run.text
+    if Style.CHIP in run.style:
+        return f"[{text}]"
     if run.link in ("", run.text):
         return text
     return f"[{text}]({run.link.replace('(', '%28').replace(')', '%29')})"

@@ -25,7 +25,9 @@ def as_text(pieces: Sequence[Piece]) -> str:
 
 
 def written(run: Run) -> str:
-    """A formula is its TeX between dollars."""
+    """A formula is its TeX between dollars, and a chip its name between brackets."""
+    if Style.CHIP in run.style:
+        return f"[{run.text}]"
     dollars = "$" * ((Style.MATHS in run.style) + (Style.DISPLAYED in run.style))
     return dollars + run.text + dollars
 

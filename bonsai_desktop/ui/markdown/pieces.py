@@ -22,6 +22,8 @@ class Style(Flag):
     DISPLAYED = auto()
     RAISED = auto()
     LOWERED = auto()
+    # The run's text names a source, and its link is no address.
+    CHIP = auto()
 
 
 class Run(NamedTuple):

@@ -12,6 +12,7 @@ from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Choice
+from bonsai_desktop.ui.projects.meaning_card import MeaningCard
 from bonsai_desktop.ui.settings.startup import startup_cards
 
 
@@ -34,7 +35,7 @@ class GeneralPage(ScrollPage):
             line = _("This desktop has no place for such icons.")
         self._offer("tray_icon", _("Icon beside the clock"), line, {False: _("Off"), True: _("On")})
         self.choices["tray_icon"].setEnabled(has_tray)
-        self.add(*startup_cards(context))
+        self.add(*startup_cards(context), MeaningCard(context))
         context.listen(self._settings.changed, self._show)
         self._show()
 

@@ -1,10 +1,10 @@
 """The list of chats, grouped by day; or what a search found."""
 
-import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import (
     QAbstractListModel,
+    QMimeData,
     QModelIndex,
     QPersistentModelIndex,
     QPoint,
@@ -14,46 +14,36 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QDrag,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+)
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from bonsai_desktop.chat.records import Chat
+from bonsai_desktop.chat.records import Chat, Project
 from bonsai_desktop.chat.store.search import Hit
-from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
 from bonsai_desktop.ui.common.widgets import plain_tip
+from bonsai_desktop.ui.sidebar.entries import Entry, Fold
+from bonsai_desktop.ui.sidebar.entries import grouped as grouped
 
 Index = QModelIndex | QPersistentModelIndex
-# A text is a heading.
-Entry = Chat | Hit | str
 ROW_HEIGHT, HIT_HEIGHT = 37, 54
 END_ROOM = 28
+ARROW_ROOM = 18
+CHATS_TYPE = "application/x-bonsai-chats"
 _MIDDLE_LEFT = (
     Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute
 )
-
-
-def grouped(chats: Sequence[Chat]) -> list[Entry]:
-    """`chats` are the newest first."""
-    midnight = datetime.datetime.combine(datetime.date.today(), datetime.time())
-    ages = {0: _("Today"), 1: _("Yesterday"), 7: _("Previous 7 days"), 30: _("Previous 30 days")}
-    starts = [
-        ((midnight - datetime.timedelta(days)).timestamp(), name) for days, name in ages.items()
-    ]
-    temporary, pinned, earlier = _("Temporary"), _("Pinned"), _("Earlier")
-    groups: dict[str, list[Chat]] = {
-        name: [] for name in (temporary, pinned, *ages.values(), earlier)
-    }
-    for chat in chats:
-        while starts and chat.updated < starts[0][0]:
-            del starts[0]
-        by_age = starts[0][1] if starts else earlier
-        groups[temporary if chat.temporary else pinned if chat.pinned else by_age].append(chat)
-    entries: list[Entry] = []
-    for name, members in groups.items():
-        entries += [name, *members] if members else []
-    return entries
 
 
 class Entries(QAbstractListModel):
@@ -64,6 +54,10 @@ class Entries(QAbstractListModel):
         self.items: Sequence[Entry] = []
         # The chats with a reply on its way or not yet seen.
         self.lively: set[str] = set()
+        # What stands at the end of a project's row, by its id; None if there is no such project.
+        self.note_on: Callable[[str], str | None] = lambda project_id: None
+        # The row over which chats are being dragged.
+        self.target = -1
 
     def set_items(self, items: Sequence[Entry]) -> None:
         self.beginResetModel()
@@ -85,7 +79,9 @@ class Entries(QAbstractListModel):
 
     def flags(self, index: Index) -> Qt.ItemFlag:
         if index.isValid() and not isinstance(self.items[index.row()], str):
-            return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+            flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+            is_chat = isinstance(self.items[index.row()], Chat)
+            return flags | Qt.ItemFlag.ItemIsDragEnabled if is_chat else flags
         return Qt.ItemFlag.NoItemFlags
 
 
@@ -100,7 +96,9 @@ class _Painter(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         colours, state, area = theme.colours(), option.state, QRectF(option.rect)
         item = self._entries.items[index.row()]
-        selected = bool(state & QStyle.StateFlag.State_Selected)
+        selected = (
+            bool(state & QStyle.StateFlag.State_Selected) or index.row() == self._entries.target
+        )
         hovered = bool(state & QStyle.StateFlag.State_MouseOver)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -118,7 +116,12 @@ class _Painter(QStyledItemDelegate):
             half = area.height() / 2 - 3
             _write(painter, area.adjusted(0, 4, 0, -half), item.title, 14, 400, colours.text)
             _write(painter, area.adjusted(0, half, 0, -4), item.excerpt, 12, 400, colours.quiet)
+        elif isinstance(item, Fold):
+            note = self._entries.note_on(item.project.id) if item.project else None
+            _paint_fold(painter, option.rect, item, note or "", hovered and bool(item.project))
         else:
+            if isinstance(item, Chat) and self._entries.note_on(item.project) is not None:
+                area.adjust(theme.px(ARROW_ROOM), 0, 0, 0)
             if isinstance(item, Chat) and (hovered or item.id in self._entries.lively):
                 area.setRight(option.rect.right() - theme.px(END_ROOM))
                 _paint_end(painter, option.rect, hovered)
@@ -131,6 +134,21 @@ def _write(painter: QPainter, area: QRectF, text: str, size: int, weight: int, c
     painter.setPen(QColor(colour))
     shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(area.width()))
     painter.drawText(area, _MIDDLE_LEFT, shown)
+
+
+def _paint_fold(painter: QPainter, row: QRect, fold: Fold, note: str, hovered: bool) -> None:
+    colours, size = theme.colours(), theme.px(14)
+    arrow = QRect(row.left() + 8, row.center().y() - size // 2 + 1, size, size)
+    icon("chevron-down" if fold.is_open else "chevron-right", colours.quiet).paint(painter, arrow)
+    area = QRectF(row).adjusted(10 + theme.px(ARROW_ROOM), 0, -8, 0)
+    painter.setFont(theme.font(12))
+    end = theme.px(END_ROOM) if hovered else painter.fontMetrics().horizontalAdvance(note) + 2
+    if hovered:
+        _paint_end(painter, row, hovered)
+    else:
+        _write(painter, area.adjusted(area.width() - end, 0, 0, 0), note, 12, 400, colours.quiet)
+    colour = colours.text if fold.project else colours.quiet
+    _write(painter, area.adjusted(0, 0, -end - 6, 0), fold.title, 14, 400, colour)
 
 
 def _paint_end(painter: QPainter, row: QRect, hovered: bool) -> None:
@@ -148,9 +166,13 @@ def _paint_end(painter: QPainter, row: QRect, hovered: bool) -> None:
 
 class EntryList(QListView):
     chosen = Signal(object)
+    # Each with a chat, a project, or a list of several chats.
     menu_wanted = Signal(object, QPoint)
     rename_wanted = Signal(object)
     delete_wanted = Signal(object)
+    flipped = Signal(object)
+    # With chats, and a project or None.
+    dropped = Signal(object, object)
 
     def __init__(self, name: str, height: int) -> None:
         super().__init__(uniformItemSizes=True)
@@ -163,42 +185,109 @@ class EntryList(QListView):
         self.setMouseTracking(True)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.clicked.connect(self.choose)
+        self._is_extending = False
+        self.clicked.connect(lambda index: None if self._is_extending else self.choose(index))
+
+    def selected_chats(self) -> list[Chat]:
+        items = (self._item(index) for index in self.selectedIndexes())
+        return [item for item in items if isinstance(item, Chat)]
 
     def choose(self, index: QModelIndex) -> None:
-        if index.isValid() and not isinstance(item := self.entries.items[index.row()], str):
+        if isinstance(item := self._item(index), Fold) and not item.project:
+            self.flipped.emit(item)
+        elif item and not isinstance(item, str):
             self.chosen.emit(item)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        on_dots = point.x() > self.viewport().width() - theme.px(END_ROOM)
+        index, on_dots = (
+            self.indexAt(point),
+            point.x() > self.viewport().width() - theme.px(END_ROOM),
+        )
         if event.button() is not Qt.MouseButton.LeftButton:
             return
-        if on_dots and (chat := self._chat(self.indexAt(point))):
-            self.menu_wanted.emit(chat, event.globalPosition().toPoint())
+        self._is_extending = event.modifiers() != Qt.KeyboardModifier.NoModifier
+        if on_dots and (meant := self._meant(index)):
+            self.menu_wanted.emit(meant, event.globalPosition().toPoint())
+        elif isinstance(item := self._item(index), Fold) and point.x() < 10 + theme.px(ARROW_ROOM):
+            self.flipped.emit(item)
         else:
             super().mousePressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_key = event.reason() is QContextMenuEvent.Reason.Keyboard
         index = self.currentIndex() if by_key else self.indexAt(event.pos())
-        if chat := self._chat(index):
+        if meant := self._meant(index):
             self.menu_wanted.emit(
-                chat,
+                meant,
                 self.mapToGlobal(self.visualRect(index).center()) if by_key else event.globalPos(),
             )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        chat = self._chat(self.currentIndex())
+        item, meant = self._item(self.currentIndex()), self._meant(self.currentIndex())
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.choose(self.currentIndex())
-        elif chat and event.key() == Qt.Key.Key_F2:
-            self.rename_wanted.emit(chat)
-        elif chat and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
-            self.delete_wanted.emit(chat)
+        elif isinstance(meant, Chat | Project) and event.key() == Qt.Key.Key_F2:
+            self.rename_wanted.emit(meant)
+        elif meant and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self.delete_wanted.emit(meant)
+        elif isinstance(item, Fold) and event.key() == (
+            Qt.Key.Key_Left if item.is_open else Qt.Key.Key_Right
+        ):
+            self.flipped.emit(item)
         else:
             super().keyPressEvent(event)
 
-    def _chat(self, index: QModelIndex) -> Chat | None:
-        item = self.entries.items[index.row()] if index.isValid() else None
-        return item if isinstance(item, Chat) else None
+    def startDrag(self, actions: Qt.DropAction) -> None:
+        drag = QDrag(self)
+        drag.setMimeData(dragged(self.selected_chats()))
+        drag.setPixmap(self.viewport().grab(self.visualRect(self.currentIndex())))
+        drag.exec(Qt.DropAction.MoveAction)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(CHATS_TYPE))
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        # For scrolling at the edges.
+        super().dragMoveEvent(event)
+        self._aim_at(self._fold_above(event.position().toPoint()))
+        event.accept()
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        super().dragLeaveEvent(event)
+        self._aim_at(-1)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.dragLeaveEvent(QDragLeaveEvent())
+        ids = bytes(event.mimeData().data(CHATS_TYPE).data()).decode().split()
+        chats = [item for item in self.entries.items if isinstance(item, Chat) and item.id in ids]
+        fold = self._item(self.entries.index(self._fold_above(event.position().toPoint())))
+        if not isinstance(fold, Fold) or fold.project:
+            self.dropped.emit(chats, fold.project if isinstance(fold, Fold) else None)
+        event.accept()
+
+    def _aim_at(self, row: int) -> None:
+        self.entries.target = row
+        self.viewport().update()
+
+    def _fold_above(self, point: QPoint) -> int:
+        """The row of the project that the point is in; -1 outside all."""
+        items, at = self.entries.items, self.indexAt(point).row()
+        while at >= 0 and isinstance(items[at], Chat):
+            at -= 1
+        return at if at >= 0 and isinstance(items[at], Fold) else -1
+
+    def _item(self, index: QModelIndex) -> Entry | None:
+        return self.entries.items[index.row()] if index.isValid() else None
+
+    def _meant(self, index: QModelIndex) -> Chat | Project | list[Chat] | None:
+        item, selected = self._item(index), self.selected_chats()
+        if isinstance(item, Chat):
+            return selected if len(selected) > 1 and item in selected else item
+        return item.project if isinstance(item, Fold) else None
+
+
+def dragged(chats: Sequence[Chat]) -> QMimeData:
+    data = QMimeData()
+    data.setData(CHATS_TYPE, " ".join(chat.id for chat in chats).encode())
+    return data

@@ -1,15 +1,19 @@
 """Search as you type: a field, and the list of what it finds."""
 
+import asyncio
+
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit
 
+from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.widgets import Label, row
 from bonsai_desktop.ui.sidebar.chat_list import HIT_HEIGHT, EntryList
 
 SHORTCUT = "Ctrl+K"
+DOCUMENTS_AFTER_SECONDS = 0.15
 
 
 class SearchField(QLineEdit):
@@ -22,6 +26,7 @@ class SearchField(QLineEdit):
         self.results = EntryList(_("Search results"), HIT_HEIGHT)
         self._context = context
         self._searching = False
+        self._in_documents: asyncio.Task[None] | None = None
         self._hint = Label(
             QKeySequence(SHORTCUT).toString(QKeySequence.SequenceFormat.NativeText), "hint"
         )
@@ -55,8 +60,21 @@ class SearchField(QLineEdit):
                 self.results.entries.set_items(hits)
                 self.results.setCurrentIndex(self.results.entries.index(0))
                 self.answered.emit()
+                if self._in_documents:
+                    self._in_documents.cancel()
+                self._in_documents = self._context.tasks.start(self._add_documents(searched, hits))
         finally:
             self._searching = False
+
+    async def _add_documents(self, searched: str, hits: list[Hit]) -> None:
+        """They take longer, and come after the chats."""
+        await asyncio.sleep(DOCUMENTS_AFTER_SECONDS)
+        found = await self._context.services.chats.lookup.search(searched)
+        if found and searched == self.text():
+            at = max(0, self.results.currentIndex().row())
+            self.results.entries.set_items([*hits, *found])
+            self.results.setCurrentIndex(self.results.entries.index(at))
+            self.answered.emit()
 
     def event(self, event: QEvent) -> bool:
         if event.type() is QEvent.Type.ShortcutOverride and _is_escape(event):

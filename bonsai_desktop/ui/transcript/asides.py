@@ -75,7 +75,10 @@ def tool_lines(steps: Sequence[Step]) -> Iterator[Line]:
 
 def source_lines(steps: Sequence[Step]) -> Iterator[Line]:
     if sources := [
-        s for step in steps if isinstance(step.part, Sources) for s in step.part.sources
+        source
+        for step in steps
+        if isinstance(step.part, Sources) and not step.part.coverage
+        for source in step.part.sources
     ]:
         title = ngettext("{count} source", "{count} sources", len(sources))
         said = (f"{' · '.join(filter(None, (s.title, s.place)))}\n{s.excerpt}" for s in sources)

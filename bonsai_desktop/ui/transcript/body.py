@@ -16,6 +16,7 @@ from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import choose_destination, show_text
 from bonsai_desktop.ui.common.widgets import Button, copy_button, frame, plain_tip, row
+from bonsai_desktop.ui.markdown.chips import source_number
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.painting import Ground, paint
@@ -99,7 +100,8 @@ class Body(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (link := self.link_at(event.pos())):
-            QToolTip.showText(event.globalPos(), plain_tip(link), self)
+            tip = _("Show this passage") if source_number(link) else link
+            QToolTip.showText(event.globalPos(), plain_tip(tip), self)
             return True
         return super().event(event)
 

@@ -4,22 +4,29 @@ import html
 
 from PySide6.QtCore import QMimeData
 
+from bonsai_desktop.chat.citations import labels_of, with_labels
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.ui.transcript.copying import html_of, plain_text_of
 
 
 def shown_text(message: Message) -> str:
-    return message.text if message.role is Role.USER else plain_text_of(message.text)
+    if message.role is Role.USER:
+        return message.text
+    return plain_text_of(message.text, labels_of(message.given))
+
+
+def message_markdown(message: Message) -> str:
+    return with_labels(message.text, message.given) if message.given else message.text
 
 
 def message_html(message: Message) -> str:
     if message.role is Role.USER:
         return f'<p style="white-space: pre-wrap">{html.escape(message.text)}</p>'
-    return html_of(message.text)
+    return html_of(message.text, labels_of(message.given))
 
 
 def message_data(message: Message) -> QMimeData:
-    return clipboard_data(message.text, message_html(message))
+    return clipboard_data(message_markdown(message), message_html(message))
 
 
 def clipboard_data(text: str, rich: str) -> QMimeData:

@@ -3,10 +3,11 @@
 The parser is imported on first use, so that a window with no reply in it never loads it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bonsai_desktop.ui.markdown.as_html import as_html
 from bonsai_desktop.ui.markdown.as_text import as_text
+from bonsai_desktop.ui.markdown.chips import with_chips
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument, Placed
@@ -27,13 +28,13 @@ def selected_html(document: MessageDocument, start: int, end: int) -> str:
     return as_html(_selected(document, start, end))
 
 
-def html_of(markdown_source: str) -> str:
-    return as_html(_whole(markdown_source))
+def html_of(markdown_source: str, labels: Sequence[str] = ()) -> str:
+    return as_html(with_chips(_whole(markdown_source), labels))
 
 
-def plain_text_of(markdown_source: str) -> str:
+def plain_text_of(markdown_source: str, labels: Sequence[str] = ()) -> str:
     """What is shown, without Markdown's marks."""
-    return as_text(_whole(markdown_source))
+    return as_text(with_chips(_whole(markdown_source), labels))
 
 
 def _whole(source: str) -> list[Piece]:

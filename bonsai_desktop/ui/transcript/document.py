@@ -4,6 +4,7 @@ import bisect
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -20,6 +21,7 @@ from PySide6.QtGui import (
 
 from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.markdown.chips import with_chips
 from bonsai_desktop.ui.markdown.incremental import Growing, GrowingMarkdown, GrowingPlainText
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
@@ -55,6 +57,9 @@ class MessageDocument:
         self.colours, self.for_paper = paper or theme.colours(), bool(paper)
         self.document = QTextDocument()
         self.placed: list[Placed] = []
+        # What a reply's numbered passages are called, and where each chip starts and ends.
+        self.labels: Sequence[str] = ()
+        self.chips: list[tuple[int, int]] = []
         # How far each wide table or formula sticks out, by the index of its first piece.
         self.overflows: dict[int, int] = {}
         # Each column's longest word, by the index of the table's first row.
@@ -101,7 +106,8 @@ class MessageDocument:
             self._text, self._whole = part, whole
             finished, unfinished = self._parser.extend(part, whole=whole)
             if finished or arrived:
-                self._replace_from(self._finished, finished + unfinished if part else [])
+                pieces = with_chips(finished + unfinished, self.labels) if part else []
+                self._replace_from(self._finished, pieces)
             if finished:
                 self._finished, self._settled = self._finished + len(finished), len(part)
         return arrived
@@ -241,6 +247,21 @@ class MessageDocument:
         x = cast("tuple[float, int]", line.cursorToX(position - block.position()))[0]
         return QRectF(corner.x() + x, corner.y() + line.y() + self.top, 1, line.height())
 
+    def rects_of(self, start: int, end: int) -> list[QRectF]:
+        """Of a few words in one paragraph, one for each line, standing on its baseline."""
+        block, rects = self.document.findBlock(start), []
+        corner, lines = self._layout.blockBoundingRect(block).topLeft(), block.layout()
+        for line in map(lines.lineAt, range(lines.lineCount())):
+            first = max(start - block.position(), line.textStart())
+            last = min(end - block.position(), line.textStart() + line.textLength())
+            if first < last:
+                left, right = sorted(
+                    cast("tuple[float, int]", line.cursorToX(at))[0] for at in (first, last)
+                )
+                rect = QRectF(left, line.y() + line.ascent(), right - left, 0)
+                rects.append(rect.translated(corner))
+        return rects
+
     def find(self, wanted: str) -> list[tuple[int, int]]:
         """The start and end of each place, whatever its accents and letter case."""
         text, spans = self.document.toPlainText(), []
@@ -318,6 +339,7 @@ class MessageDocument:
             row = table.cellAt(first.position).row()
             table.removeRows(row, table.rows() - row)
         del self.placed[index:]
+        del self.chips[bisect.bisect_left(self.chips, (first.position, 0)) :]
         self._forget_from(index)
         cursor.movePosition(QTextCursor.MoveOperation.End)
         spare = not self.placed or self.placed[-1].table
@@ -377,7 +399,10 @@ class MessageDocument:
             else:
                 guard = formats.guard(run, piece)
                 text = guard + _STRUCTURAL.sub(" ", run.text) + guard
+                start, is_chip = cursor.position(), Style.CHIP in run.style
+                text = text.replace(" ", "\u00a0") if is_chip else text
                 cursor.insertText(text, self._formats.character(run, piece))
+                self.chips += [(start, cursor.position())] * is_chip
 
     def _request(self, run: Run) -> None:
         if not self._formulas:

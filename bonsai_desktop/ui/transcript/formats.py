@@ -17,7 +17,7 @@ from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
 from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
 
-TEXT_SIZE, CODE_SIZE, TABLE_SIZE = 15, 13, 14
+TEXT_SIZE, CODE_SIZE, TABLE_SIZE, CHIP_SIZE = 15, 13, 14, 12
 HEADING_SIZES = {1: 22, 2: 19, 3: 16}
 LINE_HEIGHT = 1.6
 INDENT = 26
@@ -56,7 +56,11 @@ def table_side(right: bool) -> Qt.AlignmentFlag:
 
 
 def guard(run: Run, piece: Piece) -> str:
-    """An unseen mark for each side of code in right-to-left text, or f() would read ()f."""
+    """Unseen, on each side: a chip's padding, and a mark for code in right-to-left text, or f()
+    would read ()f.
+    """
+    if Style.CHIP in run.style:
+        return "\u00a0" * 3
     return "\u200e" * (piece.mirrored and Style.CODE in run.style)
 
 
@@ -170,15 +174,15 @@ class Formats:
         return {Kind.CODE: CODE_SIZE, Kind.ROW: TABLE_SIZE}.get(piece.kind, TEXT_SIZE)
 
     def _character(self, run: Run, piece: Piece, heavy: bool, quiet: bool) -> QTextCharFormat:
-        inline_code = Style.CODE in run.style
+        inline_code, is_chip = Style.CODE in run.style, Style.CHIP in run.style
         font = theme.font(
-            self._size(piece) - 2 * inline_code,
+            CHIP_SIZE if is_chip else self._size(piece) - 2 * inline_code,
             mono=inline_code or piece.kind is Kind.CODE,
             weight=600 if heavy or Style.BOLD in run.style else 400,
         )
         font.setItalic(Style.ITALIC in run.style)
         font.setStrikeOut(Style.STRUCK in run.style)
-        font.setUnderline(bool(run.link))
+        font.setUnderline(bool(run.link) and not is_chip)
         result = QTextCharFormat()
         result.setFont(font)
         colour = run.colour or ("accent" if run.link else "quiet" if quiet else "text")

@@ -1,4 +1,4 @@
-"""Draws a message's document, with what Qt's text layout cannot: code boxes, bars and bullets."""
+"""Draws a message's document, with what Qt's text layout cannot: boxes, bars, bullets, chips."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,6 +23,8 @@ Ground = tuple[int, int, str]
 
 MARKER_GAP = 7
 BOX = 14
+# From the baseline.
+CHIP_ABOVE, CHIP_BELOW = 14, 5
 # Kept free for a code block's buttons.
 CODE_TOOLS = 170
 
@@ -75,7 +77,20 @@ def draw_text(
     painter.save()
     painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
     painter.translate(-shift, 0)
+    _chips(painter, text)
     text.document.documentLayout().draw(painter, context)
+    painter.restore()
+
+
+def _chips(painter: QPainter, text: MessageDocument) -> None:
+    above, below = theme.px(CHIP_ABOVE), theme.px(CHIP_BELOW)
+    radius = (above + below) / 2
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(QColor(text.colours.soft))
+    for rect in (rect for span in text.chips for rect in text.rects_of(*span)):
+        painter.drawRoundedRect(rect.adjusted(0, -above, 0, below), radius, radius)
     painter.restore()
 
 

@@ -7,12 +7,14 @@ from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
+from bonsai_desktop.chat.citations import citations
+from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
-from bonsai_desktop.ui.attachments.document_chip import DocumentChip
+from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChip, files_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
 from bonsai_desktop.ui.common.notice import Notice, Offer
 from bonsai_desktop.ui.common.widgets import (
@@ -33,6 +35,7 @@ from bonsai_desktop.ui.transcript.asides import Aside, Asides, source_lines, too
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.sources import SearchLine, SourceChips
 
 BUBBLE_SHARE = 0.85
 BUBBLE_PADDING = 14
@@ -58,6 +61,8 @@ class RowActions(Protocol):
     def edit(self, message: Message) -> None: ...
     def is_summary_in_use(self, message: Message) -> bool: ...
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
+    def show_source(self, source: Source) -> None: ...
+    def offer_to_read_all(self, reply: Message) -> Offer | None: ...
 
 
 class Row(QFrame):
@@ -159,6 +164,11 @@ class UserRow(Row):
         inside = column(spacing=6, margins=(BUBBLE_PADDING, 10, BUBBLE_PADDING, 10))
         if self._tiles:
             inside.addLayout(row(self._grid, None, spacing=0))
+        if len(self._chips) >= FOLDED_FROM:
+            fold = Button(files_text(len(self._chips)), self._flip_chips, "chip", "file-text")
+            inside.addLayout(row(fold, None, spacing=0))
+            for chip in self._chips:
+                chip.hide()
         fill(inside, *(row(chip, None, spacing=0) for chip in self._chips), self.body)
         self.body.setVisible(bool(message.text))
         tools = (*self._stepper(actions.versions(message)), *self._copy_and_edit())
@@ -168,6 +178,11 @@ class UserRow(Row):
             row(None, frame("bubble", inside), spacing=0),
             row(None, *tools, spacing=2),
         )
+
+    def _flip_chips(self) -> None:
+        for chip in self._chips:
+            chip.setVisible(chip.isHidden())
+        self.resized.emit()
 
     def _tile(self, picture: Attachment, *, alone: bool) -> Thumbnail:
         size = QSize(TILE, TILE)
@@ -210,15 +225,22 @@ class ReplyRow(Row):
         self.tools, self.sources = Asides(), Asides()
         self.tools.flipped.connect(self._lay_out_again)
         self.sources.flipped.connect(self._lay_out_again)
+        self.searched, self.given = (
+            SearchLine(actions.show_source),
+            SourceChips(actions.show_source),
+        )
+        self.searched.flipped.connect(self._lay_out_again)
         self._footer = row(spacing=2)
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
         fill(
             self._column,
+            self.searched,
             self.thought,
             self.tools,
             self.body,
+            self.given,
             self.sources,
             self.status,
             self.notice,
@@ -257,6 +279,7 @@ class ReplyRow(Row):
         self._show_thought()
         self.tools.say([*tool_lines(reply.steps)])
         self.sources.say([*source_lines(reply.steps)])
+        self._show_given(width)
         waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking) or reply.reading
         )
@@ -267,6 +290,16 @@ class ReplyRow(Row):
             self._shown = now
             self._show_ending(offers, versions)
         self.notice.arrange(width)
+
+    def _show_given(self, width: int) -> None:
+        reply, is_over = self.message, self.message.state is not ReplyState.WRITING
+        given = None if reply.preparing else reply.given
+        self.searched.say(
+            given, width, self._actions.offer_to_read_all(reply) if given and is_over else None
+        )
+        sources = given.sources if given and is_over and reply.text else ()
+        uncited = () if next(citations(reply.text, len(sources)), None) else sources
+        self.given.say(dict(enumerate(uncited, 1)), width)
 
     def _show_thought(self) -> None:
         reply, seconds = self.message, max(1, round(self.message.thinking_seconds))
@@ -293,7 +326,7 @@ class ReplyRow(Row):
         elif reply.state is ReplyState.STOPPED:
             buttons.insert(0, Label(_("Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
-        if reply.parts:
+        if reply.has_begun:
             buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
             if self._actions.other_models(reply):
                 other = icon_button("chevron-down", _("Try again with another model"), None)

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
+from bonsai_desktop.chat.citations import labels_of
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -94,9 +95,7 @@ class Scroller(QAbstractScrollArea):
     def reveal(self, index: int, offset: int = -GAP) -> Row:
         """Scrolls until that height in the message is at the top, or as near as can be."""
         message = self.messages[index]
-        document = self.document_of(message)
-        while not document.advance(message.text, whole=message.state is not ReplyState.WRITING):
-            pass
+        self.laid_out(message)
         self._following, self._wanted = False, (index, offset)
         self._heights[index] = self._measure(index)
         self._sum_heights(index)
@@ -116,6 +115,13 @@ class Scroller(QAbstractScrollArea):
         self._documents[message.id] = document
         while len(self._documents) > KEPT_DOCUMENTS:
             self._documents.popitem(last=False)
+        return document
+
+    def laid_out(self, message: Message) -> MessageDocument:
+        """To its end, however long that takes."""
+        document = self.document_of(message)
+        while not _advance(document, message):
+            pass
         return document
 
     def arrange(self) -> None:
@@ -208,7 +214,7 @@ class Scroller(QAbstractScrollArea):
             self.rows[index].resized.connect(self.refresh)
             self.rows[index].body.failed.connect(self.failed)
         row = self.rows[index]
-        arrived = row.body.text.advance(message.text, whole=message.state is not ReplyState.WRITING)
+        arrived = _advance(row.body.text, message)
         if arrived:
             self._stale.discard(index)
         else:
@@ -254,6 +260,12 @@ class Scroller(QAbstractScrollArea):
             self.setFocus()
         row.hide()
         row.deleteLater()
+
+
+def _advance(document: MessageDocument, message: Message) -> bool:
+    if not document.placed:
+        document.labels = labels_of(message.given)
+    return document.advance(message.text, whole=message.state is not ReplyState.WRITING)
 
 
 def _guessed_heights(messages: list[Message]) -> list[int]:

@@ -1,5 +1,6 @@
 """The transcript: selecting, copying and links, on top of the rest."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,11 +18,19 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu
 
-from bonsai_desktop.chat.records import Message, ReplyState
+from bonsai_desktop.chat.citations import label_of
+from bonsai_desktop.chat.parts import Source
+from bonsai_desktop.chat.records import Message
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.widgets import add_item, popup_menu
+from bonsai_desktop.ui.markdown.chips import source_number
 from bonsai_desktop.ui.transcript.body import Body
-from bonsai_desktop.ui.transcript.clipboard import clipboard_data, message_data, message_html
+from bonsai_desktop.ui.transcript.clipboard import (
+    clipboard_data,
+    message_data,
+    message_html,
+    message_markdown,
+)
 from bonsai_desktop.ui.transcript.copying import selected_html, selected_markdown, selected_text
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.reading import Readable
@@ -79,7 +88,7 @@ class Transcript(Readable):
     def selection(
         self,
         part: Callable[[MessageDocument, int, int], str] = selected_text,
-        whole: Callable[[Message], str] = lambda message: message.text,
+        whole: Callable[[Message], str] = message_markdown,
     ) -> str:
         start, end = sorted((self._anchor, self._head))
         texts = []
@@ -92,10 +101,7 @@ class Transcript(Readable):
                 # Laying out thousands of unseen messages would freeze the window.
                 texts.append(whole(message))
                 continue
-            document = self.document_of(message)
-            while not document.advance(message.text, whole=message.state is not ReplyState.WRITING):
-                pass
-            texts.append(part(document, *span))
+            texts.append(part(self.laid_out(message), *span))
         return "\n\n".join(filter(None, texts))
 
     def copy(self) -> None:
@@ -147,7 +153,10 @@ class Transcript(Readable):
             if sys.platform == "linux" and QGuiApplication.clipboard().supportsSelection():
                 QGuiApplication.clipboard().setText(self.selection(), QClipboard.Mode.Selection)
         elif dragged and (link := self._link(event.position().toPoint())):
-            self._offer_link(link, event.globalPosition().toPoint())
+            if source := _source(self.messages[self.index_at(event.position().toPoint())], link):
+                self._actions.show_source(source)
+            else:
+                self._offer_link(link, event.globalPosition().toPoint())
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         if not self.messages:
@@ -164,7 +173,11 @@ class Transcript(Readable):
         add_item(menu, _("Select all"), self.select_all)
         if by_key:
             for link in _links(self.document_of(message))[:MOST_LINKS]:
-                self._add_opener(menu, link)
+                if source := _source(message, link):
+                    label = _("Show {source}").format(source=label_of(source))
+                    add_item(menu, label, functools.partial(self._actions.show_source, source))
+                else:
+                    self._add_opener(menu, link)
         menu.popup(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -248,6 +261,11 @@ class Transcript(Readable):
         add_item(
             menu, _("Open {address}").format(address=shown), lambda: QDesktopServices.openUrl(url)
         )
+
+
+def _source(message: Message, link: str) -> Source | None:
+    number = source_number(link)
+    return message.given.sources[number - 1] if number and message.given else None
 
 
 def _links(document: MessageDocument) -> list[str]:

@@ -1,0 +1,1 @@
+"""A project's page, and what can be done with a project."""

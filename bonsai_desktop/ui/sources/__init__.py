@@ -1,0 +1,1 @@
+"""The page that an answer came from, beside the chat."""
