@@ -1,8 +1,6 @@
-"""OpenDocument text and slides, RTF, Word's old format and EPUB."""
+"""OpenDocument text and slides, RTF and EPUB."""
 
 import io
-import os
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -81,23 +79,6 @@ def test_slides(name):
 def test_a_picture_is_a_figure(name):
     (figure,) = opened(file(name), Markup.UNKNOWN).figures()
     assert Image.open(io.BytesIO(figure.draw(999))).getpixel((0, 0)) == (255, 0, 0)
-
-
-def test_an_old_word_file_is_read_and_never_reaches_the_disk(tmp_path, monkeypatch):
-    sizes, replace = [], os.replace
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(
-        os, "replace", lambda old, new: (sizes.append(old.stat().st_size), replace(old, new))
-    )
-    text = lines(text_of(file("lease.doc")))
-    assert (sizes, list(tmp_path.iterdir())) == ([0], [])
-    # The converter keeps neither a link's address nor a picture's description.
-    kept = LEASE.replace(" (https://example.org/rules)", "").replace(": Red door", "")
-    assert text == lines(kept.replace("comment 1", "comment 0"))
-
-
-def test_paragraphs_within_a_field_of_an_old_word_file_stay_apart():
-    assert text_of(file("sources.doc")) == "Page 12\n3 March\n"
 
 
 def odt(body, **parts):
@@ -226,8 +207,7 @@ REFUSED = {
     "blank rtf": (lambda: rb"{\rtf1\ansi\par}", RefusalCause.NO_TEXT),
     "cut rtf": (lambda: file("lease.rtf")[:9_000], RefusalCause.DAMAGED),
     "cut odt": (lambda: file("lease.odt")[:9_000], RefusalCause.DAMAGED),
-    "form": (lambda: file("form.doc"), RefusalCause.OLD_WORD),
-    "cut doc": (lambda: file("lease.doc")[:9_000], RefusalCause.DAMAGED),
+    "doc": (lambda: file("lease.doc"), RefusalCause.OLD_WORD),
 }
 
 

@@ -1,11 +1,9 @@
 """Documents made on the spot."""
 
 import io
+import struct
 import zipfile
-from pathlib import PurePosixPath
-from types import SimpleNamespace
-
-from doc2docx.cfb.writer import ObjectType, write_compound_storage
+from itertools import pairwise
 
 from bonsai_desktop.documents.readers.jobs import Copy, Form, ReadRequest, markup_of
 from bonsai_desktop.documents.readers.worker import read
@@ -91,12 +89,46 @@ def locked_pdf():
 def compound_file(*empty_streams, streams=None):
     """Office's old container. `streams` has bytes by path, with / after each storage."""
     streams = dict.fromkeys(empty_streams, b"") | (streams or {})
-    storages = {str(parent) for path in streams for parent in PurePosixPath(path).parents} - {"."}
+    none, end = 0xFFFFFFFF, 0xFFFFFFFE
+    sectors, links, small_sectors, small_links = bytearray(), [], bytearray(), []
 
-    def entry(kind):
-        times = {"creation_time": 0, "modified_time": 0}
-        return SimpleNamespace(object_type=kind, clsid=bytes(16), state_bits=0, **times)
+    def store(data, area=sectors, chain=links, size=512):
+        start, count = len(chain), -(-len(data) // size)
+        area += data.ljust(count * size, b"\0")
+        chain += [*range(start + 1, start + count), end][:count]
+        return start if count else end
 
-    entries = [(path, entry(ObjectType.STORAGE), None) for path in storages]
-    entries += [(path, entry(ObjectType.STREAM), data) for path, data in streams.items()]
-    return write_compound_storage(entry(ObjectType.ROOT_STORAGE), tuple(entries))
+    def numbers(values, count):
+        return struct.pack(f"<{len(values)}I", *values).ljust(4 * count, b"\xff")
+
+    children = {}
+    for path in streams:
+        while path:
+            children.setdefault(parent := path.rpartition("/")[0], set()).add(path)
+            path = parent
+    paths = sorted({"", *children, *streams}, key=lambda path: (len(path), path.upper()))
+    places = {path: at for at, path in enumerate(paths)}
+    orders = {parent: sorted(map(places.get, own)) for parent, own in children.items()}
+    following = dict(pair for order in orders.values() for pair in pairwise(order))
+    starts = {
+        path: store(data) if len(data) >= 4096 else store(data, small_sectors, small_links, 64)
+        for path, data in streams.items()
+    }
+    starts[""], directory = store(small_sectors), b""
+    for at, path in enumerate(paths):
+        name = (path.rpartition("/")[2] or "Root Entry").encode("utf-16-le")
+        kind = 2 if path in streams else 1 if path else 5
+        size = len(streams.get(path, b"") if path else small_sectors)
+        tree = none, following.get(at, none), orders.get(path, [none])[0]
+        fields = name, len(name) + 2, kind, 1, *tree, starts.get(path, 0), size
+        directory += struct.pack("<64sHBB3I36xIQ", *fields)
+    small_count = -(-len(small_links) // 128)
+    small_start, first_entry = store(numbers(small_links, 128 * small_count)), store(directory)
+    # The table of links lies in sectors that it lists too.
+    own = range(len(links), len(links) + -(-len(links) // 127))
+    counts = len(own), first_entry, 0, 4096, small_start, small_count, end, 0
+    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack(
+        "<16x5H10x8I", 62, 3, 0xFFFE, 9, 6, *counts
+    )
+    table = numbers(links + [0xFFFFFFFD] * len(own), 128 * len(own))
+    return header + numbers(own, 109) + bytes(sectors) + table

@@ -34,6 +34,7 @@ _OPEN_DOCUMENT = re.compile(rb"application/vnd\.oasis\.opendocument\.(text|prese
 _OTHER_DOCUMENTS = ("Index/Document.iwa", "Metadata/Properties.plist", "buildVersionHistory.plist")
 _REFUSED_STREAMS = {
     "EncryptedPackage": RefusalCause.LOCKED,
+    "WordDocument": RefusalCause.OLD_WORD,
     "PowerPoint Document": RefusalCause.OLD_POWERPOINT,
 }
 _UNREADABLE = {
@@ -206,10 +207,6 @@ def _compound(data: bytes, container: Container) -> Document:
         from bonsai_desktop.documents.readers import outlook
 
         return outlook.opened(file, container)
-    if file.exists("WordDocument"):
-        from bonsai_desktop.documents.readers import old_word
-
-        return old_word.opened(data, lambda docx: _zipped(docx, container))
     if file.exists("Workbook") or file.exists("Book"):
         from bonsai_desktop.documents.readers import old_excel
 

@@ -91,7 +91,7 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("Open it in your mail program, print it to a PDF, and attach that."),
         ),
         RefusalCause.OLD_WORD: (
-            _("{name} is in one of Word's old formats, and Bonsai cannot read all of it."),
+            _("{name} is in Word's old format."),
             _("Open it, save it as .docx or PDF, and attach that."),
         ),
         RefusalCause.OLD_EXCEL: (
