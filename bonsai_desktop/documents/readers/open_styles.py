@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bonsai_desktop.documents.readers.marks import Look
 from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
-from bonsai_desktop.documents.readers.word_styles import _spelled
+from bonsai_desktop.documents.readers.word_styles import spelled
 
 _FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 # In percent of the font's height. A smaller shift only lines text up.
@@ -81,5 +81,5 @@ class Numbering:
             return "" if style is not None and name(style) == "outline-style" else "-"
         first = max(1, level + 1 - int(attribute(own, "display-levels", "1")))
         forms = ((at, attribute(levels.get(at), "num-format")) for at in range(first, level + 1))
-        number = ".".join(_spelled(counts[at], _FORMS.get(form, "")) for at, form in forms if form)
+        number = ".".join(spelled(counts[at], _FORMS.get(form, "")) for at, form in forms if form)
         return (attribute(own, "num-prefix") + number + attribute(own, "num-suffix")).strip()

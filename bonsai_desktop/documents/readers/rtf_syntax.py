@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from bonsai_desktop.documents.readers.office import MAX_NODES
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
+from bonsai_desktop.documents.readers.symbol_fonts import symbol_sign
 from bonsai_desktop.documents.readers.text import as_labelled, code_page
-from bonsai_desktop.documents.readers.word import _symbol
 
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]++(?:-?\d{1,10})?) ?|(?P<text>[^\\{}]++)|(?P<open>\{)|(?P<close>\})"
@@ -88,7 +88,7 @@ class Fonts:
 
     @staticmethod
     def symbol(font: str, code: int) -> str:
-        sign = _symbol(font, code)
+        sign = symbol_sign(font, code)
         # Symbol has its digits and most punctuation where other fonts do.
         plain = code <= 0x20 or (font == "Symbol" and chr(code) in "!#%&()+,-./0123456789:;<=>?")
         return chr(code) if plain else sign

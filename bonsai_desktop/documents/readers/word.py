@@ -22,6 +22,7 @@ from bonsai_desktop.documents.readers.office import (
     name,
     with_addresses,
 )
+from bonsai_desktop.documents.readers.symbol_fonts import symbol_sign
 from bonsai_desktop.documents.readers.word_styles import Styles
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -162,7 +163,7 @@ class _Part:
                 chosen = int(attribute(find(element, "result"), default="0"))
                 return "".join(map(attribute, find_all(element, "listEntry")[chosen : chosen + 1]))
             case "sym":
-                return _symbol(attribute(element, "font"), int(attribute(element, "char"), 16))
+                return symbol_sign(attribute(element, "font"), int(attribute(element, "char"), 16))
         return self._dressed(element, tag, self._inside(element))
 
     def _dressed(self, element: Element, tag: str, text: str) -> str:
@@ -187,12 +188,3 @@ def _within(element: Element, tag: str) -> Iterator[Element]:
             yield child
         else:
             yield from _within(child, tag)
-
-
-def _symbol(font: str, code: int) -> str:
-    """Symbol fonts put their signs where letters or nothing would be."""
-    known = {
-        "Symbol": dict(zip(b"abdmpDW\xa3\xb3\xb0\xb1\xb4\xb7\xae", "αβδμπΔΩ≤≥°±×•→", strict=True)),  # noqa: RUF001
-        "Wingdings": dict(zip(b"\xfc\xfb\xfe\xfd\xa8o\xe0", "✓✗☑☒☐☐→", strict=True)),
-    }
-    return known.get(font, {}).get(code & 0xFF, "\ufffd") if code >> 8 in (0, 0xF0) else chr(code)

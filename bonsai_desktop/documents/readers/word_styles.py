@@ -97,7 +97,7 @@ class Styles:
         def number(found: re.Match[str]) -> str:
             at = int(found[1]) - 1
             legal = find(levels.get(depth), "isLgl") is not None
-            return _spelled(counts.get(at, 1), "" if legal else setting(at, "numFmt", ""))
+            return spelled(counts.get(at, 1), "" if legal else setting(at, "numFmt", ""))
 
         bullet = setting(depth, "numFmt", "") == "bullet"
         label = "-" if bullet else re.sub(r"%(\d)", number, setting(depth, "lvlText", ""))
@@ -138,7 +138,8 @@ def _shift(run: Element) -> Look:
     return Look.RAISED if int(height) > 0 else Look.LOWERED
 
 
-def _spelled(number: int, form: str) -> str:
+def spelled(number: int, form: str) -> str:
+    """`form` is as Word names it, such as "lowerRoman"."""
     if form.endswith("Letter") and 0 < number < 1_000:
         rounds, letter = divmod(number - 1, 26)
         text = chr(ord("a") + letter) * (rounds + 1)
