@@ -96,6 +96,14 @@ def test_the_looks_of_runs_in_word(inside, text):
     assert text_of(saved(document)) == f"{text}\n"
 
 
+def test_a_figure_that_is_merged_over_rows_in_word_stands_once():
+    document = docx.Document()
+    grid = document.add_table(3, 2)
+    for column, text in enumerate(["North", "250"]):
+        grid.cell(0, column).merge(grid.cell(2, column)).text = text
+    assert text_of(saved(document)) == "| North | 250 |\n" + "| North | [Merged with above] |\n" * 2
+
+
 def test_a_hidden_shape_and_a_formula_on_a_slide():
     deck = pptx.Presentation()
     shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes

@@ -73,3 +73,29 @@ def test_pictures_alone_open_only_if_one_can_be_drawn():
     with pytest.raises(UnreadableFileError) as refused:
         paged([broken], pictures)
     assert refused.value.cause == RefusalCause.ONLY_PICTURES
+
+
+@pytest.mark.parametrize(
+    "figure",
+    ["250", "2000", "$1,200.50", "12 kg", "5 hours", "EUR 90", "$500[^1]", "~~90~~", "=A1*2"],
+)
+def test_a_merged_figure_stands_once(figure):
+    rows = [["Name", "In", "Out"], ["Ann", Cell(figure, rows=2), "1"], ["Tom", "2"]]
+    assert table([*rows, ["Sum", Cell(figure, columns=2)]]) == (
+        f"| Name | In | Out |\n| Ann | {figure} | 1 |\n| Tom | [Merged with above] | 2 |\n"
+        f"| Sum | {figure} | [Merged with left] |\n"
+    )
+
+
+def test_merged_years_and_dates_are_labels():
+    rows = [
+        [Cell("Costs", columns=4)],
+        ["Year", "Day", Cell("2025 Budget", columns=2)],
+        [Cell("2024", rows=2), Cell("1.2.2024", rows=2), "1", "2"],
+        ["3", "4"],
+    ]
+    assert table(rows).splitlines()[1:] == [
+        "| Year | Day | 2025 Budget | 2025 Budget |",
+        "| 2024 | 1.2.2024 | 1 | 2 |",
+        "| 2024 | 1.2.2024 | 3 | 4 |",
+    ]

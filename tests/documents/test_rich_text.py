@@ -146,6 +146,11 @@ RTF = {
         rb"\intbl d\cell\trowd\trleft2010\cellx3010\row",
         "| a | b | c |\n|  |  | d |",
     ),
+    "merged figure": (
+        rb"\trowd\cellx1000\clvmgf\cellx2000\intbl a\cell 250\cell\row"
+        rb"\trowd\cellx1000\clvmrg\cellx2000\intbl b\cell\cell\row",
+        "| a | 250 |\n| b | [Merged with above] |",
+    ),
     "inner table": (
         rb"\trowd\cellx1000\cellx2000\intbl\itap2 a\nestcell b\nestcell"
         rb"{\*\nesttableprops\trowd\cellx500\cellx900\nestrow}{\nonesttables\par}"

@@ -81,6 +81,18 @@ def test_a_merged_team_and_a_struck_row():
     )
 
 
+def test_a_merged_figure_stands_once_and_a_merged_year_in_each_column():
+    book = workbook([["Name", 2024], [None, "In", "Out"], ["Ann", 2000, 1], ["Tom", None, 2]])
+    book.active.append(["Sum", 7])
+    book.active["B5"].number_format = '0" per hour"'
+    for span in ("B1:C1", "B3:B4", "B5:C5"):
+        book.active.merge_cells(span)
+    assert text_of(saved(book)) == (
+        "[Sheet: Sheet]\n| Name | 2024 | 2024 |\n|  | In | Out |\n| Ann | 2000 | 1 |\n"
+        "| Tom | [Merged with above] | 2 |\n| Sum | 7 per hour | [Merged with left] |\n"
+    )
+
+
 def strict(parts):
     usual, other = b"schemas.openxmlformats.org/%b/2006", b"purl.oclc.org/ooxml/%b"
     for family in (b"spreadsheetml", b"officeDocument"):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bonsai_desktop.documents.readers.headings import MERGED_ABOVE, MERGED_LEFT, covered
 from bonsai_desktop.documents.readers.refusals import (
     MAX_CHARACTERS,
     RefusalCause,
@@ -128,6 +129,7 @@ def repeats_across(text: str, alone: bool) -> bool:
 def _unmerged(rows: Iterable[Sequence[str | Cell]]) -> Iterator[list[str]]:
     # By column: the first row that a cell no longer covers, and its text.
     above: dict[int, tuple[int, str]] = {}
+    only_titles = True
     for number, line in enumerate(rows):
         above = {column: cover for column, cover in above.items() if cover[0] > number}
         texts = [cell if isinstance(cell, str) else cell.text for cell in line]
@@ -139,11 +141,13 @@ def _unmerged(rows: Iterable[Sequence[str | Cell]]) -> Iterator[list[str]]:
             if isinstance(cell, str):
                 row.append(text)
                 continue
-            covered = text if repeats_across(text, alone) else ""
-            for words in [text, *[covered] * (min(cell.columns, _WIDEST_SPAN) - 1)]:
+            beside = covered(text, MERGED_LEFT, only_titles) if repeats_across(text, alone) else ""
+            for words in [text, *[beside] * (min(cell.columns, _WIDEST_SPAN) - 1)]:
                 if cell.rows > 1:
-                    above[len(row)] = number + cell.rows, words
+                    below = covered(words, MERGED_ABOVE, not row)
+                    above[len(row)] = number + cell.rows, below
                 row.append(words)
+        only_titles = only_titles and sum(map(bool, texts)) <= 1
         yield row + [
             above.get(at, (0, ""))[1] for at in range(len(row), max(above, default=-1) + 1)
         ]

@@ -1,4 +1,6 @@
-"""Finds the rows that head a table, so that each of its pages can repeat them."""
+"""Finds the rows that head a table, so that each of its pages can repeat them, and tells
+labels from figures.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,12 +10,17 @@ Row = Sequence[str]
 
 # Headings are looked for among this many rows.
 SAMPLE = 30
+# In the cells that a merged figure covers. The figure stands once, or a sum would count it twice.
+MERGED_ABOVE, MERGED_LEFT = "[Merged with above]", "[Merged with left]"
 _FIGURE = re.compile(
     r"(?:\[Hidden: )?\W*(?:[A-Z]{3} )?\d[\d\W]*?(?:[eET]\d[\d\W]*?)?(?: \w{1,3})?\W*"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d(?:[-/](?:\d\d){1,2})?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4}")
+_PERIOD = re.compile(_YEAR.pattern + r"(?: Q\d| [^\W\d]{4,})?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+# A figure with a unit or a note's mark, and a formula that has no result.
+_AMOUNT = re.compile(r"\W*\d[\d\W]*(?:[^\W\d]+[\d\W]*)?|=.+")
 _LONGEST_FIGURE = 40
 _DEEPEST_HEADING = 3
 
@@ -68,7 +75,19 @@ def has_figures(row: Row) -> bool:
 
 
 def is_figure(cell: str) -> bool:
-    return len(cell) <= _LONGEST_FIGURE and bool(_FIGURE.fullmatch(cell))
+    return cell == MERGED_ABOVE or (len(cell) <= _LONGEST_FIGURE and bool(_FIGURE.fullmatch(cell)))
+
+
+def covered(text: str, mark: str, at_edge: bool, is_number: bool = False) -> str:
+    """What stands in a cell that a merged one covers: its label again, or `mark` for a figure.
+
+    2000 is a year only `at_edge`: across a table's first row, or down its first column.
+    """
+    words = text.strip("~ \n")
+    if _DATE.match(words) or (at_edge and _PERIOD.fullmatch(words)):
+        return text
+    is_amount = len(words) <= _LONGEST_FIGURE and _AMOUNT.fullmatch(words)
+    return mark if is_number or is_amount or is_figure(words) else text
 
 
 def holds_figures(rows: Sequence[Row], column: int) -> bool:
@@ -88,4 +107,4 @@ def _width(row: Row) -> int:
 
 def _is_grouped(row: Row) -> bool:
     """A heading merged over several columns has finer ones below."""
-    return any(left and left == right for left, right in pairwise(row))
+    return any(left and right in (left, MERGED_LEFT) for left, right in pairwise(row))

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from bonsai_desktop.documents.readers.document import Cell, table
+from bonsai_desktop.documents.readers.headings import MERGED_ABOVE, covered
 from bonsai_desktop.documents.readers.rtf_syntax import Word
 
 WORDS = {"trowd", "trleft", "cellx", "clvmrg", "clmrg"}
@@ -64,7 +65,8 @@ class Table:
             line = [Cell("")] * columns[0]
             for at, text in enumerate(texts):
                 start, width = columns[at], columns[at + 1] - columns[at]
-                above[start] = text or (above.get(start, "") if at in row.upward else "")
+                upper = above.get(start, "") if at in row.upward else ""
+                above[start] = text or covered(upper, MERGED_ABOVE, not start)
                 if at in row.leftward and at and not text:
                     line[-1] = Cell(line[-1].text, line[-1].columns + width)
                 else:

@@ -17,7 +17,13 @@ from bonsai_desktop.documents.readers.document import (
     repeats_across,
     table,
 )
-from bonsai_desktop.documents.readers.headings import SAMPLE, begins_table
+from bonsai_desktop.documents.readers.headings import (
+    MERGED_ABOVE,
+    MERGED_LEFT,
+    SAMPLE,
+    begins_table,
+    covered,
+)
 from bonsai_desktop.documents.readers.layout import Pictures, formatted
 from bonsai_desktop.documents.readers.marks import Look, hidden, marked
 from bonsai_desktop.documents.readers.refusals import (
@@ -65,17 +71,24 @@ class Sheet:
         return sorted(set().union(*self.rows.values()))
 
     def unmerge(self) -> None:
-        """Gives a merged cell's value to those that it covers, in the rows and columns in use."""
+        """Fills the cells that a merged one covers, in the rows and columns in use."""
         rows, columns = sorted(self.rows), self.columns()
+        top = next((row for row in rows if len(self.rows[row]) > 1), 0)
         for merge in sorted(self.merges, key=lambda merge: merge.rows.start):
             first = self.rows.get(merge.rows.start, {})
             if not (cell := first.get(merge.columns.start)):
                 continue
             wide = repeats_across(cell.text, alone=len(first) == 1)
             across = _among(columns, merge.columns) if wide else [merge.columns.start]
-            for row in _among(rows, merge.rows):
-                for column in across:
-                    self.put(row, column, _covering(cell, self.rows[row].get(column)))
+            is_number = type(cell.value) in (int, float)
+            beside = covered(cell.text, MERGED_LEFT, merge.rows.start == top, is_number)
+            for column in across:
+                text = cell.text if column == merge.columns.start else beside
+                below = covered(text, MERGED_ABOVE, column == columns[0], is_number)
+                below = text if text == MERGED_LEFT else below
+                for row in _among(rows, merge.rows):
+                    own = cell._replace(text=text if row == merge.rows.start else below)
+                    self.put(row, column, _covering(own, self.rows[row].get(column)))
         self.merges.clear()
 
 
@@ -97,11 +110,11 @@ def _among(used: list[int], span: range) -> list[int]:
     return used[bisect_left(used, span.start) : bisect_left(used, span.stop)]
 
 
-def _covering(cell: SheetCell, covered: SheetCell | None) -> SheetCell:
+def _covering(cell: SheetCell, under: SheetCell | None) -> SheetCell:
     """A covered cell may still hold a value of its own, which the sheet does not show."""
-    if covered is None or covered.value == cell.value:
+    if under is None or under.value == cell.value:
         return cell
-    return cell._replace(text=f"{cell.text} {hidden(covered.text)}")
+    return cell._replace(text=f"{cell.text} {hidden(under.text)}")
 
 
 def _text(sheet: Sheet) -> str:

@@ -9,6 +9,7 @@ from bonsai_desktop.documents.readers.document import (
     headed,
     table,
 )
+from bonsai_desktop.documents.readers.headings import MERGED_ABOVE, covered
 from bonsai_desktop.documents.readers.layout import formatted
 from bonsai_desktop.documents.readers.marks import Look, Run, marked
 from bonsai_desktop.documents.readers.office import (
@@ -105,7 +106,7 @@ class _Part:
             for cell in _within(line, "tc"):
                 text = self.text(cell)
                 if _continues(cell, "vMerge"):
-                    text = text or above.get(column, "")
+                    text = text or covered(above.get(column, ""), MERGED_ABOVE, not column)
                 span = max(1, int(attribute(find(cell, "tcPr/gridSpan"), default="1")))
                 if _continues(cell, "hMerge") and row and not text:
                     row[-1] = Cell(row[-1].text, row[-1].columns + span)
