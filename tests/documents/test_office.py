@@ -96,6 +96,33 @@ def test_the_looks_of_runs_in_word(inside, text):
     assert text_of(saved(document)) == f"{text}\n"
 
 
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        ("", "| ~~a~~ | ~~b~~ |\n| ~~c~~ | ~~d~~ |\n"),
+        ("firstRow", "| ~~a~~ | ~~b~~ |\n| c | d |\n"),
+        ("firstCol", "| ~~a~~ | b |\n| ~~c~~ | d |\n"),
+        # The table does not ask for it.
+        ("lastRow", "| a | b |\n| c | d |\n"),
+    ],
+)
+def test_text_that_the_style_of_its_table_strikes_out(part, text):
+    document = docx.Document()
+    style = document.styles.add_style("Gone", WD_STYLE_TYPE.TABLE)
+    if part:
+        names = f'xmlns:w="{OFFICE}/wordprocessingml/2006/main"'
+        font = "<w:rPr><w:strike/></w:rPr>"
+        style.element.append(
+            parse_xml(f'<w:tblStylePr {names} w:type="{part}">{font}</w:tblStylePr>')
+        )
+    else:
+        style.font.strike = True
+    grid = document.add_table(2, 2, style)
+    for at, letter in enumerate("abcd"):
+        grid.cell(*divmod(at, 2)).text = letter
+    assert text_of(saved(document)) == text
+
+
 def test_a_figure_that_is_merged_over_rows_in_word_stands_once():
     document = docx.Document()
     grid = document.add_table(3, 2)

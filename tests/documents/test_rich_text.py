@@ -101,6 +101,24 @@ def test_repeats_in_open_document():
     assert text_of(odt(body)).endswith("a  b\n\n| a | a |\n| a | a |\n\n[Footer]\nDraft two\n")
 
 
+@pytest.mark.parametrize(
+    ("family", "body"),
+    [
+        ("text", '<text:p><text:span text:style-name="Gone">a</text:span></text:p>'),
+        (
+            "table-cell",
+            grid().replace("<table:table-cell", '<table:table-cell table:style-name="Gone"'),
+        ),
+        ("graphic", '<draw:rect draw:style-name="Gone"><text:p>a</text:p></draw:rect>'),
+    ],
+)
+def test_a_line_through_by_its_type_alone_in_a_style_of_any_family(family, body):
+    style = (
+        f'<style name="Gone" family="{family}"><text-properties text-line-through-type="single"/>'
+    )
+    assert "~~a~~" in text_of(odt(body, **{"styles.xml": f"<styles>{style}</style></styles>"}))
+
+
 def test_lists_that_share_an_id():
     item = "<text:list-item><text:p>a</text:p></text:list-item>"
     body = f'<text:list xml:id="x" text:style-name="Clauses">{item}</text:list>'

@@ -4,6 +4,7 @@ import csv
 import io
 import random
 import re
+import struct
 from pathlib import Path
 
 import openpyxl
@@ -14,7 +15,7 @@ from PIL import Image
 from bonsai_desktop.documents.readers import excel, old_excel, open_sheet
 from bonsai_desktop.documents.readers.office import Package
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
-from tests.support.documents import pages_of, saved, text_of, unzipped, zipped
+from tests.support.documents import compound_file, pages_of, saved, text_of, unzipped, zipped
 
 FILES = Path(__file__).with_name("files") / "office"
 READERS = {
@@ -72,6 +73,44 @@ def edited(data, part, pattern, new):
 @pytest.mark.parametrize("kind", READERS)
 def test_every_format_gives_the_same_text(kind):
     assert whole(READERS[kind]((FILES / f"ledger.{kind}").read_bytes())) == LEDGER
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_styles_rules_charts_and_pictures_are_marked_in_every_format(kind):
+    lines = text_of((FILES / f"tasks.{kind}").read_bytes()).splitlines()
+    assert lines[1:3] == ["| ~~Paint~~ | dropped | ~~1~~ |", "| Roof | done | 2 |"]
+    assert sorted(line.replace(": Picture", "") for line in lines[3:] if line[0] != "|") == [
+        "[A rule may strike out cells in A2:C2. They are not marked.]",
+        "[Chart]",
+        "[Comment on A1: Too dear]",
+        "[Picture]",
+    ]
+
+
+def test_a_text_box_and_a_chart_sheet_in_an_old_workbook():
+    def record(code, data=b""):
+        return struct.pack("<HH", code, len(data)) + data
+
+    def part(kind, *records):
+        return record(0x809, struct.pack("<HH12x", 0x600, kind)) + b"".join(records) + record(0xA)
+
+    def listing(start):
+        plan = record(0x85, struct.pack("<IBBBB", start, 0, 0, 4, 0) + b"Plan")
+        sales = record(0x85, struct.pack("<IBBBB", start + len(sheet), 1, 2, 5, 0) + b"Sales")
+        return part(5, record(0xE0, bytes(20)), plan, sales)
+
+    sheet = part(
+        0x10,
+        record(0x5D, struct.pack("<3H20x", 0x15, 18, 6)),
+        record(0x1B6, struct.pack("<10xHH4x", 11, 16)),
+        record(0x3C, b"\0All in "),
+        record(0x3C, b"\1" + "тыс.".encode("utf-16-le")),
+        record(0x3C, bytes(16)),
+    )
+    stream = listing(len(listing(0))) + sheet + part(0x20)
+    assert text_of(compound_file(streams={"Workbook": stream})) == (
+        "[Sheet: Plan]\nAll in тыс.\n\n[Sheet: Sales, hidden]\n[Chart]\n"
+    )
 
 
 def test_a_merged_team_and_a_struck_row():
@@ -165,15 +204,36 @@ def test_a_picture_on_a_sheet_is_a_figure():
     assert Image.open(io.BytesIO(figure.draw(9_999))).size == (90, 60)
 
 
-def open_document(rows):
+def open_document(rows, styles=""):
     names = " ".join(
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "table", "text")
+        for name in ("office", "table", "text", "style")
     )
     grid = (
         f'<office:spreadsheet><table:table table:name="S">{rows}</table:table></office:spreadsheet>'
     )
-    return f"<office:document {names}><office:body>{grid}</office:body></office:document>".encode()
+    parts = f"<office:styles>{styles}</office:styles><office:body>{grid}</office:body>"
+    return f"<office:document {names}>{parts}</office:document>".encode()
+
+
+@pytest.mark.parametrize(
+    ("family", "cell"),
+    [
+        ("table-cell", ' table:style-name="Gone"><text:p>9</text:p>'),
+        ("paragraph", '><text:p text:style-name="Gone">9</text:p>'),
+        ("text", '><text:p><text:span text:style-name="Gone">9</text:span></text:p>'),
+    ],
+)
+def test_a_number_is_struck_out_by_any_style_though_its_parent_has_no_line(family, cell):
+    styles = (
+        f'<style:style style:name="Plain" style:family="{family}">'
+        '<style:text-properties style:text-line-through-style="none"/></style:style>'
+        f'<style:style style:name="Gone" style:family="{family}" style:parent-style-name="Plain">'
+        '<style:text-properties style:text-line-through-type="single"/></style:style>'
+    )
+    cell = f'<table:table-cell office:value-type="float" office:value="9"{cell}</table:table-cell>'
+    data = open_document(f"<table:table-row>{cell}</table:table-row>", styles)
+    assert whole(open_sheet.opened(data)) == "[Sheet: S]\n| ~~9~~ |\n"
 
 
 def repeated(rows, columns, text):

@@ -25,7 +25,14 @@ from bonsai_desktop.documents.readers.office import (
     is_on,
     name,
 )
-from bonsai_desktop.documents.readers.sheets import Merge, Sheet, SheetCell, sheet_cell, workbook
+from bonsai_desktop.documents.readers.sheets import (
+    Merge,
+    Sheet,
+    SheetCell,
+    sheet_cell,
+    struck_by_rule,
+    workbook,
+)
 
 # The text of the cells, by row and column.
 Cells = dict[int, dict[int, str]]
@@ -61,6 +68,7 @@ class _Reader:
     def __init__(self, package: Package) -> None:
         self._package = package
         self._styles = dict(_styles(package))
+        self._striking = set(_striking_formats(package))
         parts = package.linked(package.main, "sharedStrings")
         self._strings = [_text(item) for part in parts for item in package.each(part, "si")]
         self._since_1904 = is_on(attribute(find(package.root, "workbookPr"), "date1904"))
@@ -70,7 +78,7 @@ class _Reader:
 
     def fill(self, sheet: Sheet, part: str) -> None:
         row = 0
-        for element in self._package.each(part, "row", "col", "mergeCell"):
+        for element in self._package.each(part, "row", "col", "mergeCell", "conditionalFormatting"):
             unseen = is_on(element.get("hidden", ""))
             match name(element), name(element.getparent()):
                 case "row", "sheetData":
@@ -86,6 +94,16 @@ class _Reader:
                         n or 0 for n in range_boundaries(element.get("ref", ""))
                     )
                     sheet.merges.append(Merge(range(top, bottom + 1), range(left, right + 1)))
+                case "conditionalFormatting", _ if any(map(self._strikes, element)):
+                    cells = element.get("sqref") or element.findtext("{*}sqref", "")
+                    sheet.remarks.append(struck_by_rule(cells))
+
+    def _strikes(self, rule: Element) -> bool:
+        """Newer kinds of rule hold their format themselves."""
+        own = find(rule, "dxf/font")
+        return rule.get("dxfId") in self._striking or (
+            own is not None and Look.STRUCK in _look(own)
+        )
 
     def _fill_row(self, sheet: Sheet, row: int, line: Element) -> None:
         column = 0
@@ -151,6 +169,14 @@ def _styles(package: Package) -> Iterator[tuple[str, _Style]]:
             key = style.get("numFmtId") or "0"
             number_format = formats.get(key) or built_in_format(int(key))
             yield str(at), _Style(number_format, fonts.get(style.get("fontId", "0"), Look.PLAIN))
+
+
+def _striking_formats(package: Package) -> Iterator[str]:
+    """Of those that conditional formatting applies."""
+    for root in map(package.xml, package.linked(package.main, "styles")):
+        for at, form in enumerate(find_all(root, "dxfs/dxf")):
+            if any(Look.STRUCK in _look(font) for font in find_all(form, "font")):
+                yield str(at)
 
 
 def _look(font: Element) -> Look:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+import olefile
 import xlrd
 
+from bonsai_desktop.documents.readers import old_excel_records
 from bonsai_desktop.documents.readers.cell_values import built_in_format, meant
 from bonsai_desktop.documents.readers.document import Document
 from bonsai_desktop.documents.readers.marks import Look, marked
@@ -33,9 +35,15 @@ def sheets(data: bytes) -> Iterator[Sheet]:
         if "encrypted" in str(error):
             raise UnreadableFileError(RefusalCause.LOCKED) from error
         raise
+    file = olefile.OleFileIO(io.BytesIO(data))
+    stream = file.openstream("Workbook" if file.exists("Workbook") else "Book").read()
+    tabs = {t.name: t for t in old_excel_records.tabs(stream, book.biff_version, book.encoding)}
     for number in range(book.nsheets):
-        yield _sheet(book, book.sheet_by_index(number))
+        sheet = _sheet(book, book.sheet_by_index(number))
+        sheet.remarks += tabs[sheet.name].remarks if sheet.name in tabs else []
+        yield sheet
         book.unload_sheet(number)
+    yield from (Sheet(t.name, t.hidden, remarks=t.remarks) for t in tabs.values() if t.is_chart)
 
 
 def _sheet(book: Any, source: Any) -> Sheet:

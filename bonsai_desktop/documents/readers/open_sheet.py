@@ -21,12 +21,20 @@ from bonsai_desktop.documents.readers.refusals import (
     RefusalCause,
     UnreadableFileError,
 )
-from bonsai_desktop.documents.readers.sheets import Merge, Sheet, SheetCell, sheet_cell, workbook
+from bonsai_desktop.documents.readers.sheets import (
+    Merge,
+    Sheet,
+    SheetCell,
+    sheet_cell,
+    struck_by_rule,
+    workbook,
+)
 
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _AMOUNT = re.compile(r"\d(?:\W?\d)*(?:[.,]-+)?|[-\u2212()\"]")
+_SHEET_NAME = re.compile(r"(?:'[^']*+'|[^ :.'])*+\.")
 _MANIFEST = "META-INF/manifest.xml"
 
 
@@ -47,13 +55,19 @@ def sheets(data: bytes, extras: Extras) -> Iterator[Sheet]:
         path = posixpath.normpath(f"{folder}/content.xml")
         return archive.xml(path) if archive and path in archive and "/" in path else None
 
-    body, styles = find_all(content, "body/*")[0], _Styles(common, content)
+    body, styles = find_all(content, "body/*")[0], Styles(common, content)
     numbers = {
         attribute(style, "name"): style
         for root in (common, content)
         for style in root.iterfind("*/{urn:oasis:names:tc:opendocument:xmlns:datastyle:1.0}*")
     }
-    reader = _Reader(styles, numbers, Reader(body, styles, extras, part, embedded))
+    # Conditional formatting names a style as the person sees it.
+    striking = {
+        attribute(style, "display-name") or attribute(style, "name")
+        for style in common.iter("{*}style")
+        if styles.strike("table-cell", attribute(style, "name"))
+    }
+    reader = _Reader(styles, numbers, striking, Reader(body, styles, extras, part, embedded))
     return map(reader.sheet, find_all(body, "table"))
 
 
@@ -68,18 +82,12 @@ def _archive(data: bytes) -> Zip:
     return archive
 
 
-class _Styles(Styles):
-    def setting(self, family: str, name: str, key: str) -> str:
-        """Within a cell, LibreOffice gives a line through the text a type but no style."""
-        found = super().setting(family, name, key)
-        if not found and key == "text-line-through-style":
-            return super().setting(family, name, "text-line-through-type")
-        return found
-
-
 class _Reader:
-    def __init__(self, styles: Styles, numbers: dict[str, Element], prose: Reader) -> None:
+    def __init__(
+        self, styles: Styles, numbers: dict[str, Element], striking: set[str], prose: Reader
+    ) -> None:
         self._styles, self._numbers, self._prose = styles, numbers, prose
+        self._striking = striking
         self._format = cache(self._number_format)
 
     def sheet(self, grid: Element) -> Sheet:
@@ -108,6 +116,10 @@ class _Reader:
                 sheet.hidden_rows.update(rows)
         for shape in find_all(grid, "shapes/*"):
             sheet.remarks += filter(None, self._prose.blocks(shape))
+        for rules in grid.iterfind("{*}conditional-formats/*"):
+            if any(attribute(rule, "apply-style-name") in self._striking for rule in rules):
+                cells = _SHEET_NAME.sub("", attribute(rules, "target-range-address"))
+                sheet.remarks.append(struck_by_rule(cells))
         return sheet
 
     def _put(self, sheet: Sheet, rows: range, columns: range, cell: Element, style: str) -> None:
@@ -138,6 +150,11 @@ class _Reader:
         )
         kind = cell.get(f"{_OFFICE}value-type", "string")
         lines = list(cell.iterchildren("{*}p", "{*}h"))
+        if len(lines) == 1:
+            look = self._styles.look("paragraph", attribute(lines[0], "style-name"), look)
+            # A number's text is not read, but may be struck out as a whole.
+            if len(line := lines[0]) == 1 and not line.text and not line[0].tail:
+                look |= self._styles.strike("text", attribute(line[0], "style-name"))
         if kind == "percentage":
             number_format = "0%"
         elif kind == "currency":

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from bonsai_desktop.documents.readers.marks import Look
-from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
+from bonsai_desktop.documents.readers.office import Element, attribute, find, find_all, name
 from bonsai_desktop.documents.readers.word_styles import spelled
 
 _FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_LINE_THROUGH = ("text-line-through-style", "text-line-through-type")
 # In percent of the font's height. A smaller shift only lines text up.
 _LEAST_SHIFT = 10
 
@@ -43,12 +44,18 @@ class Styles:
             self._looks[key] = self._look(family, style_name, around)
         return self._looks[key]
 
+    def strike(self, family: str, style_name: str) -> Look:
+        return self.look(family, style_name, Look.PLAIN) & Look.STRUCK
+
     def list_style(self, style_name: str) -> Element | None:
         return self._lists.get(style_name)
 
     def _look(self, family: str, style_name: str, look: Look) -> Look:
-        if line := self.setting(family, style_name, "text-line-through-style"):
-            look = look & ~Look.STRUCK if line == "none" else look | Look.STRUCK
+        # Programs give the line a style, a type or both. The nearest that has either decides.
+        fonts = (find(style, "{*}text-properties") for style in self.lineage(family, style_name))
+        lines = ({attribute(font, key) for key in _LINE_THROUGH} - {""} for font in fonts)
+        if line := next(filter(None, lines), None):
+            look = look & ~Look.STRUCK if "none" in line else look | Look.STRUCK
         if shown := self.setting(family, style_name, "display"):
             look = look | Look.HIDDEN if shown == "none" else look & ~Look.HIDDEN
         if position := self.setting(family, style_name, "text-position").split():

@@ -60,6 +60,9 @@ class Reader:
         return stacked(block for child in children for block in self.blocks(child, look))
 
     def blocks(self, element: Element, look: Look = Look.PLAIN) -> Iterator[str]:
+        if ":drawing:" in str(element.tag):
+            for family in ("graphic", "presentation"):
+                look |= self._styles.strike(family, attribute(element, "style-name"))
         match tag := name(element):
             case "p" | "h":
                 yield self._paragraph(element, look)
@@ -140,7 +143,8 @@ class Reader:
                 continue
             row: list[Cell] = []
             for cell in line.iterchildren("{*}table-cell"):
-                text = self.text(cell, look)
+                style = attribute(cell, "style-name") or attribute(line, "default-cell-style-name")
+                text = self.text(cell, look | self._styles.strike("table-cell", style))
                 spans = (_count(cell, f"number-{way}-spanned") for way in ("columns", "rows"))
                 times = _count(cell, "number-columns-repeated")
                 if text and len(row) + times > _WIDEST_TABLE:

@@ -100,6 +100,11 @@ def sheet_cell(value: Value, number_format: str, look: Look) -> SheetCell:
     return SheetCell(value, marked([(text, look)]) if look else text)
 
 
+def struck_by_rule(cells: str) -> str:
+    """Conditional formatting is not worked out, so the model is told what it cannot see."""
+    return f"[A rule may strike out cells in {cells}. They are not marked.]"
+
+
 def workbook(sheets: Iterable[Sheet], pictures: Pictures | None = None) -> Document:
     allowance = Allowance()
     text = "".join(allowance.spend(_text(sheet)) for sheet in sheets)

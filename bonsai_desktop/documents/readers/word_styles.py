@@ -19,6 +19,8 @@ _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 _LEVELS = 9
 _SWITCHES = {"strike": Look.STRUCK, "dstrike": Look.STRUCK, "vanish": Look.HIDDEN}
 _HEIGHTS = {"superscript": Look.RAISED, "subscript": Look.LOWERED}
+# Each with its bit in a table's choice of them.
+_TABLE_PARTS = {"firstRow": 0x20, "lastRow": 0x40, "firstCol": 0x80, "lastCol": 0x100}
 
 
 class Styles:
@@ -34,14 +36,14 @@ class Styles:
         self._counts: dict[Element, dict[int, int]] = {}
         self._begun: set[tuple[str, int]] = set()
         self._fonts: dict[str, dict[str, str]] = {}
+        self._parts: dict[str, list[tuple[str, dict[str, str]]]] = {}
 
     def look(self, run: Element) -> Look:
-        """A run's own settings come before its style's, and those before its paragraph's."""
+        """A run's own settings come first, then its style's, its paragraph's and its table's."""
         own = _font(run)
         paragraph = find(next(run.iterancestors("{*}p"), None), "pPr/pStyle")
-        font = (
-            self._style_font(attribute(paragraph)) | self._style_font(own.get("rStyle", "")) | own
-        )
+        font = self._cell_font(run) | self._style_font(attribute(paragraph))
+        font |= self._style_font(own.get("rStyle", "")) | own
         look = _HEIGHTS.get(font.get("vertAlign", ""), Look.PLAIN)
         if not look and "position" in own:
             look = _shift(run)
@@ -49,6 +51,30 @@ class Styles:
             if is_on(font.get(switch, "")):
                 look |= mark
         return look
+
+    def _cell_font(self, run: Element) -> dict[str, str]:
+        """A table's style may set the first and last rows and columns apart."""
+        around = [next(run.iterancestors(f"{{*}}{tag}"), None) for tag in ("tc", "tr", "tbl")]
+        cell, row, grid = around
+        if cell is None or row is None or grid is None:
+            return {}
+        # Its settings come first. A search would go through every row.
+        key = attribute(find(grid[0], "tblStyle"))
+        font = dict(self._style_font(key))
+        for part, settings in self._table_parts(key):
+            item, tag = (row, "{*}tr") if part.endswith("Row") else (cell, "{*}tc")
+            others = item.itersiblings(tag, preceding=part.startswith("first"))
+            if next(others, None) is None and _applies(find(grid[0], "tblLook"), part):
+                font |= settings
+        return font
+
+    def _table_parts(self, key: str) -> list[tuple[str, dict[str, str]]]:
+        if key not in self._parts:
+            styles = reversed(list(self._lineage(key)))
+            parts = (part for style in styles for part in find_all(style, "tblStylePr"))
+            fonts = ((attribute(part, "type"), _font(part)) for part in parts)
+            self._parts[key] = [(part, font) for part, font in fonts if part in _TABLE_PARTS]
+        return self._parts[key]
 
     def _style_font(self, key: str) -> dict[str, str]:
         if key not in self._fonts:
@@ -125,6 +151,13 @@ class Styles:
 
 def _font(owner: Element | None) -> dict[str, str]:
     return {name(setting): attribute(setting, default="1") for setting in find_all(owner, "rPr/*")}
+
+
+def _applies(choice: Element | None, part: str) -> bool:
+    if switch := attribute(choice, part.replace("Col", "Column")):
+        return is_on(switch)
+    bits = attribute(choice)
+    return bool(re.fullmatch(r"[0-9A-Fa-f]+", bits) and int(bits, 16) & _TABLE_PARTS[part])
 
 
 def _shift(run: Element) -> Look:

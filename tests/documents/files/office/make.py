@@ -1,4 +1,4 @@
-"""Writes ledger.*, marks.* and slides.* beside itself. Needs LibreOffice's `soffice`.
+"""Writes ledger.*, tasks.*, marks.* and slides.* beside itself. Needs LibreOffice's `soffice`.
 
 python tests/documents/files/office/make.py
 """
@@ -15,8 +15,11 @@ import pptx
 from docx.enum.style import WD_STYLE_TYPE
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
+from openpyxl.chart import BarChart, Reference
 from openpyxl.comments import Comment
-from openpyxl.styles import Font
+from openpyxl.drawing.image import Image as SheetImage
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.styles import Font, NamedStyle
 from PIL import Image
 
 VALUES = [
@@ -69,6 +72,23 @@ def ledger():
         values.append([label, value])
         values.cell(row, 2).number_format = number_format
     values.sheet_state = "hidden"
+    return book
+
+
+def tasks():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.title = "To do"
+    for row in [["Paint", "dropped", 1], ["Roof", "done", 2]]:
+        sheet.append(row)
+    sheet["A1"].style = sheet["C1"].style = NamedStyle("Dropped", Font(strike=True))
+    sheet["A1"].comment = Comment("Too dear", "")
+    for cells, font in [("A1:C1", Font(bold=True)), ("A2:C2", Font(strike=True))]:
+        sheet.conditional_formatting.add(cells, FormulaRule(['$B2="done"'], font=font))
+    chart = BarChart()
+    chart.add_data(Reference(sheet, 3, 1, 3, 2))
+    sheet.add_chart(chart, "E1")
+    sheet.add_image(SheetImage(picture()), "E20")
     return book
 
 
@@ -127,6 +147,7 @@ def main():
         profile = f"-env:UserInstallation={Path(folder, 'profile').as_uri()}"
         for name, content, kinds in [
             ("ledger.xlsx", ledger(), ["xlsx", "xls", "ods"]),
+            ("tasks.xlsx", tasks(), ["xlsx", "xls", "ods"]),
             ("marks.docx", marks(), ["docx", "html:HTML (StarWriter):EmbedImages"]),
             ("slides.pptx", slides(), ["pptx"]),
         ]:
