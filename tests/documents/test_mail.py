@@ -110,6 +110,45 @@ def test_headers_as_careless_programs_write_them():
     ]
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    ("sound", "malformed", "shown"),
+    [
+        (b"To:", b"no colon here\nTo:", "no colon here"),
+        (b"To:", "Größe: 3\nTo:".encode(), "Größe: 3"),
+        (b"base64\n", b"base64\nSent by me\n", "Sent by me"),
+        (b"To:", b"Dear Tom\nPrice: 5\nTo:", "Dear Tom, Price: 5"),
+        (b"To:", b"To :", ""),
+        (b"From:", b">From a@example.org Tue Mar  3 10:00:00 2026\nFrom:", ""),
+        (b"Subject: ", b"Subject:\n", ""),
+        (b"; charset", b";\ncharset", ""),
+        (b"From:", b"DKIM-Signature: b=\n" + b"Ab0/" * 9 + b"\nFrom:", ""),
+        (b"\n\n", b"\n", ""),
+    ],
+)
+def test_a_malformed_header_does_not_leave_a_message_encoded(sound, malformed, shown, line_end):
+    data = (FILES / "mail-base64.eml").read_bytes()
+    assert sound in data
+    data = data.replace(sound, malformed, 1).replace(b"\n", line_end)
+    remark = f"\nMalformed-Header: {shown}" if shown else ""
+    assert text_of(data) == RENT.replace("\n\n", f"{remark}\n\n", 1)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        b"Content-Type: text/plain\nno colon\nContent-Transfer-Encoding: base64\n\nODUwIOKCrA==",
+        b"Content-Type: text/plain;\ncharset=cp1252\nContent-Transfer-Encoding: base64\n\nODUwIIA=",
+        b"Content-Transfer-Encoding: base64\nno colon\n\nODUwIOKCrA==",
+        b"Content-Transfer-Encoding: quoted-printable\n850 =E2=82=AC",
+        "850 €".encode(),
+    ],
+)
+def test_a_malformed_header_of_a_part(part):
+    data = raw(b"multipart/mixed; boundary=b", b"--b\n%b\n--b--\n" % part)
+    assert text_of(data) == "From: a@example.org\n\n850 €\n\n"
+
+
 def test_flowed_lines_are_joined_within_their_quotation():
     body = b"> Is it  \n> due? \nYes, 85 \n0.\n From May.\n-- \nAnn"
     assert text_of(raw(b"text/plain; format=flowed; delsp=yes", body)).endswith(

@@ -13,16 +13,17 @@ from itertools import chain, pairwise
 from typing import cast
 
 from bonsai_desktop.documents.readers.document import Document, flowing, one_line
+from bonsai_desktop.documents.readers.mail_headers import STRAY, mended
 from bonsai_desktop.documents.readers.nesting import Container, joined, titled, unless_blank
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.text import DEFAULT_LABELS, as_labelled
 
-_SHOWN = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
+_SHOWN = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject", STRAY)
 # Apple Mail starts with the message's length, and a mailbox with a line of its own.
-_HEADERS = re.compile(
+_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*+(?:(?P<length>\d{1,9}) *\n"
-    rb"|(?P<mailbox>From \S.{,200}\d\d:\d\d.{,40}\n))?"
-    rb"(?P<fields>(?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++)(?:\r?\n|\Z)"
+    rb"|(?P<mailbox>>?From \S.{,200}\d\d:\d\d.{,40}\n))?"
+    rb"(?=[!-9;-~]++[ \t]*+:)"
 )
 # What no one types at the top of a memo.
 _MACHINE_WRITTEN = re.compile(
@@ -35,6 +36,7 @@ _OF_MAIL = re.compile(
     rb"^(?:From:|Subject:|MIME-Version:|Content-Type:\s*multipart/)", re.MULTILINE | re.IGNORECASE
 )
 _SEPARATOR = re.compile(rb"^From \S.{,200}\d\d:\d\d.{,40}\n(?=[!-9;-~]+:)", re.MULTILINE)
+_CONTENT_FIELD = re.compile(rb"^Content-[\w-]+[ \t]*:", re.MULTILINE | re.IGNORECASE)
 _LONGEST_HEADERS = 1_000_000
 _BODIES = ("text/plain", "text/html")
 _MESSAGES = ("message/rfc822", "message/global")
@@ -58,13 +60,21 @@ def found_in(data: bytes) -> re.Match[bytes] | None:
         data = data.decode("utf-16", "replace").encode()
     if re.match(rb"[\w-]+:[^\r\n]*\r(?!\n)", data):
         data = data.replace(b"\r", b"\n")
-    found = _HEADERS.match(data, 0, _LONGEST_HEADERS)
-    ours = found and _MACHINE_WRITTEN.search(found["fields"]) and _OF_MAIL.search(found["fields"])
-    return found if ours else None
+    if not (found := _START.match(data, 0, _LONGEST_HEADERS)):
+        return None
+    lines, end, fields, faults = mended(data, found.end(), _LONGEST_HEADERS)
+    # With a fault and no body, it is likelier a text about mail.
+    if (
+        faults * 2 > fields
+        or (faults and end == len(data))
+        or end - found.end() >= _LONGEST_HEADERS
+    ):
+        return None
+    return found if _MACHINE_WRITTEN.search(lines) and _OF_MAIL.search(lines) else None
 
 
 def opened(found: re.Match[bytes], container: Container) -> Document:
-    data, start = found.string, found.start("fields")
+    data, start = found.string, found.end()
     if found["length"]:
         return _read(data[start : start + int(found["length"])], container)
     if not found["mailbox"] or not _SEPARATOR.search(data, start):
@@ -100,15 +110,49 @@ def _unescaped(message: bytes) -> bytes:
 
 
 def _read(data: bytes, container: Container) -> Document:
+    try:
+        message = _parsed(data, container)
+        _mend_parts(message, container)
+    except RecursionError as error:
+        raise UnreadableFileError(RefusalCause.DEPTH) from error
+    return _message(message, container)
+
+
+def _parsed(data: bytes, container: Container) -> Message:
     def counted(policy: policy.Policy) -> Message:
         container.budget.spend(files=1)
         return Message(policy)
 
-    try:
-        message = message_from_bytes(data, policy=_Raw(message_factory=counted))
-    except RecursionError as error:
-        raise UnreadableFileError(RefusalCause.DEPTH) from error
-    return _message(message, container)
+    # Each message of a mailbox but the first comes with its separator.
+    start = found.end() if (found := _SEPARATOR.match(data)) else 0
+    headers = mended(data, start, _LONGEST_HEADERS)
+    if headers.faults:
+        data = headers.lines + data[headers.end :]
+    return message_from_bytes(data, policy=_Raw(message_factory=counted))
+
+
+def _mend_parts(message: Message, container: Container) -> None:
+    """Parses a part anew if a malformed line has pushed some of its headers into its body."""
+    if not message.is_multipart() or message.get_content_type() == "message/delivery-status":
+        return
+    parts = cast(list[Message], message.get_payload())
+    for at, part in enumerate(parts):
+        cut = any(isinstance(d, errors.MissingHeaderBodySeparatorDefect) for d in part.defects)
+        if cut and not part.is_multipart():
+            known = "".join(f"{key}: {value}\n" for key, value in part.items())
+            encoding = part.get("Content-Transfer-Encoding", "")
+            # Without it, the body comes as it lies in the file.
+            del part["Content-Transfer-Encoding"]
+            start = known.encode(errors="surrogateescape")
+            data = start + _bytes(part)
+            headers = mended(data, 0, _LONGEST_HEADERS)
+            late = _CONTENT_FIELD.search(data, len(start), headers.end)
+            # Else it only lacks the blank line, and those lines are its text.
+            if late or (encoding.lower() == "base64" and headers.faults):
+                parts[at] = _parsed(data, container)
+            elif encoding:
+                part["Content-Transfer-Encoding"] = encoding
+        _mend_parts(parts[at], container)
 
 
 def _message(message: Message, container: Container) -> Document:
