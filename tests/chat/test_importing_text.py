@@ -193,11 +193,41 @@ def test_a_file_of_another_shape_is_counted_but_not_the_accounts():
     assert read(APPS["claude"]() | others)[2] == {Skip.OTHER_FILE: 1}
 
 
+def own_reply(**fields):
+    reply = {"id": 2, "parent": 1, "role": "assistant", "text": "So."} | fields
+    messages = [{"id": 1, "role": "user", "text": "Why?"}, reply]
+    return {"x.json": {"format": "bonsai-chat", "version": 2, "id": "x", "messages": messages}}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"text": ["Six minutes."]},
+        {"thinking": {"text": "Hmm."}},
+        {"summary": 6},
+        {"parts": {"type": "text", "text": "Six."}},
+        {"attachments": "a.txt"},
+        {"problem": "It stopped."},
+        {"new": "Six minutes."},
+    ],
+)
+def test_text_of_another_type_in_bonsais_own_export_is_counted(fields):
+    (question, _reply), _kept, skipped = read(own_reply(**fields))
+    assert (question.text, skipped) == ("Why?", {Skip.UNKNOWN_CONTENT: 1})
+
+
+def test_instructions_of_another_type_in_bonsais_own_export_are_counted():
+    files = own_reply()
+    files["x.json"]["answers"] = {"instructions": ["Be brief."]}
+    assert read(files)[2] == {Skip.UNKNOWN_CONTENT: 1}
+
+
 WORDY = [
     (key, parent, role, f"word{n} here") for n, (key, parent, role, _) in enumerate(exports.ROWS)
 ]
 SAMPLES = {app: make(WORDY) for app, make in APPS.items()} | {
     "open_webui_output": open_webui_reply(output=OUTPUT),
+    "bonsai": own_reply(text="word1 said", thinking="word2 first"),
     "claude_blocks": claude_reply(content=BLOCKS, attachments=UPLOADS),
     "chatgpt_marks": chatgpt_reply(mark("entity", '["city","word1 a"]') + mark("url", "word2 b")),
 }

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bonsai_desktop.chat.parts import part_from_dict
 from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.chat.reply_settings import READERS
 from bonsai_desktop.chat.transfer.imported_chat import (
     File,
     ImportedChat,
@@ -15,7 +16,6 @@ from bonsai_desktop.chat.transfer.imported_chat import (
 from bonsai_desktop.chat.transfer.json_values import (
     Fields,
     at,
-    fields,
     items,
     key,
     moment,
@@ -28,6 +28,8 @@ from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 
 FORMAT, VERSION = "bonsai-chat", 2
+_CHAT_FIELDS = ("title", "model", "answers", "messages", "files")
+_MESSAGE_FIELDS = ("text", "thinking", "summary", "parts", "attachments", "problem", "model")
 
 
 def recognises(item: Fields) -> bool:
@@ -49,22 +51,26 @@ def read(item: Fields) -> ImportedChat:
     chat.pinned, chat.named = item.get("pinned") is True, item.get("named") is True
     chat.answers = usable_answers(item.get("answers"))
     found = ImportedChat(chat, leaf=key(item.get("shown")), lasting_keys=False)
-    for entry in items(item.get("messages")):
-        message = _message(fields(entry))
-        if not (message and _take_parts(message, items(at(entry, "parts")))):
+    found.fields(item, _CHAT_FIELDS)
+    # Only to count them, if they are no text.
+    found.text(found.fields(item.get("answers"), READERS).get("instructions"))
+    for each in found.items(item.get("messages")):
+        entry = found.fields(each, _MESSAGE_FIELDS) if isinstance(each, dict) else {}
+        message = _message(found, entry)
+        if not (message and _take_parts(found, message, entry.get("parts"))):
             found.skipped[Skip.DAMAGED] += 1
-        files = [_file(each, item.get("files")) for each in items(at(entry, "attachments"))]
-        name = key(at(entry, "id")) or f"place {len(found.nodes)}"
-        found.nodes.append(Node(name, key(at(entry, "parent")), message, files))
+        files = [_file(file, item.get("files")) for file in found.items(entry.get("attachments"))]
+        name = key(entry.get("id")) or f"place {len(found.nodes)}"
+        found.nodes.append(Node(name, key(entry.get("parent")), message, files))
     models = (node.message.model for node in reversed(found.nodes) if node.message)
     chat.model = text(item.get("model")) or next(filter(None, models), "")
     return found
 
 
-def _take_parts(message: Message, stored: list[object]) -> bool:
+def _take_parts(found: ImportedChat, message: Message, stored: object) -> bool:
     """False if they cannot be read, which leaves it its text and thinking."""
     try:
-        parts = [*map(part_from_dict, stored)]
+        parts = [*map(part_from_dict, found.items(stored))]
     except (LookupError, TypeError):
         return False
     if parts:
@@ -74,7 +80,7 @@ def _take_parts(message: Message, stored: list[object]) -> bool:
     return True
 
 
-def _message(entry: Fields) -> Message | None:
+def _message(found: ImportedChat, entry: Fields) -> Message | None:
     role, state = (text(entry.get(name)).lower() for name in ("role", "state"))
     if role not in list(Role):
         return None
@@ -83,23 +89,23 @@ def _message(entry: Fields) -> Message | None:
         id=0,
         parent_id=None,
         role=Role(role),
-        text=text(entry.get("text")),
+        text=found.text(entry.get("text")),
         state=ReplyState(state) if state in list(ReplyState) else ReplyState.DONE,
-        thinking=text(entry.get("thinking")),
+        thinking=found.text(entry.get("thinking")),
         thinking_seconds=number(entry.get("thinking_seconds")),
         model=text(entry.get("model")),
         tokens_per_second=number(entry.get("tokens_per_second")),
-        problem=_problem(fields(entry.get("problem"))),
+        problem=_problem(found, found.fields(entry.get("problem"))),
         created=moment(entry.get("created")),
-        summary=text(entry.get("summary")),
+        summary=found.text(entry.get("summary")),
         tokens=int(number(entry.get("tokens"))),
         summarised=None if summarised is None else int(number(summarised)),
     )
 
 
-def _problem(stored: Fields) -> BonsaiError | None:
+def _problem(found: ImportedChat, stored: Fields) -> BonsaiError | None:
     what, advice, details, remedy = (
-        text(stored.get(n)) for n in ("what", "advice", "details", "mend")
+        found.text(stored.get(n)) for n in ("what", "advice", "details", "mend")
     )
     known = Remedy(remedy) if remedy in list(Remedy) else Remedy.RETRY
     return BonsaiError(what, advice, details=details, remedy=known) if what else None
