@@ -291,6 +291,27 @@ def test_each_refusal_has_its_true_cause(make, cause):
     assert refused.value.cause == cause
 
 
+def test_a_locked_office_file_is_not_taken_for_an_old_one():
+    def words(streams):
+        with pytest.raises(UnreadableFileError) as refused:
+            read(compound_file(streams=streams), ReadRequest([Copy(Form.TEXT, 0)]))
+        problem = refusal(refused.value.cause, "It")
+        return f"{problem.what} {problem.advice}"
+
+    # Word, Excel and PowerPoint all put a locked file into this container.
+    locked = {
+        "\6DataSpaces/Version": b"1",
+        "EncryptionInfo": b"\4\0",
+        "EncryptedPackage": bytes(5_000),
+    }
+    assert words(locked) == (
+        "It is locked with a password. Open it, save a copy without the password, and attach that."
+    )
+    assert words({"WordDocument": bytes(5_000), "ObjectPool/_1/EncryptedPackage": b"1"}) == (
+        "It is in Word's old format. Open it, save it as .docx or PDF, and attach that."
+    )
+
+
 def test_each_cause_names_the_file_and_a_next_step():
     problems = [refusal(cause, "{my} file") for cause in RefusalCause]
     assert all(each.what.startswith("{my} file ") and each.advice for each in problems)

@@ -192,4 +192,7 @@ def test_a_long_table_in_a_document_repeats_its_headings():
 
 def test_text_from_an_old_russian_mac():
     text = text_of((FILES / "mac-cyrillic.txt").read_bytes())
-    assert text.startswith("Уважаемые жильцы, завтра с девяти утра до пяти вечера")
+    assert text.strip() == (
+        "Уважаемые жильцы, завтра с девяти утра до пяти вечера в доме не будет горячей воды. "
+        "Приносим извинения."
+    )
