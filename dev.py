@@ -118,7 +118,8 @@ def package(arguments: list[str]) -> int:
 
 def pictures(arguments: list[str]) -> int:
     prepare_tests()
-    return python("-m", "tests.tools.pictures", *(str(Path(name).absolute()) for name in arguments))
+    folder = [str(Path(name).absolute()) for name in arguments[:1]]
+    return python("-m", "tests.tools.pictures", *folder, *arguments[1:])
 
 
 def lock(arguments: list[str]) -> int:

@@ -37,6 +37,7 @@ class Projects:
         self._chat_list = chat_list
         self._files = files
         self._projects: dict[str, Project] = {}
+        self._typed: set[Project] = set()
         # By project and path.
         self._folders: dict[tuple[str, str], Folder] = {}
 
@@ -68,8 +69,10 @@ class Projects:
             folder.refresh()
 
     async def load(self) -> None:
+        await self.save_typed()
+        found = await self._chat_list.database.run(stored.list_projects)
         earlier, self._projects = self._projects, {}
-        for project in await self._chat_list.database.run(stored.list_projects):
+        for project in found:
             if known := earlier.get(project.id):
                 for name in Project.__slots__:
                     setattr(known, name, getattr(project, name))
@@ -80,6 +83,8 @@ class Projects:
     async def close(self) -> None:
         for folder in list(self._folders.values()):
             await folder.close()
+        with contextlib.suppress(BonsaiError):
+            await self.save_typed()
 
     async def create(self, title: str) -> Project:
         project = Project(uuid.uuid4().hex, tidied(title) or _("New project"), time.time())
@@ -92,8 +97,17 @@ class Projects:
         await self._store(project)
 
     async def set_instructions(self, project: Project, text: str) -> None:
+        self.type_instructions(project, text)
+        await self.save_typed()
+
+    def type_instructions(self, project: Project, text: str) -> None:
+        """The next message gets them, even before `save_typed` or `close` has stored them."""
         project.instructions = text.encode(errors="replace").decode()
-        await self._store(project)
+        self._typed.add(project)
+
+    async def save_typed(self) -> None:
+        while self._typed:
+            await self._store(self._typed.pop())
 
     async def archive(self, project: Project, archived: bool) -> None:
         project.archived = archived

@@ -91,7 +91,8 @@ class ReplyRunner:
     def set_up(self, chat: Chat, model: Model | None) -> ReplySetup:
         """None means the model that a new chat would get."""
         try:
-            return ReplySetup(model or self._library.current(), self._requests.as_now(chat))
+            model = model or self._library.in_place_of(chat.model)
+            return ReplySetup(model, self._requests.as_now(chat))
         except BonsaiError as problem:
             return ReplySetup(problem, self._requests)
 

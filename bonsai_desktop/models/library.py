@@ -129,9 +129,22 @@ class Library:
 
     def for_chat(self, name: str) -> Model:
         """The model of that name if it is still here, and no variable outranks it."""
-        outranked = self.wanted or (self.server and not self._picked)
         own = next((model for model in self.models if model.name == name), None)
-        return own if own and not outranked else self.current()
+        return own if own and not self._is_outranked() else self.in_place_of(name)
+
+    def in_place_of(self, name: str) -> Model:
+        """The current one. But a chat does not go to a server because its own model is gone."""
+        current, is_gone = self.current(), name and all(m.name != name for m in self.models)
+        if is_gone and current.server and not self._is_outranked():
+            raise BonsaiError(
+                _("The model of this chat is not here any more."),
+                _("Choose another one."),
+                remedy=Remedy.CHOOSE_MODEL,
+            )
+        return current
+
+    def _is_outranked(self) -> bool:
+        return bool(self.wanted or (self.server and not self._picked))
 
     def pick(self, model: Model) -> None:
         """For new chats. Unlike `choose`, it leaves the saving to the caller."""

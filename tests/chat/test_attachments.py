@@ -137,7 +137,7 @@ async def test_what_cannot_be_attached_is_named_with_its_cause(files, tmp_path, 
     for words in ("empty is empty", "locked is locked", "heavy is larger than 200 MB"):
         with pytest.raises(BonsaiError, match=words):
             await files.add_file(tmp_path / words.split()[0])
-    for words in ("gone was not found", "folder is not a file"):
+    for words in ("gone was not found", "folder is a folder"):
         with pytest.raises(BonsaiError, match=words):
             await files.add_file(tmp_path / words.split()[0])
     assert not stored(home.root)

@@ -138,7 +138,8 @@ async def test_a_backup_of_the_first_store_format(open_services, tmp_path):
         ("UPDATE messages SET parent_id = id WHERE text = 'And?'", "damaged"),
         ("UPDATE messages SET role = 'x' WHERE text = 'And?'", "damaged"),
         (
-            """INSERT INTO attachments VALUES (1, 1, NULL, '', '{"sha256": "../x", "name": ""}')""",
+            """INSERT INTO attachments (message_id, sha256, facts)
+               VALUES (1, '', '{"sha256": "../x", "name": ""}')""",
             "damaged",
         ),
         ("newer zip", "newer version"),

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import tracemalloc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -12,7 +12,7 @@ from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, Role
 from bonsai_desktop.chat.store import queries, recovery
 from bonsai_desktop.chat.transfer.backup import back_up
 from bonsai_desktop.chat.transfer.restore import restore
-from bonsai_desktop.system.errors import disk_full
+from bonsai_desktop.system.errors import Remedy, disk_full
 from tests.support.chatting import files_holding, said, sent, texts
 from tests.support.headers import write_model
 from tests.support.slow_store import busy_store
@@ -186,7 +186,7 @@ async def test_refused_videos_are_not_held_in_memory(open_services, tmp_path):
 async def test_what_was_being_read_at_quitting_is_there_or_named(open_services, notes, monkeypatch):
     monkeypatch.setattr(manager, "LAST_READ_SECONDS", 0.01)
     services = await open_services()
-    services.chats.attachments.add = lambda *arguments: asyncio.Event().wait()
+    services.chats.attachments.add = lambda *arguments, **options: asyncio.Event().wait()
     services.drafts.get("").attach([notes, Paste("Pasted text.txt", "Words")])
     await (draft := (await open_services()).drafts.get("")).load()
     await draft.files_read()
@@ -226,7 +226,7 @@ async def test_deleting_one_chat_rewrites_no_other(engine, open_services, home):
         chat, message = Chat(str(number), "", 1, 1), Message(0, None, Role.USER, words)
         await chats.database.run(queries.append, chat, [message], None)
     await chats.chat_list.backups.forget_deleted()
-    await chats.database.run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)"))
+    await chats.database.run(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
     copies = [home.store, recovery.backup_of(home.store)]
     before = [path.read_bytes() for path in copies]
     await chats.chat_list.purge([small.chat])
@@ -234,3 +234,34 @@ async def test_deleting_one_chat_rewrites_no_other(engine, open_services, home):
     for old, path in zip(before, copies, strict=True):
         new, pages = path.read_bytes(), range(0, len(old), 4_096)
         assert sum(old[at : at + 4_096] != new[at : at + 4_096] for at in pages) < len(pages) / 4
+
+
+async def test_a_deleted_chat_is_not_left_in_the_backup_as_a_draft(engine, open_services, home):
+    services = await open_services()
+    (draft := services.drafts.get("")).set_text("xylophone")
+    await draft.save()
+    await asyncio.to_thread(recovery.back_up, home.store)
+    await submitted(services, draft, "xylophone")
+    await services.chats.chat_list.purge([draft.chat])
+    assert not kept(home, engine)
+
+
+async def test_a_chat_whose_model_is_gone_does_not_go_to_a_server(engine, open_services, web):
+    services = await open_services()
+    await submitted(services, draft := services.drafts.get(""), "Private")
+    draft.chat.model, library = "deleted", services.library
+    library.models.append(served := replace(library.models[0], name="far", server=web.url))
+    library.pick(served)
+    await submitted(services, draft, "More")
+    assert draft.conversation.branch()[-1].problem.remedy is Remedy.CHOOSE_MODEL
+    assert not web.requests
+
+
+async def test_what_waits_for_its_files_is_sent_though_the_person_has_left(
+    engine, open_services, notes
+):
+    (draft := (await open_services()).drafts.get("")).attach([notes])
+    draft.submit()
+    draft.leave()
+    await until(lambda: engine.noted("requests"))
+    assert "xylophone" in sent(engine)[0][1]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.chat.store import schema
 from bonsai_desktop.chat.transfer import backup
@@ -53,6 +54,21 @@ async def test_parts_and_an_edit_in_progress_open_whole(home, open_services):
     assert (reply.parts, draft.chat.model) == (PARTS, "m")
     assert (draft.editing, draft.content.text) == (asked, "Add it all up")
     assert "Pasted text.txt was still being read" in draft.refusals[0].what
+
+
+async def test_a_project_and_its_sources_open_whole(home, open_services):
+    shutil.copyfile(HERE / "chats-4.db", home.store)
+    chats = (await open_services()).chats
+    [project], conversation = chats.projects.all, await chats.conversation("in-project")
+    assert (project.title, project.instructions, project.archived) == (
+        "The flat",
+        "Be brief.",
+        True,
+    )
+    assert (project.files, project.folders) == ((DOCUMENT,), ("/folders/flat",))
+    asked, reply = conversation.branch()
+    assert conversation.chat.project == project.id and asked.attachments[0].searched
+    assert reply.given.sources == (Source("lease.pdf", "p. 3", "Rent: 620", "b" * 64, 3, 9, 18),)
 
 
 @pytest.mark.parametrize("name", ["backup-1.zip", "export-1.json"])

@@ -86,15 +86,14 @@ class Driver:
         QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
 
     def button_starting(self, start):
-        found = self.window.findChildren(QAbstractButton)
-        return next((b for b in found if b.isVisible() and b.text().startswith(start)), None)
+        found = (b for b in self.window.findChildren(QAbstractButton) if b.isVisible())
+        return next((b for b in found if b.accessibleName().startswith(start)), None)
 
     async def click_chip(self, index=0):
         """One in the last reply's text. Returns the panel once its file is open."""
         body = self.transcript.rows[len(self.transcript.messages) - 1].body
         middle = body.text.rects_of(*body.text.chips[index])[0].center().toPoint()
-        point = body.mapTo(self.window, middle + QPoint(0, body.text.top - 4))
-        QTest.mouseClick(self.window.windowHandle(), LEFT, pos=point)
+        QTest.mouseClick(body, LEFT, pos=middle + QPoint(0, body.text.top - 4))
         await until(lambda: self.window.source and self.window.source.file, 30)
         await self.drawn()
         return self.window.source

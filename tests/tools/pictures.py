@@ -1,6 +1,7 @@
 """Takes the guide's pictures of the real window, on the real engine, with example chats.
 
-With a folder as argument it puts every screen there instead: light and dark, small and enlarged.
+With a folder as argument it puts every screen there instead: light and dark, small and enlarged,
+or only in the looks that are named after it.
 """
 
 import asyncio
@@ -178,7 +179,7 @@ async def take(folder, everything):
     services = driver.services
     await fill_store(services.chats, services.library.current(), folder)
     await until(lambda: services.engine.status.state is EngineState.READY)
-    for look in LOOKS if everything else ["light"]:
+    for look in (sys.argv[2:] or LOOKS) if everything else ["light"]:
         values = services.settings.values
         values.theme, values.text_percent, *size = LOOKS[look]
         await services.settings.save()
@@ -195,7 +196,7 @@ if __name__ == "__main__":
     if sys.platform == "linux":
         start_virtual_screen()
     os.environ["LLAMA_SERVER_BIN"] = str(cache.engine())
-    if target := next(map(Path, sys.argv[1:]), None):
+    if target := next(map(Path, sys.argv[1:2]), None):
         target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, create_loop(create_application()) as loop:
         loop.run_until_complete(take(Path(scratch), target))

@@ -30,7 +30,7 @@ def with_manual(engine, open_window, tmp_path):
         (tmp_path / "Manual.pdf").write_bytes(manual())
         driver.drop([tmp_path / "Manual.pdf"], driver.composer)
         await driver.attached(1)
-        await driver.sees("Bonsai will find the passages")
+        await driver.sees("Manual.pdf is long, so Bonsai will search it")
         return driver
 
     return attach

@@ -66,7 +66,7 @@ async def find(material: Material, text: str, query: Query, most: int, room: int
             )
             picked[max(1, most - len(opening)) :] = [(file, passage) for passage in opening]
         sources = _within([file.source(passage) for file, passage in picked], room)
-        return sorted(sources, key=lambda source: (source.title, source.page, source.start))
+        return _joined(sorted(sources, key=lambda s: (s.title, s.sha256, s.page, s.start)))
 
     return await asyncio.to_thread(look)
 
@@ -90,6 +90,24 @@ async def every_passage(material: Material, room: int) -> list[Source] | None:
 
 def size_of(sources: Sequence[Source]) -> int:
     return sum(estimate(s.excerpt) + estimate(s.title) + _HEADING_TOKENS for s in sources)
+
+
+def _joined(sources: list[Source]) -> list[Source]:
+    """Two that overlap become one, so that nothing is read twice."""
+    joined = sources[:1]
+    for source in sources[1:]:
+        last = joined[-1]
+        same_page = (last.title, last.sha256, last.page) == (
+            source.title,
+            source.sha256,
+            source.page,
+        )
+        if same_page and source.start < last.end < source.end:
+            more = source.excerpt[last.end - source.end :]
+            joined[-1] = replace(last, excerpt=last.excerpt + more, end=source.end)
+        else:
+            joined.append(source)
+    return joined
 
 
 def _within(sources: list[Source], room: int) -> list[Source]:

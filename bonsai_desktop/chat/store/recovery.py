@@ -162,7 +162,9 @@ def purge_backup(store: Path, chat_ids: Sequence[str]) -> None:
             raise sqlite3.NotSupportedError("it is of another format")
         for pragma in ("foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
             db.execute(f"PRAGMA {pragma}")
-        queries.purge(db, chat_ids)
+        # What was a new chat's draft when the backup was made may since be one of those chats.
+        drafts = [row[0] for row in db.execute("SELECT chat_id FROM drafts")]
+        queries.purge(db, [*chat_ids, *filter(queries.is_new_chat, drafts)])
     os.utime(backup, ns=(made.st_atime_ns, made.st_mtime_ns))
 
 

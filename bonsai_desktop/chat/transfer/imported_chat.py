@@ -34,6 +34,8 @@ class File:
     size: int = 0
     small_print: bool = False
     page_range: tuple[int, ...] = ()
+    with_figures: bool = False
+    searched: bool = False
 
 
 @dataclass(eq=False)

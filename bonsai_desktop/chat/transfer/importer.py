@@ -144,4 +144,10 @@ async def _keep(chats: Chats, file: File) -> Attachment | Skip:
         return Skip.FILE_REFUSED
     pages = file.page_range
     fits = len(pages) == 2 and 1 <= pages[0] <= pages[1] <= len(kept.page_tokens)
-    return replace(kept, small_print=file.small_print, page_range=pages if fits else ())
+    return replace(
+        kept,
+        page_range=pages if fits else (),
+        small_print=file.small_print,
+        with_figures=file.with_figures,
+        searched=file.searched and kept.is_document,
+    )

@@ -7,19 +7,19 @@ if sys.platform == "win32":
     import ctypes
     from ctypes import wintypes
 
-    from bonsai_desktop.system.processes.tether import _EXTENDED_LIMITS, _JobLimits, _kernel
+    from bonsai_desktop.system.processes.tether import EXTENDED_LIMITS, JobLimits, kernel
 
     _LIMIT_PROCESS_MEMORY = 0x0100
     _THIS_PROCESS = wintypes.HANDLE(-1)
 
     def cap_memory(size: int) -> None:
-        job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
-        limits = _JobLimits(flags=_LIMIT_PROCESS_MEMORY)
+        job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
+        limits = JobLimits(flags=_LIMIT_PROCESS_MEMORY)
         limits.memory_limits[0] = size
-        _kernel.SetInformationJobObject(
-            job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+        kernel.SetInformationJobObject(
+            job, EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
         )
-        _kernel.AssignProcessToJobObject(job, _THIS_PROCESS)
+        kernel.AssignProcessToJobObject(job, _THIS_PROCESS)
 
 else:
     import resource

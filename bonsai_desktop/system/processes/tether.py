@@ -42,7 +42,7 @@ if sys.platform == "win32":
 
     from bonsai_desktop.system.processes.ascii_paths import ascii_spelling
 
-    class _JobLimits(ctypes.Structure):
+    class JobLimits(ctypes.Structure):
         """JOBOBJECT_EXTENDED_LIMIT_INFORMATION."""
 
         _fields_ = (
@@ -56,14 +56,14 @@ if sys.platform == "win32":
             ("memory_limits", ctypes.c_size_t * 4),
         )
 
-    _EXTENDED_LIMITS = 9
+    EXTENDED_LIMITS = 9
     _KILL_ON_JOB_CLOSE = 0x2000
     _SET_QUOTA_AND_TERMINATE = 0x0101
     _NO_ERROR_DIALOGS = 0x8003
 
-    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-    _kernel.CreateJobObjectW.restype = wintypes.HANDLE
-    _kernel.OpenProcess.restype = wintypes.HANDLE
+    kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    kernel.CreateJobObjectW.restype = wintypes.HANDLE
+    kernel.OpenProcess.restype = wintypes.HANDLE
 
     def _spelled(argv: Sequence[str]) -> list[str]:
         """The engine opens some files by the code page, which cannot spell every profile."""
@@ -75,24 +75,24 @@ if sys.platform == "win32":
 
     def _start_options() -> dict[str, Any]:
         # Children inherit this mode. Without it a missing DLL opens a dialog and waits there.
-        _kernel.SetErrorMode(_NO_ERROR_DIALOGS)
+        kernel.SetErrorMode(_NO_ERROR_DIALOGS)
         return {"creationflags": subprocess.CREATE_NO_WINDOW}
 
     @contextlib.contextmanager
     def _tie(process: Process) -> Iterator[None]:
-        job = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
-        child = wintypes.HANDLE(_kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, process.pid))
-        limits = _JobLimits(flags=_KILL_ON_JOB_CLOSE)
+        job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
+        child = wintypes.HANDLE(kernel.OpenProcess(_SET_QUOTA_AND_TERMINATE, False, process.pid))
+        limits = JobLimits(flags=_KILL_ON_JOB_CLOSE)
         try:
-            tied = _kernel.SetInformationJobObject(
-                job, _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
-            ) and _kernel.AssignProcessToJobObject(job, child)
+            tied = kernel.SetInformationJobObject(
+                job, EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+            ) and kernel.AssignProcessToJobObject(job, child)
             if not tied and process.poll() is None:
                 raise ctypes.WinError(ctypes.get_last_error())
             yield
         finally:
-            _kernel.CloseHandle(child)
-            _kernel.CloseHandle(job)
+            kernel.CloseHandle(child)
+            kernel.CloseHandle(job)
 
     def end(process: Process, *, force: bool) -> None:
         # A process without a console cannot be asked politely.

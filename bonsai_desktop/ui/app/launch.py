@@ -7,9 +7,10 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
@@ -85,6 +86,13 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
     # qasync's own starts ten threads at once.
     loop.set_default_executor(ThreadPoolExecutor(8, "work"))
     asyncio.set_event_loop(loop)
+
+    def close_soon(generator: AsyncGenerator[Any, Any]) -> None:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(loop.create_task, generator.aclose())
+
+    # As asyncio's own loop does. A stream that is left half read needs a task to be closed in.
+    sys.set_asyncgen_hooks(finalizer=close_soon)
     return loop
 
 

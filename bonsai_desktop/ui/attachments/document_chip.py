@@ -32,12 +32,16 @@ class DocumentChip(Button):
                 "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
             )
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
+        if pictures := len(document.chosen_figures) * document.with_figures:
+            text = ngettext("with {count} picture", "with {count} pictures", pictures)
+            self._facts.append(text.format(count=pictures))
         if share:
             self._facts.append(_("{share} of the chat").format(share=share_text(share)))
         self._show()
 
     def show_progress(self, done: int, count: int) -> None:
         self._facts = [_("reading page {number} of {count}…").format(number=done, count=count)]
+        self._facts.append(_("click for its first pages"))
         self._show()
 
     def changeEvent(self, event: QEvent) -> None:

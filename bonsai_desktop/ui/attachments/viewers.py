@@ -154,6 +154,8 @@ def show_document(
         said = [_("This is the text that the model gets.")]
         if texts:
             said.insert(0, _("These first pages can be used at once. The rest is being read."))
+        elif document.unread_pages:
+            said.append(_("The later pages were not read. For those, attach the file again."))
         if scans := len(set(document.scans).intersection(numbers)):
             said.append(
                 ngettext(
@@ -182,12 +184,13 @@ def show_document(
         dialog.accepted.connect(lambda: keep(chosen()))
         for field in (first, last):
             field.returnPressed.connect(dialog.accept)
+        among = _("of the first {count}") if document.unread_pages else _("of {count}")
         span = row(
             Label(_("Pages")),
             first,
             Label(_("to")),
             last,
-            Label(_("of {count}").format(count=document.page_count)),
+            Label(among.format(count=count)),
             None,
         )
         buttons = row(

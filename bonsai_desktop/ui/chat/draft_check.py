@@ -105,10 +105,10 @@ class DraftCheck(QObject):
             larger: list[Offer] = [(_("Make the chat larger"), self._enlarge)] * long.can_enlarge
             return text.format(time=time), [(_("Search it instead"), flip), *larger]
         text = ngettext(
-            "This is long, so Bonsai will find the passages for each question.",
-            "These are long, so Bonsai will find the passages for each question.",
+            "{name} is long, so Bonsai will search it for each question.",
+            "These files are long, so Bonsai will search them for each question.",
             count,
-        )
+        ).format(name=longest.name)
         label = _("Read all of it ({time})").format(time=time) if time else _("Read all of it")
         offers: list[Offer] = [(label, flip)]
         if len(longest.page_tokens) > 1 and count == 1:

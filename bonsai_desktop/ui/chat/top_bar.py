@@ -69,9 +69,8 @@ class TopBar(QFrame):
 
     def show_project(self, title: str) -> None:
         metrics, room = self.project.fontMetrics(), theme.px(WIDEST_PROJECT)
-        self.project.set_label(
-            metrics.elidedText(title, Qt.TextElideMode.ElideRight, room) + " \u203a"
-        )
+        short = metrics.elidedText(title, Qt.TextElideMode.ElideRight, room)
+        self.project.set_label(_("{project} \u203a").format(project=short))
         self.project.setAccessibleName(_("Project: {title}").format(title=title))
         self.project.setVisible(bool(title))
 

@@ -76,11 +76,12 @@ class AttachmentStrip(QScrollArea):
         self.small_print.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.small_print.clicked.connect(self._set_small_print)
         self.figures = QCheckBox()
+        self.figures.hide()
         set_tip(self.figures, _("The model then sees them too, which takes longer."))
         self.figures.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.figures.clicked.connect(self._set_figures)
         self._strip = frame("")
-        self.fold = Button("", self._show_chips, "chip", "file-text")
+        self.fold = Button(_("Attachments"), self._show_chips, "chip", "file-text")
         self.fold.setCheckable(True)
         self.remove_all = Button(_("Remove all"), lambda: self.draft.remove_all(), "quiet")
         for part in (self.fold, self.remove_all, self.figures):

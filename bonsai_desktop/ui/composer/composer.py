@@ -20,7 +20,7 @@ from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
 
-SHOWN_REFUSALS = 8
+SHOWN_REFUSALS = 4
 ROOM_FOR_WORDS = 380
 
 
@@ -197,10 +197,11 @@ class Composer(QFrame):
             )
             sentences.append(text.format(count=more))
         advice = self._refused[0].advice if len(self._refused) == 1 else _("These were left out.")
+        advice *= not more
         folders = [path for p in problems if (path := self.chat_draft.folders.get(p))]
         label = _("Add it to this project") if self._subject else _("Make a project of it")
         offers: list[Offer] = (
             [(label, lambda: self.project_wanted.emit(folders))] if folders else []
         )
         kind = "info" if len(folders) == len(problems) else "warning"
-        self.refusals.tell(" ".join([*sentences, advice]), offers, kind=kind)
+        self.refusals.tell(" ".join([*sentences, advice]).strip(), offers, kind=kind)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
 
 from bonsai_desktop.chat.records import Project
@@ -92,7 +91,6 @@ class ProjectPage(QScrollArea):
         self._listed, self._rows = column(spacing=8), list[_FolderRow]()
         self._shown: object = None
         self._shows_all = False
-        self._unsaved: Project | None = None
         self._saving = QTimer(self, singleShot=True, interval=SAVE_AFTER_MS)
         self._progress = QTimer(self, singleShot=True, interval=PROGRESS_MS)
         buttons = row(
@@ -111,7 +109,7 @@ class ProjectPage(QScrollArea):
         )
         self.setWidget(frame("page", centred(inside, theme.px(theme.COLUMN), (SIDE, 20, SIDE, 12))))
         self.instructions.textChanged.connect(self._note_instructions)
-        self._saving.timeout.connect(self._save)
+        self._saving.timeout.connect(lambda: context.start(self._projects.save_typed()))
         self._progress.timeout.connect(self._show_progress)
         context.listen(self._projects.changed, self._show)
         context.listen(
@@ -120,28 +118,17 @@ class ProjectPage(QScrollArea):
 
     def show_project(self, project: Project | None) -> None:
         if project is not self.project:
-            self._save()
             self.project, self._shows_all = project, False
         self._show()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._save()
 
     def _show_progress(self) -> None:
         for each in self._rows:
             each.refresh()
 
     def _note_instructions(self) -> None:
-        """The next message gets them, even before they are stored."""
         if self.project and (text := self.instructions.toPlainText()) != self.project.instructions:
-            self.project.instructions = text
+            self._projects.type_instructions(self.project, text)
             self._saving.start()
-            self._unsaved = self.project
-
-    def _save(self) -> None:
-        project, self._unsaved = self._unsaved, None
-        if project:
-            self._context.start(self._projects.set_instructions(project, project.instructions))
 
     def _show(self) -> None:
         if not (project := self.project):

@@ -33,6 +33,7 @@ class SearchField(QLineEdit):
         self.setLayout(row(None, self._hint, margins=(0, 0, 8, 0)))
         self.setAccessibleName(_("Search chats"))
         self.setProperty("kind", "search")
+        context.listen(context.services.chats.erasing, self.clear)
         self.textChanged.connect(self.search)
         self.returnPressed.connect(lambda: self.results.choose(self.results.currentIndex()))
 

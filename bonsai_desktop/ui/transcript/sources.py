@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from bonsai_desktop.chat.citations import label_of
 from bonsai_desktop.chat.parts import Source, Sources
 from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.flow import Flow
 from bonsai_desktop.ui.common.notice import Offer
 from bonsai_desktop.ui.common.widgets import Button, Label, column, row, set_tip
@@ -48,7 +49,7 @@ class SearchLine(QFrame):
         super().__init__()
         self.is_open = False
         self.chips = SourceChips(show)
-        self._toggle = Button("", self._flip, "quiet", "chevron-right")
+        self._toggle = Button(_("Details"), self._flip, "quiet", "chevron-right")
         self._plain, self._gaps = Label(kind="quiet"), Label(kind="problem", wrap=True)
         self.setLayout(
             column(row(self._toggle, self._plain, None), self._gaps, self.chips, spacing=4)

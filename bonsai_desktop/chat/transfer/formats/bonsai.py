@@ -114,4 +114,10 @@ def _problem(found: ImportedChat, stored: Fields) -> BonsaiError | None:
 def _file(attachment: object, contents: object) -> File:
     file = inline_file(at(attachment, "name"), at(contents, text(at(attachment, "sha256"))))
     pages = tuple(int(number(page)) for page in items(at(attachment, "page_range")))
-    return replace(file, small_print=at(attachment, "small_print") is True, page_range=pages)
+    return replace(
+        file,
+        page_range=pages,
+        small_print=at(attachment, "small_print") is True,
+        with_figures=at(attachment, "with_figures") is True,
+        searched=at(attachment, "searched") is True,
+    )
