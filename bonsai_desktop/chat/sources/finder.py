@@ -66,7 +66,7 @@ async def find(material: Material, text: str, query: Query, most: int, room: int
             )
             picked[max(1, most - len(opening)) :] = [(file, passage) for passage in opening]
         sources = _within([file.source(passage) for file, passage in picked], room)
-        return _joined(sorted(sources, key=lambda s: (s.title, s.sha256, s.page, s.start)))
+        return _joined(sorted(sources, key=lambda source: (_page_of(source), source.start)))
 
     return await asyncio.to_thread(look)
 
@@ -108,6 +108,10 @@ def _joined(sources: list[Source]) -> list[Source]:
         else:
             joined.append(source)
     return joined
+
+
+def _page_of(source: Source) -> tuple[str, str, int]:
+    return source.title, source.sha256, source.page
 
 
 def _within(sources: list[Source], room: int) -> list[Source]:
