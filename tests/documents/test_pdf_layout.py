@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 import textwrap
 from collections import Counter
 
@@ -11,7 +12,7 @@ from PIL import Image, ImageOps
 from bonsai_desktop.documents.readers import pdf
 from bonsai_desktop.documents.readers.document import table
 from bonsai_desktop.documents.readers.pdf.layout import GARBLED
-from tests.support.pdf_pages import PROSE, STATEMENT, drawn, flush_right, picture, rule, text
+from tests.support.pdf_pages import FONTS, PROSE, STATEMENT, drawn, flush_right, picture, rule, text
 
 EDGES = [40, 100, 330, 410, 490, 570]
 
@@ -125,6 +126,64 @@ def test_sections_and_totals_stay_in_their_table():
     assert read(grid(rows)) == bars(rows)
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_amounts_keep_their_columns_below_any_subheading(seed):
+    dice = random.Random(seed)
+    size = dice.choice([10, 12, 14, 18])
+    left = dice.choice([10, 44, 104, 270] if size > 10 else [10, 44])
+    above, below, pitch = dice.choice([20, 30, 55]), dice.choice([15, 24]), dice.choice([13, 22])
+    page, expected, y = grid(STATEMENT[:1], top=60), [STATEMENT[0]], 60
+    for month in ("March 2026", "April", "May"):
+        rows = dice.choices(STATEMENT[1:], k=dice.randint(1, 3))
+        page += [text(left, y + above, month, size)]
+        page += grid(rows, y + above + below, pitch, headed=False)
+        expected += [[month, "", "", "", ""], *rows]
+        y += above + below + pitch * (len(rows) - 1)
+    assert read(page) == bars(expected)
+
+
+def test_a_subheading_with_a_remark_and_the_page_after_it():
+    first = [
+        *grid(STATEMENT[:1]),
+        text(44, 125, "March", 14),
+        text(250, 125, "Current account", 14),
+    ]
+    first += grid(STATEMENT[1:3], top=145, headed=False)
+    assert [read(first)[at] for at in (0, -2, -1)] == bars(STATEMENT[:3])
+    second = [text(44, 80, "April", 14), *grid(STATEMENT[3:], headed=False)]
+    assert read(first, second) == ["April", *bars([STATEMENT[0], *STATEMENT[3:]])]
+
+
+def test_a_table_with_headings_of_its_own_is_no_section():
+    other = [["Year", "Branch", "2024", "2025", "2026"], ["All", "North", "1.00", "2.00", "3.00"]]
+    page = [*grid(STATEMENT), text(44, 200, "Fees", 14), *grid(other, top=220)]
+    assert read(page) == [*bars(STATEMENT), "Fees", *bars(other)]
+
+
+@pytest.mark.parametrize("pitch", [16, 40])
+def test_headings_with_no_rule_below_them_take_no_row(pitch):
+    page = grid(STATEMENT, pitch=pitch)
+    page += [rule(40, 104 + pitch * row, 570, 104 + pitch * row) for row in range(1, 5)]
+    assert read(page) == bars(STATEMENT)
+
+
+@pytest.mark.parametrize("left", [20, 800])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_sidebar_joins_no_rows(left, shuffled):
+    rows, lines = [*STATEMENT, *STATEMENT[1:]], textwrap.wrap(PROSE, 28)
+    page = grid(rows, shift=180)
+    page += [text(left, 100 + 10.5 * index, line, 8) for index, line in enumerate(lines)]
+    if shuffled:
+        random.Random(1).shuffle(page)
+    found = read(["0.6 0 0 0.6 0 200 cm\n", *page])
+    if shuffled:
+        # The sidebar may then pass for a column.
+        entries = [re.search(r"\| (?:Date|\d Mar) (?:\|[^|]*){4}\|", line) for line in found]
+        assert [entry[0] for entry in entries if entry] == bars(rows)
+    else:
+        assert found == (lines + bars(rows) if left == 20 else bars(rows) + lines)
+
+
 def test_a_heading_over_headings_belongs_to_each():
     page = [text(235, 88, "First half"), text(375, 88, "Second half")]
     for y, row in [
@@ -195,6 +254,106 @@ def test_values_that_are_written_on_a_forms_lines():
     page = [text(50, 100, "Name: ________________ Age: ______ Town: ______")]
     page += [text(205, 98, "41", 9), text(90, 98, "Anna Berg", 9)]
     assert read(page) == ["Name: Anna Berg Age: 41 Town: ______"]
+
+
+def square(x):
+    return f"{x} 690 9 9 re S\n"
+
+
+def four_sides(x):
+    sides = [(x, 93, x + 9, 93), (x, 102, x + 9, 102), (x, 93, x, 102), (x + 9, 93, x + 9, 102)]
+    return "".join(rule(*side) for side in sides)
+
+
+def circle(x):
+    arcs = "9 7 7 9 4.5 9 c 2 9 0 7 0 4.5 c 0 2 2 0 4.5 0 c 7 0 9 2 9 4.5 c"
+    return f"q 1 0 0 1 {x} 690 cm 9 4.5 m {arcs} S Q\n"
+
+
+def sign(x):
+    return text(x, 100, "a", 12, font="S")
+
+
+def with_signs(page, letters, name="Courier", **options):
+    """The font S gives `letters` for a, b and so on."""
+    pairs = (f"<{97 + at:x}> <{each.encode('utf-16-be').hex()}>" for at, each in enumerate(letters))
+    fonts = f"{FONTS}/S<</Type/Font/Subtype/Type1/BaseFont/{name}/ToUnicode 6 0 R>>"
+    table = f"begincmap {len(letters)} beginbfchar {' '.join(pairs)} endbfchar endcmap"
+    return read(page, fonts=fonts, streams=[table], **options)
+
+
+QUESTION = [text(50, 100, "Married?"), text(164, 100, "Yes"), text(234, 100, "No")]
+
+
+@pytest.mark.parametrize("box", [square, four_sides, circle, sign])
+@pytest.mark.parametrize(
+    ("mark", "note"),
+    [
+        (rule(220, 93, 229, 102) + rule(220, 102, 229, 93), ""),
+        ("220 690 m 229 699 l 220 699 m 229 690 l S\n", ""),
+        ("221 695 m 224 691 l 231 702 l S\n", ""),
+        ("222 692 5 5 re f\n", ""),
+        (text(221, 100, "X", 9), ""),
+        (text(221, 100, "b", 9, font="S"), ""),
+        ("", "/Annots[<</Subtype/Ink/Rect[218 688 232 702]>>]"),
+    ],
+    ids=["two strokes", "cross", "tick", "dot", "letter", "sign", "pen"],
+)
+def test_a_mark_in_a_printed_box_ticks_it(box, mark, note):
+    page = [*QUESTION, box(150), box(220), mark]
+    assert with_signs(page, "☐✔", entries=note) == ["Married? ☐ Yes ☒ No"]
+
+
+def test_a_black_box_is_ticked_only_beside_an_empty_one():
+    black = "220 690 9 9 re B\n"
+    assert read([*QUESTION, square(150), black]) == ["Married? ☐ Yes ☒ No"]
+    assert read([*QUESTION, black]) == ["Married? Yes No"]
+
+
+def test_boxes_that_take_a_letter_each_are_no_check_boxes():
+    page = [text(50, 100, "Code"), square(150), square(159), square(168), text(151, 100, "X", 9)]
+    assert read([*page, square(220), text(222, 100, "7", 9)]) == ["Code X 7"]
+
+
+@pytest.mark.parametrize(
+    ("entries", "shown"),
+    [
+        ("/Ff 131072/V(fr)", "France"),
+        ("/Ff 393216/V(Peru)", "Peru"),
+        ("/Ff 2097152/V[(fr)(de)]", "France, Germany"),
+    ],
+    ids=["chosen", "typed", "several"],
+)
+def test_a_choice_reads_as_it_is_shown(entries, shown):
+    options = "/Opt[[(fr)(France)][(it)(Italy)][(de)(Germany)]]"
+    field = f"<</Subtype/Widget/FT/Ch/T(c){options}{entries}/Rect[150 688 250 704]>>"
+    page = [text(50, 100, "Country")]
+    found = read(page, entries=f"/Annots[{field}]", catalogue="/AcroForm<</Fields[]>>")
+    assert found == [f"Country [Field c: {shown}]"]
+
+
+def test_a_field_on_a_printed_box_is_one_box():
+    field = "<</Subtype/Widget/FT/Btn/T(c)/V/On/AS/On/Rect[220 690 229 699]>>"
+    page = [*QUESTION, square(150), square(220)]
+    found = read(page, entries=f"/Annots[{field}]", catalogue="/AcroForm<</Fields[]>>")
+    assert found == ["Married? ☐ Yes ☒ No"]
+
+
+@pytest.mark.parametrize("drop", [1.5, 3.3, 5])
+def test_lowered_text_stays_on_its_line(drop):
+    page = [text(50, 100, "CO", font="C"), text(62, 100 + drop, "2", 8, "C")]
+    page += [text(73, 100, "and B", font="C"), text(103, 100 + drop, "12", 8, "C")]
+    assert read([*page, text(50, 112, "are fine")]) == ["CO_2 and B_12", "are fine"]
+
+
+def test_emoji_and_rare_ideographs_are_whole():
+    page = [text(50, 100, "a ab 1", font="S"), text(50, 120, "Next line")]
+    assert with_signs(page, "😀𠮷") == ["😀 😀𠮷 1", "Next line"]
+
+
+def test_the_signs_of_a_symbol_font():
+    page = [text(50, 100, "a", font="S"), text(62, 100, PROSE[:60])]
+    assert with_signs(page, "\uf0fe", "Wingdings-Regular") == [f"☑ {PROSE[:60].strip()}"]
 
 
 def test_struck_out_by_a_rule_or_an_annotation():

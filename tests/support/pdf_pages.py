@@ -49,11 +49,14 @@ def picture(left, top, width, height):
     return f"q {place} BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q\n"
 
 
-def drawn(*pages, entries="", fonts=FONTS):
-    """A page is a list of what the functions above give. `entries` go in every page's own."""
+def drawn(*pages, entries="", fonts=FONTS, streams=(), catalogue=""):
+    """A page is a list of what the functions above give. `entries` go in every page's own.
+
+    `streams` are the last objects: after one page, from number 6.
+    """
     kids = " ".join(f"{4 + 2 * index} 0 R" for index in range(len(pages)))
     objects = [
-        b"<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Catalog/Pages 2 0 R{catalogue}>>".encode(),
         f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>".encode(),
         f"<<{fonts}>>".encode(),
     ]
@@ -63,6 +66,7 @@ def drawn(*pages, entries="", fonts=FONTS):
         objects.append(f"<<{own}/Contents {len(objects) + 2} 0 R>>".encode())
         head = f"<</Filter/FlateDecode/Length {len(content)}>>".encode()
         objects.append(head + b"\nstream\n" + content + b"\nendstream")
+    objects += [f"<</Length {len(each)}>>\nstream\n{each}\nendstream".encode() for each in streams]
     file, index = io.BytesIO(), ["0000000000 65535 f \n"]
     file.write(b"%PDF-1.4\n")
     for number, body in enumerate(objects, 1):

@@ -10,6 +10,8 @@ from bonsai_desktop.documents.readers.document import one_line
 from bonsai_desktop.documents.readers.pdf.frame import Box, box_of
 
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+_CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_DRAWN = (raw.FPDF_ANNOT_INK, raw.FPDF_ANNOT_LINE, raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_FREETEXT)
 
 
 class Field(NamedTuple):
@@ -25,6 +27,8 @@ class Annotations:
         self.fields: list[Field] = []
         self.comments: list[str] = []
         self.strikes: list[Box] = []
+        # What was drawn or typed on the page, which may be a tick.
+        self.marks: list[Box] = []
         for index in range(raw.FPDFPage_GetAnnotCount(page)):
             note = raw.FPDFPage_GetAnnot(page, index)
             kind = raw.FPDFAnnot_GetSubtype(note)
@@ -35,6 +39,8 @@ class Annotations:
                     self.comments.append(f"[Comment: {comment}]")
                 if kind == raw.FPDF_ANNOT_STRIKEOUT:
                     self.strikes += list(_quads(note)) or [_box(note)]
+                elif kind in _DRAWN:
+                    self.marks.append(_box(note))
             raw.FPDFPage_CloseAnnot(note)
 
 
@@ -42,8 +48,17 @@ def _field(form: Any, note: Any) -> Iterator[Field]:
     value = _string(raw.FPDFAnnot_GetFormFieldValue, form, note)
     label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, note)
     label = label or _string(raw.FPDFAnnot_GetFormFieldName, form, note)
+    kind = raw.FPDFAnnot_GetFormFieldType(form, note)
+    if kind in _CHOSEN:
+        # The value is a code for programs, such as "fr" for France.
+        shown = [
+            _string(raw.FPDFAnnot_GetOptionLabel, form, note, index)
+            for index in range(raw.FPDFAnnot_GetOptionCount(form, note))
+            if raw.FPDFAnnot_IsOptionSelected(form, note, index)
+        ]
+        value = ", ".join(shown) or value
     text = f"[Field {label}: {value}]"
-    if raw.FPDFAnnot_GetFormFieldType(form, note) in _TICKED:
+    if kind in _TICKED:
         ticked = (_string(raw.FPDFAnnot_GetStringValue, note, b"AS") or value) not in ("", "Off")
         yield Field(_box(note), "☒", text) if ticked else Field(_box(note), "☐", "")
     elif value:

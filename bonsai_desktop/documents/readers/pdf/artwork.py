@@ -1,6 +1,7 @@
 """What a page draws besides text: pictures, filled shapes and rules."""
 
 import ctypes
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,8 @@ from bonsai_desktop.documents.readers.pdf.frame import Box, box_of
 _THIN = 3.5
 # Past these, the paths are a map or a drawing, and are not searched for rules.
 _MOST_SHAPES, _MOST_SEGMENTS = 20_000, 2_000
+# In points: the sides of a check box.
+_SMALLEST_BOX, _LARGEST_BOX = 5.5, 20
 
 
 class Artwork:
@@ -25,6 +28,12 @@ class Artwork:
         self.fills: list[Box] = []
         self.rules: list[Box] = []
         self.shapes = 0
+        # Small shapes: empty squares and circles, black ones, and whatever else may be a tick.
+        self.outlines: list[Box] = []
+        self.solids: list[Box] = []
+        self.marks: list[Box] = []
+        # Rules as short as the side of a check box.
+        self.dashes: list[Box] = []
         # The render mode that an object had, where it was changed.
         self.modes: dict[int, int] = {}
         self._numbers, self._to_numbers = calls.results(ctypes.c_float, 6)
@@ -77,8 +86,13 @@ class Artwork:
             calls.fill_colour(item, *self._to_flags)
             if min(self._flags[:3]) == 255:
                 return
-        if min(box.right - box.left, box.bottom - box.top) <= _THIN:
+        width, height = box.right - box.left, box.bottom - box.top
+        if width < 1.5 * _LARGEST_BOX > height and min(width, height) > 2.5:
+            self._small(item, box, filled, stroked)
+        if min(width, height) <= _THIN:
             self.rules.append(box)
+            if _SMALLEST_BOX < max(width, height) < _LARGEST_BOX:
+                self.dashes.append(box)
             return
         if filled:
             self.fills.append(box)
@@ -86,6 +100,27 @@ class Artwork:
         # One filled path may hold many thin rectangles.
         if (stroked or count > 5) and count < _MOST_SEGMENTS:
             self._sides(item, count, self._matrix(item, outer))
+
+    def _small(self, item: Any, box: Box, filled: bool, stroked: bool) -> None:
+        width, height = box.right - box.left, box.bottom - box.top
+        calls.fill_colour(item, *self._to_flags)
+        light, dark = not filled or min(self._flags[:3]) > 200, max(self._flags[:3]) < 80
+        boxlike = _SMALLEST_BOX < width < _LARGEST_BOX and abs(width - height) < 0.2 * width
+        if boxlike and self._is_closed(item):
+            if stroked and light:
+                self.outlines.append(box)
+            elif dark:
+                self.solids.append(box)
+        if stroked or not light:
+            self.marks.append(box)
+
+    def _is_closed(self, item: Any) -> bool:
+        """As a square or a circle is, and a tick or a cross is not."""
+        count, ends = calls.segment_count(item), []
+        for index in (0, count - 1):
+            calls.segment_point(calls.handle(calls.segment(item, index)), *self._to_numbers[:2])
+            ends.append(self._numbers[:2])
+        return bool(count > 4) and math.dist(*ends) < 0.01
 
     def _sides(self, item: Any, count: int, matrix: Any) -> None:
         last = (0.0, 0.0)

@@ -1,7 +1,7 @@
 """Finds the stretches of rows that may be tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from bonsai_desktop.documents.readers.pdf.rows import Phrase, Phrases, Row
@@ -17,6 +17,15 @@ _MOST_LONE_LINES = 4
 def is_figure(text: str) -> bool:
     """A number or an amount, with its sign, currency or unit."""
     return bool(_FIGURE.fullmatch(text))
+
+
+def is_year(text: str) -> bool:
+    return bool(re.fullmatch(r"(?:FY ?|Q\d ?)?(?:19|20)\d\d|[QH]\d", text))
+
+
+def has_values(phrases: Iterable[Phrase]) -> bool:
+    """A year is none, since it may head a column."""
+    return any(is_figure(each.text) and not is_year(each.text) for each in phrases)
 
 
 def _is_heading(row: Row) -> bool:
@@ -77,7 +86,7 @@ def _block(
 ) -> list[Row]:
     block = [rows[start]]
     fullest = latest = cells
-    kept, lone = 1, 0
+    kept, lone, resumed = 1, 0, 0
     for index in range(start + 1, len(rows)):
         row, above = rows[index], block[-1]
         pitch = (row.base - above.base) / min(row.size, above.size)
@@ -86,8 +95,10 @@ def _block(
         )
         if len(row.phrases) > 1 or ruled or len(fullest) > 2:
             row = phrases.split(row, fullest)
-        if not ruled and not _goes_on(block, row, pitch, fullest, latest):
-            break
+        if not ruled and index > resumed and not _goes_on(block, row, pitch, fullest, latest):
+            resumed = _resumes(rows, index, fullest, latest)
+            if not resumed:
+                break
         block.append(row)
         if len(row.phrases) > 1:
             latest, fullest = row.phrases, max(fullest, row.phrases, key=len)
@@ -104,6 +115,22 @@ def _block(
         phrases.split(row, fullest) if len(row.phrases) < len(fullest) else row
         for row in block[:kept]
     ]
+
+
+def _resumes(rows: list[Row], index: int, fullest: list[Phrase], latest: list[Phrase]) -> int:
+    """Where values go on in the same columns, below a section's title or a gap, or else 0."""
+    for at in range(index, min(index + _MOST_LONE_LINES, len(rows))):
+        above, row = rows[at - 1], rows[at]
+        if len(fullest) < 3 or row.base - above.base > _FAR * max(row.size, above.size):
+            break
+        if len(row.phrases) > 2:
+            aligned = sum(any(in_line(a, b) for b in fullest + latest) for a in row.phrases)
+            fits = aligned > 1 and _most_covered(row.phrases, fullest) < 2
+            # With no title between, only headings are worth holding on to.
+            due = len(above.phrases) < 3 or not _has_figure(fullest)
+            within = len(row.phrases) <= len(fullest)
+            return at if fits and due and within and has_values(row.phrases[1:]) else 0
+    return 0
 
 
 def _ends_table(row: Row, latest: list[Phrase]) -> bool:

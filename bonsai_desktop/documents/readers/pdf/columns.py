@@ -82,7 +82,12 @@ def _gutters(rows: list[Row]) -> list[_Gutter]:
             phrases = sorted(phrases + rows[index - 1].phrases, key=lambda phrase: phrase.left)
         if len(phrases) < 2:
             continue
-        for one, other in pairwise(phrase for phrase in phrases if _is_long(phrase, row)):
+        pairs = list(pairwise(phrase for phrase in phrases if _is_long(phrase, row)))
+        # Prose may run beside a table, whose cells are short.
+        for edge, pair in ((phrases[0], phrases[:2]), (phrases[-1], phrases[-2:])):
+            if len(phrases) > 3 and edge.text[0].islower() and _is_long(edge, row):
+                pairs.append((pair[0], pair[1]))
+        for one, other in pairs:
             known = any(
                 index < gutter.end and one.right <= gutter.left and gutter.right <= other.left
                 for gutter in gutters
@@ -209,6 +214,9 @@ def _drawn_by_cell(left: list[Row], right: list[Row]) -> bool:
 def _are_columns(left: list[Row], right: list[Row]) -> bool:
     inner = [row.phrases[-1] for row in left], [row.phrases[0] for row in right]
     if sum(phrase.text.endswith(":") for phrase in inner[0]) > len(left) / 2:
+        return False
+    if any(len(side) < 3 and len(side[0].phrases) > 2 for side in (left, right)):
+        # One row of a table, beside its tallest cell.
         return False
     prose = [_is_prose(side) for side in (left, right)]
     if not _drawn_apart(left, right):

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from bonsai_desktop.documents.readers.pdf.blocks import TIGHT, is_figure
+from bonsai_desktop.documents.readers.pdf.blocks import TIGHT, has_values, is_figure
 from bonsai_desktop.documents.readers.pdf.rows import Phrase, Row
 from bonsai_desktop.documents.readers.pdf.rules import Rules
 
@@ -35,7 +35,11 @@ def columns_of(rows: list[Row], rules: Rules, headings: int) -> list[Column]:
     lefts: list[float] = []
     rights: list[float] = []
     # The fullest rows show the columns best.
-    for index, row in sorted(enumerate(rows), key=lambda each: -len(each[1].phrases)):
+    ordered = sorted(enumerate(rows), key=lambda each: -len(each[1].phrases))
+    for index, row in ordered:
+        if columns and 0 < headings <= index and _is_title(row, ordered[0][1].size):
+            columns[0].lines[index] = list(row.phrases)
+            continue
         for phrase in row.phrases:
             first, end = bisect_right(rights, phrase.left), bisect_left(lefts, phrase.right)
             if first >= end:
@@ -51,6 +55,11 @@ def columns_of(rows: list[Row], rules: Rules, headings: int) -> list[Column]:
             columns[first].lines.setdefault(index, []).append(phrase)
     columns = _between_rules(_with_signs(columns), rows, rules)
     return _under_headings(columns, headings) if 0 < headings < len(rows) else columns
+
+
+def _is_title(row: Row, usual: float) -> bool:
+    """That of a section, which is under no heading wherever it stands."""
+    return len(row.phrases) == 1 and row.size > 1.15 * usual and not has_values(row.phrases)
 
 
 def _with_signs(columns: list[Column]) -> list[Column]:
@@ -128,14 +137,17 @@ def cells_of(rows: list[Row], columns: list[Column], rules: Rules, head: int) ->
         _spread(line, row, columns, rules)
     # An underline is no longer than its text.
     reach = columns[-1].left - 1, (columns[-1].left + columns[-1].right) / 2
-    bands = [[0]]
+    bands, body = [[0]], _first_entry(rows, lines, head)
     for index, (above, row) in enumerate(pairwise(rows), 1):
         if rules.horizontal.cross(above.base, row.base - row.size / 2, *reach):
             bands.append([])
         bands[-1].append(index)
-    groups = []
+    groups, count = [], len(bands)
+    if body in bands[0][1:]:
+        # No rule need lie under the headings.
+        bands[:1] = bands[0][:body], bands[0][body:]
     for band in bands:
-        if len(bands) > 1 and _is_one_row([lines[index] for index in band], len(bands), band[0]):
+        if count > 1 and _is_one_row([lines[index] for index in band], count, band[0]):
             groups.append(band)
         else:
             groups += _wrapped(band, rows, lines)
@@ -145,6 +157,18 @@ def cells_of(rows: list[Row], columns: list[Column], rules: Rules, head: int) ->
         [[lines[i][at] for i in group if at in lines[i]] for at in range(len(columns))]
         for group in groups
     ]
+
+
+def _first_entry(rows: list[Row], lines: list[_Line], head: int) -> int:
+    """The first line that cannot be a further line of the headings, or 0."""
+    for index in range(head, len(rows) if head else 0):
+        row = rows[index]
+        apart = row.base - rows[index - 1].base > 2 * row.size
+        if len(lines[index].keys() & lines[head - 1].keys()) > 1 and (
+            apart or has_values(row.phrases)
+        ):
+            return index
+    return 0
 
 
 def _spread(line: _Line, row: Row, columns: list[Column], rules: Rules) -> None:
@@ -186,7 +210,11 @@ def _wrapped(band: list[int], rows: list[Row], lines: list[_Line]) -> list[list[
     for index in band[1:]:
         line, group, tight = lines[index], groups[-1], pitch[index] < TIGHT
         # A cell that is centred beside a taller one lies between its lines, or beside a later one.
-        between = pitch[index] < 0.85 and not line.keys() & lines[index - 1].keys()
+        between = (
+            pitch[index] < 0.85
+            and not line.keys() & lines[index - 1].keys()
+            and not any(_are_two_entries(lines[i], line) for i in group)
+        )
         begun = (
             tight
             and pitch[group[0]] > TIGHT
@@ -202,6 +230,11 @@ def _wrapped(band: list[int], rows: list[Row], lines: list[_Line]) -> list[list[
         else:
             groups.append([index])
     return groups
+
+
+def _are_two_entries(one: _Line, other: _Line) -> bool:
+    shared = one.keys() & other.keys()
+    return len(shared) > 1 and any(has_values(one[at]) and has_values(other[at]) for at in shared)
 
 
 def _is_continuation(line: _Line, above: _Line) -> bool:

@@ -27,6 +27,7 @@ from bonsai_desktop.documents.readers.pdf.tables import (
     may_go_on,
     table_of,
 )
+from bonsai_desktop.documents.readers.pdf.ticks import printed_boxes
 from bonsai_desktop.documents.readers.pdf.turns import by_turn
 
 # A scanner's stamp or a page number does not make a page text.
@@ -77,7 +78,7 @@ class Layout:
         self.illustrated = not self.scanned and _ILLUSTRATED < covered < 0.9
         self._remarks = [GARBLED] * garbled + [picture_label()] * self.illustrated
         self._blocks: list[_Block] = []
-        fields = notes.fields
+        fields = notes.fields + printed_boxes(artwork, layer, notes)
         for turn, spans in by_turn([] if garbled else layer.spans()):
             rules = rules_of(box.turned(turn) for box in artwork.rules)
             if artwork.rules or notes.strikes:

@@ -90,7 +90,7 @@ class Phrases:
             ):
                 # A drop cap.
                 host.base, host.line, host.size = span.base, span.line, span.size
-            elif near and span.size < 0.95 * host.size and -0.45 * size < rise < 0.7 * size:
+            elif near and span.size < 0.95 * host.size and -0.6 * size < rise < 0.7 * size:
                 span.line = host.line
                 continue
             elif near and host.size < 0.95 * span.size and -0.7 * size < rise < 0:

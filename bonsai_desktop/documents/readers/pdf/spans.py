@@ -17,6 +17,7 @@ from bonsai_desktop.documents.readers.pdf import calls
 from bonsai_desktop.documents.readers.pdf.artwork import Artwork
 from bonsai_desktop.documents.readers.pdf.direction import RIGHT_TO_LEFT
 from bonsai_desktop.documents.readers.pdf.frame import Box, box_of, shares
+from bonsai_desktop.documents.readers.symbol_fonts import symbol_sign
 
 # The `turn` of text that is not parallel to an edge of the page, such as a watermark.
 SLANTED = 4
@@ -30,7 +31,10 @@ _SIDES = [(0, 2, 1), (3, 1, 1), (2, 0, -1), (1, 3, -1), (0, 2, 1)]
 _LAM_ALEF = re.compile("\u0644[\u0622\u0623\u0625\u0627]")
 _LOOKS = {True: Look.PLAIN, False: Look.HIDDEN}
 # What stands for a glyph whose font does not say which letter it is.
-_NO_LETTER = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f]")
+_NO_LETTER = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+# PDFium counts an emoji or a rare ideograph as two characters. A filler keeps the second's place.
+_HALVES, _FILLER = re.compile(r"[\ud800-\udbff][\udc00-\udfff]"), "\ufeff"
+_SYMBOL = re.compile(r"[\uf020-\uf0ff]")
 _INVISIBLE = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 
 
@@ -79,7 +83,15 @@ class TextLayer:
         if len(text) != count:
             codes = map(calls.char_code, repeat(self.handle), range(count))
             text = "".join(chr(code if 0 <= code < 0x110000 else 0) for code in codes)
+        if not text.isascii():
+            text = _SYMBOL.sub(self._symbol, _HALVES.sub(_whole, text))
         return _NO_LETTER.sub("\ufffd", text.replace("\x02", "\ufffe"))
+
+    def _symbol(self, found: re.Match[str]) -> str:
+        name = ctypes.create_string_buffer(128)
+        raw.FPDFText_GetFontInfo(self._owner, found.start(), name, len(name), None)
+        font = re.search(r"Symbol|Wingdings(?!\W?\d)", name.value.decode("latin-1"))
+        return symbol_sign(font[0] if font else "", ord(found[0])).replace("\ufffd", found[0])
 
     def _runs_downwards(self) -> bool:
         """Chinese and Japanese may be set in vertical lines of upright letters."""
@@ -167,6 +179,10 @@ class TextLayer:
                 spans.append(span)
         for span in spans:
             span.text = " ".join(text[span.start : span.end].split()).replace("\ufffe", "-")
+        if _FILLER in text:
+            for span in spans:
+                span.text = span.text.replace(_FILLER, "")
+            return [span for span in spans if span.text or text[span.start] == " "]
         return spans
 
     def _by_object(self, start: int, end: int) -> list[tuple[int, int]]:
@@ -243,6 +259,10 @@ class TextLayer:
         """Some programs draw no spaces, but only leave gaps."""
         spaces = islice(re.finditer(" ", self.text), 100)
         return sum(self.typed_space(space.start()) for space in spaces) > 5
+
+
+def _whole(halves: re.Match[str]) -> str:
+    return halves[0].encode("utf-16", "surrogatepass").decode("utf-16") + _FILLER
 
 
 @lru_cache(maxsize=256)

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from bonsai_desktop.documents.readers.pdf.blocks import TIGHT, in_line, is_figure
+from bonsai_desktop.documents.readers.pdf.blocks import TIGHT, has_values, in_line, is_figure
 from bonsai_desktop.documents.readers.pdf.grid import Cell, Column, cells_of, columns_of
 from bonsai_desktop.documents.readers.pdf.rows import MARKER, Phrase, Row
 from bonsai_desktop.documents.readers.pdf.rules import Rules, rules_of
@@ -75,7 +75,7 @@ def _head(rows: list[Row]) -> int:
     """How many of the first lines are headings: words, or years, over the figures."""
     count = 0
     for index, row in enumerate(rows[:4]):
-        if any(is_figure(each.text) and not _is_year(each.text) for each in row.phrases):
+        if has_values(row.phrases):
             break
         apart = index and row.base - rows[index - 1].base > TIGHT * row.size
         if apart and len(row.phrases) <= max(len(each.phrases) for each in rows[:index]):
@@ -87,10 +87,6 @@ def _head(rows: list[Row]) -> int:
     if widest < max(2, 0.6 * max(len(row.phrases) for row in rows)):
         return 0
     return next(index for index, row in enumerate(rows, 1) if len(row.phrases) == widest)
-
-
-def _is_year(text: str) -> bool:
-    return bool(re.fullmatch(r"(?:FY ?|Q\d ?)?(?:19|20)\d\d|[QH]\d", text))
 
 
 def _is_table(rows: list[Row], columns: list[Column], rules: Rules, head: int) -> bool:
