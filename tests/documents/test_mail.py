@@ -55,6 +55,42 @@ def test_subject_and_body_are_decoded(save):
     assert text_of(save((FILES / "mail-base64.eml").read_bytes()), "file.txt") == RENT
 
 
+@pytest.mark.parametrize("label", ["windows-1252", "iso-8859-1"])
+def test_an_attachment_is_in_the_encoding_that_it_declares(label):
+    mail, words = message(), "Name;Betrag\nMüller;12 £\nGül;5 ½\n"
+    for name, data in [("x.csv", words.encode(label)), ("y.csv", words.encode("utf-16"))]:
+        mail.add_attachment(data, "text", "csv", filename=name, params={"charset": label})
+    mail.add_attachment(pdf("Café"), "text", "plain", filename="z", params={"charset": label})
+    assert pages_of(bytes(mail))[1][1:] == [
+        f"[File: x.csv]\n{words}\n",
+        f"[File: y.csv]\n{words}\n",
+        "[File: z]\n[Page 1]\nCafé\n\n",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("html", "shown"),
+    [
+        ('<img src="cid:1">', "[Picture]"),
+        (
+            '<img alt="Our new logo in red and green"> Hi',
+            "[Picture: Our new logo in red and green] Hi",
+        ),
+        ("<p>View online</p>", "View online"),
+    ],
+)
+def test_the_plain_body_stays_if_the_rich_one_says_far_less(html, shown):
+    mail = message(text="Your code is 4711. Total 25.00")
+    mail.add_alternative(html, subtype="html")
+    assert text_of(bytes(mail)) == f"Subject: Rent\n\nYour code is 4711. Total 25.00\n\n{shown}\n\n"
+
+
+def test_a_soft_line_break_holds_after_padding():
+    encoding = b"Content-Transfer-Encoding: quoted-printable\n"
+    data = raw(b"text/plain; charset=utf-8", b"Pay =C2=A38=  \r\n50 now\n", encoding)
+    assert text_of(data) == "From: a@example.org\n\nPay £850 now\n\n"
+
+
 def test_an_attached_pdf_is_read():
     first, second = pages_of((FILES / "mail-attachment.eml").read_bytes())[1]
     assert first == (
@@ -276,6 +312,11 @@ def test_an_outlook_message_with_recipients_and_attachments():
 def test_an_outlook_body_keeps_its_formatting(body):
     streams = item(body | {0x1000: "90 70 €"})
     assert text_of(compound_file(streams=streams)) == "~~90~~ 70 €\n\n"
+
+
+def test_an_outlook_body_that_is_only_a_picture_keeps_its_plain_text():
+    streams = item({0x1013: b'<img src="cid:1">', 0x1000: "Code 4711"})
+    assert text_of(compound_file(streams=streams)) == "Code 4711\n\n[Picture]\n\n"
 
 
 def test_a_meeting_has_its_time_and_place():

@@ -3,6 +3,7 @@
 import binascii
 import codecs
 import contextlib
+import copy
 import re
 from collections.abc import Iterable
 from email import errors, message_from_bytes, policy
@@ -44,6 +45,8 @@ _SEALED = re.compile(r"multipart/encrypted|application/(?:x-)?pkcs7-mime")
 # Signatures, a Mac's icon data, and what a saved web page needs only for its looks.
 _NO_CONTENT = re.compile(r"application/(?:(?:x-)?pkcs7-signature|pgp-signature|applefile)")
 _REPEATS = re.compile(r"application/rtf|text/(?!calendar).*")
+# Programs call any file text in their default encoding: a PDF, a zip, UTF-16.
+_NO_PLAIN_TEXT = re.compile(rb"\0|\A\s*(?:%PDF-|{\\rtf)|\A\xff\xfe|\A\xfe\xff")
 _LOOKS = re.compile(r"css|script|font|octet-stream")
 
 
@@ -103,6 +106,19 @@ def body(text: str, html: bool) -> list[Document]:
 
     text = re.sub(r"\r\n?", "\n", text).replace("\0", "")
     return unless_blank(partial(web_page.opened if html else flowing, text))
+
+
+def richest(versions: list[list[Document]]) -> list[Document]:
+    """The last, since plain text has lost tables and marks. If that says far less, both."""
+    first, *others = [version for version in versions if version] or [[]]
+    if not others:
+        return first
+    return first + others[-1] if _word_count(others[-1]) * 2 < _word_count(first) else others[-1]
+
+
+def _word_count(bodies: list[Document]) -> int:
+    text = "".join(page.text for each in bodies for page in each.pages())
+    return len(re.findall(r"\w+", re.sub(r"\[Picture[^]\n]{0,1000}]|https?://\S+", "", text)))
 
 
 def _unescaped(message: bytes) -> bytes:
@@ -191,8 +207,7 @@ def _sorted_out(part: Message) -> tuple[list[Document], list[Message]]:
     found = [_sorted_out(child) for child in children]
     files = [file for _bodies, own in found for file in own]
     if kind == "multipart/alternative":
-        # The richest comes last. The plain one has lost its tables and what was struck out.
-        bodies = next((own for own, _files in reversed(found) if own), [])
+        bodies = richest([own for own, _files in found])
         return bodies, [f for f in files if not (bodies and f in children and _is_repeat(f))]
     return [document for own, _files in found for document in own], files
 
@@ -227,12 +242,18 @@ def _attachment(container: Container, name: str, part: Message) -> Document:
 
 def _file_data(part: Message) -> bytes:
     data = _bytes(part)
-    if part.get_content_maintype() == "text" and (label := part.get_content_charset()):
-        return data if label in DEFAULT_LABELS else _text(part).encode()
-    return data
+    label = part.get_content_maintype() == "text" and part.get_content_charset()
+    if not label or (label in DEFAULT_LABELS and _NO_PLAIN_TEXT.search(data)):
+        return data
+    return _text(part).encode()
 
 
 def _bytes(part: Message) -> bytes:
+    if part.get("Content-Transfer-Encoding", "").strip().lower() == "quoted-printable":
+        undecoded = copy.copy(part)
+        del undecoded["Content-Transfer-Encoding"]
+        # Servers may pad a line, after which the library misses its soft break (RFC 2045).
+        return binascii.a2b_qp(re.sub(rb"=[ \t]+(?=\r?\n)", b"=", _bytes(undecoded)))
     data = cast(bytes, part.get_payload(decode=True))
     # The library then hands the base64 back.
     if any(isinstance(defect, errors.InvalidBase64LengthDefect) for defect in part.defects):

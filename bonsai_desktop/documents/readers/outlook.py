@@ -110,11 +110,15 @@ def _message(message: _Item, container: Container) -> Document:
     attachments = map(partial(_attachment, container), names, files)
     # A signed message is whole in its one attachment.
     signed = files and kind.endswith("multipartsigned")
-    bodies = [] if signed else next(filter(None, _bodies(message)), [])
-    return mail.composed(fields, bodies, attachments)
+    return mail.composed(fields, [] if signed else _body(message), attachments)
 
 
-def _bodies(message: _Item) -> Iterator[list[Document]]:
+def _body(message: _Item) -> list[Document]:
+    plain = mail.body(message.text(_TEXT), html=False)
+    return mail.richest([plain, next(filter(None, _rich_bodies(message)), [])])
+
+
+def _rich_bodies(message: _Item) -> Iterator[list[Document]]:
     """The richest first."""
     label = code_page(message.numbers.get(_HTML_CODE_PAGE, 0))
     yield mail.body(as_labelled(message.data(_HTML), label) or message.text(_HTML), html=True)
@@ -124,7 +128,6 @@ def _bodies(message: _Item) -> Iterator[list[Document]]:
         yield mail.body(rtf.wrapped_html(source), html=True)
     elif source and not (text and rb"\fromtext" in source[:200]):
         yield unless_blank(partial(rtf.opened, source))
-    yield mail.body(text, html=False)
 
 
 def _meeting(message: _Item) -> dict[str, str]:
