@@ -1,13 +1,15 @@
 """Text in every encoding, its pages, and web pages."""
 
 import random
+import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bonsai_desktop.documents.readers.jobs import VERBATIM
 from bonsai_desktop.documents.readers.refusals import UnreadableFileError
+from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.system.units import TOKENS_PER_PAGE
 from tests.support.documents import pages_of, text_of
 
@@ -123,11 +125,37 @@ def test_noise_is_never_taken_for_text():
 
 @settings(max_examples=40)
 @given(st.lists(st.tuples(st.text("a 1,山\n", min_size=1, max_size=9), st.integers(1, 900))))
+@example([(",a\n", 639)])
+@example([("1,山", 278), ("1,\n", 659)])
+@example([("a,a 山\n", 1), ("1,1\n", 900), ("\n", 1), ("a,山\n", 1), ("1,1\n", 900)])
 def test_pages_lose_nothing_and_none_is_long(runs):
     text = "x" + "".join(piece * times for piece, times in runs)
     facts, pages = pages_of(text.encode())
-    assert "".join(pages) == text
-    assert 0 < min(facts["page_tokens"]) <= max(facts["page_tokens"]) < TOKENS_PER_PAGE * 2
+    # How far the pages may have got. Lines that are alike can leave it open where a repeat ends.
+    reached = {0}
+    for page, tokens in zip(pages, facts["page_tokens"], strict=True):
+        rest = page.removeprefix("[Table, continued]\n")
+        if rest == page:
+            assert 0 < tokens < TOKENS_PER_PAGE * 2
+        # All that may be added is that mark and, after it, up to three lines from further up.
+        ends = [0] if rest == page else [line.end() for line in re.finditer("\n", rest)][:3]
+        reached = {
+            done + len(rest) - end
+            for done in reached
+            for end in ends
+            if f"\n{rest[:end]}" in f"\n{text[:done]}"
+            and text.startswith(rest[end:], done)
+            and 0 < estimate(rest[end:]) < TOKENS_PER_PAGE * 2
+        }
+    assert len(text) in reached
+
+
+def test_each_further_page_of_a_csv_gets_its_headings_and_nothing_else():
+    text = "Name,Amount\n" + "".join(f"Ann,{number}.50\n" for number in range(900))
+    first, *others = pages_of(text.encode())[1]
+    repeat = "[Table, continued]\nName,Amount\n"
+    assert {page[: len(repeat)] for page in others} == {repeat}
+    assert first + "".join(page[len(repeat) :] for page in others) == text
 
 
 def test_pages_end_where_lines_do():
@@ -171,6 +199,22 @@ def test_a_web_page_is_what_its_reader_sees():
 )
 def test_untidy_web_pages(source, text):
     assert text_of(source, "page.html") == text
+
+
+@pytest.mark.parametrize(
+    ("start", "markers"),
+    [
+        ("<ol type=a>", "a b"),
+        ("<ol type=A start=27>", "AA AB"),
+        ("<ol type=i start=4>", "iv v"),
+        ("<ol reversed>", "2 1"),
+        ("<ol type=a style='list-style: inside upper-roman'>", "I II"),
+        ("<style>.c { list-style-type: lower-alpha }</style><ol class=c>", "a b"),
+    ],
+)
+def test_items_keep_the_letters_that_the_text_calls_them_by(start, markers):
+    expected = "{}. One\n{}. Two\n".format(*markers.split())
+    assert text_of(f"{start}<li>One<li>Two</ol>".encode(), "page.html") == expected
 
 
 def test_templates_and_pastes_keep_their_tags():

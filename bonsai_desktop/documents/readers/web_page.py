@@ -14,6 +14,7 @@ from bonsai_desktop.documents.readers.layout import Pictures, formatted
 from bonsai_desktop.documents.readers.marks import Look, hidden, marked
 from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 from bonsai_desktop.documents.readers.web_styles import Styles
+from bonsai_desktop.documents.readers.word_styles import spelled
 
 Element = etree._Element
 
@@ -23,6 +24,10 @@ _PARAGRAPHS = {"p", "blockquote", "figure", "section", "article", "dl", "hr", "a
 _LINES = {
     *("div", "header", "footer", "main", "nav", "aside", "form", "fieldset", "legend", "center"),
     *("details", "summary", "dt", "dd", "figcaption", "caption", "option", "tr", "td", "th", "li"),
+}
+_LIST_TYPES = {
+    **{"decimal": "1", "lower-roman": "i", "upper-roman": "I"},
+    **{"lower-alpha": "a", "lower-latin": "a", "upper-alpha": "A", "upper-latin": "A"},
 }
 # Marks for what outlasts the collapsing of white space: a line's end, a blank line, kept spaces.
 _LINE, _GAP, _SPACE, _NEWLINE, _TAB = "\x01", "\x02", "\x03", "\x04", "\x05"
@@ -99,11 +104,13 @@ def _text(root: Element, label: Callable[[Element], str]) -> str:
         text, look = "".join(inside.pop()), looks.pop()
         if element.tag in ("td", "th", "caption"):
             cells[element] = text
-        inside[-1] += _shown(element, text, look, cells), _run(element.tail, looks[-1])
+        inside[-1] += _shown(element, text, look, cells, styles), _run(element.tail, looks[-1])
     return "".join(inside[0])
 
 
-def _shown(element: Element, text: str, look: Look, cells: dict[Element, str]) -> str:
+def _shown(
+    element: Element, text: str, look: Look, cells: dict[Element, str], styles: Styles
+) -> str:
     tag = element.tag
     if not isinstance(tag, str) or tag in _UNSEEN:
         return ""
@@ -126,7 +133,7 @@ def _shown(element: Element, text: str, look: Look, cells: dict[Element, str]) -
         case "input" if element.get("type", "text") in ("text", "number", "date", "email"):
             return _run(f" {element.get('value', '')} ", look)
         case "li":
-            return _item(element, text)
+            return _item(element, text, styles)
         case "ul" | "ol":
             edge = _GAP if next(element.iterancestors("li"), None) is None else _LINE
             return edge + text + edge
@@ -140,15 +147,36 @@ def _block(text: str) -> str:
     return _GAP + text.strip("\n").translate(_KEPT) + _GAP
 
 
-def _item(item: Element, text: str) -> str:
+def _item(item: Element, text: str, styles: Styles) -> str:
     parent, marker = item.getparent(), "-"
     if parent is not None and parent.tag == "ol":
         # The list's own attribute keeps the count.
-        number = _count(item, "value", _count(parent, "start", 1))
-        parent.set("start", str(number + 1))
-        marker = f"{number}."
+        down = "reversed" in parent.attrib
+        first = len(parent.findall("li")) if down and "start" not in parent.attrib else 1
+        number = _count(item, "value", _count(parent, "start", first))
+        parent.set("start", str(number + (-1 if down else 1)))
+        marker = f"{_numeral(number, _list_type(item, styles) or _list_type(parent, styles))}."
     lines = _laid_out(text).replace("\n", "\n  ")
     return _LINE + f"{marker} {lines}".translate(_KEPT) + _LINE if lines else ""
+
+
+def _list_type(element: Element, styles: Styles) -> str:
+    """As the `type` attribute spells it. A style overrides that."""
+    names = styles.of(element).get("list-style", "").split()
+    return next(
+        (_LIST_TYPES[each] for each in names if each in _LIST_TYPES), element.get("type", "")
+    )
+
+
+def _numeral(number: int, kind: str) -> str:
+    text = spelled(number, "lowerRoman") if kind in ("i", "I") else str(number)
+    if kind in ("a", "A") and number:
+        # After z come aa and ab, where Word has aa and bb.
+        text = ""
+        while number:
+            number, letter = divmod(number - 1, 26)
+            text = chr(ord("a") + letter) + text
+    return text.upper() if kind.isupper() else text
 
 
 def _table(element: Element, text: str, cells: dict[Element, str]) -> str:

@@ -18,7 +18,8 @@ _TAGS: dict[object, Settings] = {
 }
 _HEIGHTS = {"super": Look.RAISED, "sub": Look.LOWERED}
 _SETTING = re.compile(
-    r"(?<![\w-])(display|visibility|vertical-align|text-decoration)(?:-line)?\s*:([^;!]*)"
+    r"(?<![\w-])(display|visibility|vertical-align|text-decoration|list-style)"
+    r"(?:-line|-type)?\s*:([^;!]*)"
 )
 _SIMPLE = re.compile(r"\w*(?:[.#][\w-]+)?")
 
@@ -41,7 +42,7 @@ class Styles:
         for selector in shown & self._rules.keys():
             self._rules[selector].pop("display", None)
 
-    def look(self, element: etree._Element, around: Look) -> Look:
+    def of(self, element: etree._Element) -> Settings:
         tag, settings = element.tag, {"display": "none"} if "hidden" in element.attrib else {}
         if self._rules:
             classes = [f".{each}" for each in element.get("class", "").split()]
@@ -49,8 +50,10 @@ class Styles:
             for selector in [str(tag), *own]:
                 settings |= self._rules.get(selector, {})
         # Style sheets often reset `sup` to the line, and then raise it by other means.
-        settings |= _TAGS.get(tag, {}) | _settings(element.get("style", ""))
-        if not settings:
+        return settings | _TAGS.get(tag, {}) | _settings(element.get("style", ""))
+
+    def look(self, element: etree._Element, around: Look) -> Look:
+        if not (settings := self.of(element)):
             return around
         look = around
         if height := _HEIGHTS.get(settings.get("vertical-align", "")):
@@ -59,7 +62,7 @@ class Styles:
             look |= Look.STRUCK
         unseen = settings.get("display") == "none" or settings.get("visibility") == "hidden"
         # A whole page is hidden only until its script has run.
-        return look | Look.HIDDEN if unseen and tag not in ("html", "body") else look
+        return look | Look.HIDDEN if unseen and element.tag not in ("html", "body") else look
 
 
 def _rules(css: str) -> list[tuple[str, Settings, bool]]:
