@@ -8,8 +8,8 @@ import random
 import time
 
 from benchmarks.texts import WORDS, long_reply, sentence
+from bonsai_desktop.markdown.inline import runs_of
 from bonsai_desktop.ui.app.launch import create_application
-from bonsai_desktop.ui.markdown.inline import runs_of
 from bonsai_desktop.ui.transcript.document import MessageDocument
 
 WIDTH = 720

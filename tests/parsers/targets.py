@@ -21,9 +21,9 @@ from bonsai_desktop.engine.builds import evidence
 from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.engine.protocol.stream import ReplyStream
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
+from bonsai_desktop.markdown import blocks
 from bonsai_desktop.models.header import parse_header
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.ui.markdown import blocks
 from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from tests.support import exports
 from tests.support.headers import write_model

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from bonsai_desktop.markdown.as_markdown import as_markdown
+from bonsai_desktop.markdown.as_text import as_text
+from bonsai_desktop.markdown.pieces import Kind, Style
 from bonsai_desktop.ui.markdown.as_html import as_html
-from bonsai_desktop.ui.markdown.as_markdown import as_markdown
-from bonsai_desktop.ui.markdown.as_text import as_text
 from bonsai_desktop.ui.markdown.chemistry import with_chemistry_spelt_out
-from bonsai_desktop.ui.markdown.pieces import Kind, Style
 from bonsai_desktop.ui.markdown.typesetting import typeset
 from tests.support.replies import AS_WRITTEN, document, pieces, streamed
 

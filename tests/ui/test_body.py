@@ -4,8 +4,8 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QFileDialog, QPushButton, QScrollBar
 
+from bonsai_desktop.markdown.highlight import file_name_for
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.markdown.highlight import file_name_for
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.copying import selected_text
 from tests.support.replies import document

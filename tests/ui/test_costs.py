@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from benchmarks.texts import long_reply
 from bonsai_desktop.chat.records import Message, ReplyState, Role
-from bonsai_desktop.ui.markdown import blocks
+from bonsai_desktop.markdown import blocks
 from bonsai_desktop.ui.transcript import body
 from tests.support.replies import document, streamed
 from tests.support.waiting import until

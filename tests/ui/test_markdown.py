@@ -2,9 +2,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bonsai_desktop.ui.markdown import blocks
+from bonsai_desktop.markdown import blocks
+from bonsai_desktop.markdown.pieces import Kind, Run, Style
 from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
-from bonsai_desktop.ui.markdown.pieces import Kind, Run, Style
 from bonsai_desktop.ui.transcript.copying import selected_text
 from tests.support.replies import document, pieces
 

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from bonsai_desktop.markdown.pieces import Kind, Style
 from bonsai_desktop.ui.markdown import typesetting
-from bonsai_desktop.ui.markdown.pieces import Kind, Style
 from bonsai_desktop.ui.markdown.typesetting import typeset
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.document import MessageDocument

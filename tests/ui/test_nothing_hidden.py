@@ -8,9 +8,9 @@ import re
 
 import pytest
 
-from bonsai_desktop.ui.markdown.as_markdown import as_markdown
+from bonsai_desktop.markdown.as_markdown import as_markdown
+from bonsai_desktop.markdown.pieces import Kind
 from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
-from bonsai_desktop.ui.markdown.pieces import Kind
 from tests.support.replies import AS_WRITTEN, pieces
 
 SIGN = re.compile(r"[^\W_]|[-+*/=<>^%\\]")

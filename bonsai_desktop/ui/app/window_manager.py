@@ -194,4 +194,4 @@ class WindowManager:
 
 async def _import_markdown() -> None:
     """While the model reads, so that its first word does not wait for that."""
-    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.ui.markdown.blocks")
+    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.markdown.blocks")

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPagedPaintDevice, QPainter, QTextTable
 
+from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Style
 from bonsai_desktop.system.resources import read_toml
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Style
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.painting import draw_text, paint

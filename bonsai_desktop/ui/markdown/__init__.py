@@ -1,1 +1,1 @@
-"""Markdown to a flat list of pieces that a document can show. No Qt in here, and no HTML."""
+"""What only the window needs of Markdown: streaming, chips, typesetting, HTML. No Qt in here."""

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Iterator, Sequence
 
-from bonsai_desktop.ui.markdown.as_text import written
-from bonsai_desktop.ui.markdown.pieces import (
+from bonsai_desktop.markdown.as_text import written
+from bonsai_desktop.markdown.pieces import (
     DONE,
     LINE_BREAK,
     TO_DO,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bonsai_desktop.chat.citations import citations
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
+from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style
 
 # Before the number of a chip's source, in its link. No link that a model writes may begin so.
 _SCHEME = "source:"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from markdown_it.token import Token
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.markdown import maths
 
 # So far only the start of a heading, list item, rule, quote or fence.
 _ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}+(?!\d)[.)]?)*+\Z")

@@ -6,8 +6,8 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
-from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.pieces import BegunList, Kind, Piece, Run
+from bonsai_desktop.markdown.direction import has_right_to_left, reads_right_to_left
+from bonsai_desktop.markdown.pieces import BegunList, Kind, Piece, Run
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -17,9 +17,9 @@ _loaded: set[str] = set()
 
 async def load_parser() -> None:
     """Before a reply is drawn, since importing it takes a tenth of a second."""
-    for name in ("blocks", "close_open_markup"):
-        if f"{__package__}.{name}" not in _loaded:
-            _loaded.add((await asyncio.to_thread(import_module, f"{__package__}.{name}")).__name__)
+    for name in ("bonsai_desktop.markdown.blocks", f"{__package__}.close_open_markup"):
+        if name not in _loaded:
+            _loaded.add((await asyncio.to_thread(import_module, name)).__name__)
 
 
 class Growing(Protocol):
@@ -40,14 +40,14 @@ class GrowingMarkdown:
 
     def extend(self, text: str, *, whole: bool) -> tuple[list[Piece], list[Piece]]:
         # Imported here, so that a window with no reply in it never loads the parser.
-        from bonsai_desktop.ui.markdown.blocks import (
+        from bonsai_desktop.markdown.blocks import (
             finished_items,
             finished_lines,
             parse,
             pieces_of,
         )
+        from bonsai_desktop.markdown.maths import UNDECIDED, before_open_formula
         from bonsai_desktop.ui.markdown.close_open_markup import healed
-        from bonsai_desktop.ui.markdown.maths import UNDECIDED, before_open_formula
 
         finished: list[Piece] = []
         while True:
@@ -82,7 +82,7 @@ class GrowingMarkdown:
         return finished, self._new_among(pieces_of(tokens, self._begun, hurried=not whole))
 
     def _new_among(self, pieces: list[Piece]) -> list[Piece]:
-        from bonsai_desktop.ui.markdown.blocks import without_head
+        from bonsai_desktop.markdown.blocks import without_head
 
         return without_head(pieces) if self._head else pieces
 

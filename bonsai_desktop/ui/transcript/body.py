@@ -208,7 +208,7 @@ class Body(QWidget):
         return tools
 
     def _save_code(self, index: int) -> None:
-        from bonsai_desktop.ui.markdown.highlight import file_name_for, language_in
+        from bonsai_desktop.markdown.highlight import file_name_for, language_in
 
         # The message may scroll out of view, and lose this widget, while the dialog is open.
         text, window = self.text, self.window()

@@ -5,10 +5,10 @@ The parser is imported on first use, so that a window with no reply in it never 
 
 from collections.abc import Iterator, Sequence
 
+from bonsai_desktop.markdown.as_text import as_text
+from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.markdown.as_html import as_html
-from bonsai_desktop.ui.markdown.as_text import as_text
 from bonsai_desktop.ui.markdown.chips import with_chips
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument, Placed
 
@@ -19,7 +19,7 @@ def selected_text(document: MessageDocument, start: int, end: int) -> str:
 
 
 def selected_markdown(document: MessageDocument, start: int, end: int) -> str:
-    from bonsai_desktop.ui.markdown.as_markdown import as_markdown
+    from bonsai_desktop.markdown.as_markdown import as_markdown
 
     return as_markdown(_selected(document, start, end))
 
@@ -38,7 +38,7 @@ def plain_text_of(markdown_source: str, labels: Sequence[str] = ()) -> str:
 
 
 def _whole(source: str) -> list[Piece]:
-    from bonsai_desktop.ui.markdown.blocks import parse, pieces_of
+    from bonsai_desktop.markdown.blocks import parse, pieces_of
 
     return pieces_of(parse(source))
 

@@ -20,10 +20,10 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.chat.store.words import places
+from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.chips import with_chips
 from bonsai_desktop.ui.markdown.incremental import Growing, GrowingMarkdown, GrowingPlainText
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.formulas import (
     OBJECT,

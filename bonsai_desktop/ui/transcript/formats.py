@@ -13,9 +13,9 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
+from bonsai_desktop.markdown.direction import has_right_to_left, reads_right_to_left
+from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
 
 TEXT_SIZE, CODE_SIZE, TABLE_SIZE, CHIP_SIZE = 15, 13, 14, 12
 HEADING_SIZES = {1: 22, 2: 19, 3: 16}

@@ -20,9 +20,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtSvg import QSvgRenderer
 
+from bonsai_desktop.markdown.as_text import written
+from bonsai_desktop.markdown.pieces import Run, Style
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.markdown.as_text import written
-from bonsai_desktop.ui.markdown.pieces import Run, Style
 
 if TYPE_CHECKING:
     from bonsai_desktop.ui.markdown.typesetting import Drawing

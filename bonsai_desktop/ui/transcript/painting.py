@@ -12,9 +12,9 @@ from PySide6.QtGui import (
     QTextOption,
 )
 
+from bonsai_desktop.markdown.pieces import DONE, TO_DO, Kind, Piece
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.markdown.pieces import DONE, TO_DO, Kind, Piece
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
 

@@ -11,6 +11,7 @@ from bonsai_desktop.chat.citations import citations
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.documents.attachment import Attachment
+from bonsai_desktop.markdown.as_text import as_text
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext
@@ -30,7 +31,6 @@ from bonsai_desktop.ui.common.widgets import (
     popup_menu,
     row,
 )
-from bonsai_desktop.ui.markdown.as_text import as_text
 from bonsai_desktop.ui.transcript.asides import Aside, Asides, source_lines, tool_lines
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from bonsai_desktop.ui.markdown import addresses, emphasis, maths, tags
-from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Run, Runs, Style
+from bonsai_desktop.markdown import addresses, emphasis, maths, tags
+from bonsai_desktop.markdown.pieces import LINE_BREAK, Run, Runs, Style
 
 _STYLES = {
     "strong": Style.BOLD,
@@ -22,7 +22,7 @@ _ANCHOR = re.compile(r"#[\w%-]+")
 
 
 class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
+    def validateLink(self, url: str) -> bool:  # noqa: N802
         """Any other link stays as it was written: it may well be handlers[i](event)."""
         return addresses.is_openable(url) or bool(_ANCHOR.fullmatch(url))
 

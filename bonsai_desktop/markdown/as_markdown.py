@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from bonsai_desktop.ui.markdown.as_text import as_text, written
-from bonsai_desktop.ui.markdown.inline import runs_of
-from bonsai_desktop.ui.markdown.pieces import (
+from bonsai_desktop.markdown.as_text import as_text, written
+from bonsai_desktop.markdown.inline import runs_of
+from bonsai_desktop.markdown.pieces import (
     DONE,
     LINE_BREAK,
     TO_DO,

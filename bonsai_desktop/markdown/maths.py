@@ -8,7 +8,7 @@ import re
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-from bonsai_desktop.ui.markdown.pieces import Run, Style
+from bonsai_desktop.markdown.pieces import Run, Style
 
 # A longer formula is shown as it was written.
 MOST_CHARACTERS = 4_000

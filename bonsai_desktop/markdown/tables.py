@@ -4,7 +4,7 @@ import re
 
 from markdown_it.rules_block import StateBlock
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.markdown import maths
 
 # Laying out hundreds of columns takes seconds.
 MOST_COLUMNS = 64

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from markdown_it.token import Token
 
-from bonsai_desktop.ui.markdown.block_rules import PARSER
-from bonsai_desktop.ui.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.ui.markdown.fences import DEPENDENT
-from bonsai_desktop.ui.markdown.highlight import highlighted, is_loaded, language_in, stretch_starts
-from bonsai_desktop.ui.markdown.inline import runs_of
-from bonsai_desktop.ui.markdown.pieces import (
+from bonsai_desktop.markdown.block_rules import PARSER
+from bonsai_desktop.markdown.direction import has_right_to_left, reads_right_to_left
+from bonsai_desktop.markdown.fences import DEPENDENT
+from bonsai_desktop.markdown.highlight import highlighted, is_loaded, language_in, stretch_starts
+from bonsai_desktop.markdown.inline import runs_of
+from bonsai_desktop.markdown.pieces import (
     BULLETS,
     DONE,
     TO_DO,

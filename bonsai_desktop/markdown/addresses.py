@@ -4,7 +4,7 @@ import re
 
 from markdown_it.rules_inline import StateInline, link
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.markdown import maths
 
 _OPENABLE = re.compile(r"(https?://|mailto:)\S", re.IGNORECASE)
 # Chinese punctuation follows an address without a space.

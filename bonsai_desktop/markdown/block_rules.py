@@ -5,7 +5,7 @@ import re
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, blockquote, paragraph
 
-from bonsai_desktop.ui.markdown import fences, maths, tables
+from bonsai_desktop.markdown import fences, maths, tables
 
 # The parser drops whatever is nested deeper than its limit, so nesting ends a little before.
 _DEEPEST = 90

@@ -4,7 +4,7 @@ import re
 
 from markdown_it.rules_inline import StateInline
 
-from bonsai_desktop.ui.markdown.pieces import BULLETS
+from bonsai_desktop.markdown.pieces import BULLETS
 
 _SCRIPT = re.compile(r"<(su[bp])>(?!\s)(?:(?!</?\1>).){1,500}</\1>", re.IGNORECASE)
 _SCRIPT_END = re.compile(r"</(su[bp])>", re.IGNORECASE)

@@ -4,7 +4,7 @@ import re
 
 from markdown_it.rules_block import StateBlock, fence
 
-from bonsai_desktop.ui.markdown import maths
+from bonsai_desktop.markdown import maths
 
 # In a fence's `meta`.
 DEPENDENT = "dependent_lines"

@@ -11,7 +11,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from bonsai_desktop.ui.markdown.pieces import Run, Runs
+from bonsai_desktop.markdown.pieces import Run, Runs
 
 # Code is coloured in stretches, so that a growing block costs no more than its last stretch.
 USUAL_STRETCH, LONGEST_STRETCH = 24, 96

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bonsai_desktop.ui.markdown.pieces import LINE_BREAK, Kind, Piece, Run, Runs, Style
+from bonsai_desktop.markdown.pieces import LINE_BREAK, Kind, Piece, Run, Runs, Style
 
 _PLAIN = "0123456789+-\u2212=()"
 # The mark for the rest, and the signs that Unicode has in that place.
