@@ -7,8 +7,14 @@ from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.rules_inline.state_inline import Delimiter
 
 _MARKS = re.compile(r"\*+|_+|~+")
+# Stars that unpack or point: *args, f(*rest) and int *p;
+OF_CODE = (
+    r"(?:\*{1,2}(?=(?:args|argv|kwargs|kwds|kw)\b(?![:.]?\*))"
+    r"|(?<=\()\*{1,2}(?=\w[^*()]{0,200}+\))"
+    r"|(?:(?<=\bint )|(?<=\bchar )|(?<=\bvoid ))\*{1,2}(?=\w++(?:[,;)(\[]| =)))"
+)
 # Stars between a space and a word, which need none of the checks below.
-_USUAL = re.compile(r"(?<!\S)\*++\w|(?<=\w)\*++(?!\S)")
+_USUAL = re.compile(rf"(?<!\S)(?!{OF_CODE})\*++\w|(?<=\w)\*++(?!\S)")
 # Of the scripts that put spaces between words, so that a mark within a word is unusual.
 _LETTER = r"(?![\u0590-\u1dff\u2e80-\uffff])[^\W\d_]"
 _FACTOR = re.compile(rf"{_LETTER}|[\d)\]}}\\]")
@@ -17,6 +23,7 @@ _BEFORE_ONE_STAR = "%!.|"
 _NEVER_EMPHASIS = re.compile(
     "|".join(
         (
+            rf"(?<!\w){OF_CODE}",
             r"(?<!\w)__(?:[a-z\d_]+|[A-Z\d_]+)__(?!\w)",  # __init__, __FILE__
             r"_{3,}+(?!\w)",  # A blank to fill in
             r"(?<=\d)\*+(?=\d)|(?<=\d[°'\"€£$])\*(?=\d)",
@@ -69,8 +76,10 @@ def keep_unequal_apart(state: StateInline) -> None:
     waiting: dict[int, list[Delimiter]] = {1: [], 2: []}
     for mark in stars:
         own, others = waiting[mark.length], waiting[3 - mark.length]
+        # Past two that are still open, as in *xs and **opts of a 5* app, one star closes nothing.
+        barred = mark.length == 1 and own and others and others[-1].token > own[-1].token
         # The two stars of one run do not close each other.
-        if mark.close and own and own[-1].token != mark.token - 1:
+        if mark.close and own and own[-1].token != mark.token - 1 and not barred:
             opener = own.pop()
             while others and others[-1].token > opener.token:
                 others.pop().open = False

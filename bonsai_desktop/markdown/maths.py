@@ -3,6 +3,7 @@
 Every search ends at the next mark of its own kind, so any number of them costs linear time.
 """
 
+import itertools
 import re
 
 from markdown_it.rules_block import StateBlock
@@ -57,6 +58,19 @@ _AMOUNT_THEN_WORD = re.compile(r"\d[\d.,]*[kKM]?[*)]*[.,;:!?]?\s+\(?[A-Za-z]{2,}
 _GOES_ON = re.compile(r"(?!(?:th|st|nd|rd|s)\b|[tnr]\Z)[A-Za-z\d{]")
 # The dollar of \\server\c$\folder closes nothing.
 _SHARE = re.compile(r"\\\\[\w.-]+\\\w+\Z")
+_SIGN_BY_NAME = (
+    r"\\(?:cdot|times|div|pm|[lgn]eq?|approx|equiv|to|implies|iff|[A-Za-z]{0,14}arrow)\b"
+)
+# A line that ends or begins so is only a part of one statement.
+_UNFINISHED = re.compile(
+    r"(?:[-+*/=<>&(\[{^_]|\\\\(?:\[[^\[\]]*\])?|\\begin(?:\{[^{}]*\})+|\\hline|\\q?quad"
+    rf"|{_SIGN_BY_NAME})\Z"
+)
+_CONTINUED = re.compile(
+    rf"[-+*/=<>&)\]{{}}^_,.]|\\[\\,;]|\\(?:end|right|tag|label|hline|q?quad)\b|{_SIGN_BY_NAME}"
+)
+_RELATION = re.compile(r"[=<>]|\\(?:[lgn]eq?|approx|equiv)\b")
+_GROUPING = re.compile(r"(\{|\\left\b)|(\}|\\right\b)|\\.")
 _NOTE = re.compile(r"\d+(?:, ?\d+)*|[A-Za-z ]{3,}")
 # A heading, or a line with a formula of its own, bold text or a sentence.
 _NO_TEX = re.compile(
@@ -80,7 +94,10 @@ def formula_at(text: str, at: int) -> tuple[Run, int] | None:
         return None
     if len(tex) > MOST_CHARACTERS:
         return Run(text[at:end], Style.CODE), end
-    return Run("\n".join(filter(None, map(str.strip, tex.split("\n")))), style), end
+    lines = [line.strip() for line in tex.split("\n")]
+    return Run(
+        "\n".join(_broken(lines) if style == _DISPLAYED else filter(None, lines)), style
+    ), end
 
 
 def inline_rule(state: StateInline, silent: bool) -> bool:
@@ -179,6 +196,20 @@ def with_bars_hidden(source: str, *, doubtful: bool = False) -> str:
 def line_at(state: StateBlock, number: int) -> str:
     """Without its indent, and the marks of the lists and quotes around it."""
     return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+
+def _broken(lines: list[str]) -> list[str]:
+    """TeX would run two statements together that a model set on lines of their own."""
+    kept, depth = lines[:1], 0
+    for before, line in itertools.pairwise(lines):
+        depth += sum(bool(opens) - bool(closes) for opens, closes in _GROUPING.findall(before))
+        if not line:
+            continue
+        apart = not before or (_RELATION.search(before) and _RELATION.search(line))
+        if apart and not (depth or _UNFINISHED.search(kept[-1]) or _CONTINUED.match(line)):
+            kept[-1] += r" \\"
+        kept.append(line)
+    return kept
 
 
 def _end_of_bare_formula(text: str, at: int) -> int:

@@ -12,6 +12,12 @@ MOST_COLUMNS = 64
 _DASHES = re.compile(r"(?!- )\|?(?:[ \t]*:?-+:?[ \t]*(?:\||\Z))++")
 _BAR = re.compile(r"(?<!\\)\|")
 _LONE_BACKTICK = re.compile(r"[| ]`[| ]")
+# Where a row has too many cells, the bars that are likeliest to be text: P(A|B), {x | x > 0},
+# and then |x| and a || b among cells that have spaces around them.
+_IN_TEXT = (
+    re.compile(r"\((?:[^()]|\([^()]*+\))*+\)|\{[^{}]*+\}|\[[^\[\]]*+\]|⟨[^⟨⟩]*+⟩"),
+    re.compile(r"(?<=[^\s|])\|++(?!\Z)|(?<=.)\|(?=[^\s|])|(?<= )\|\|(?= [^|])"),
+)
 _SIDES = {(True, False): "left", (True, True): "center", (False, True): "right"}
 
 
@@ -70,11 +76,19 @@ def _push_row(state: StateBlock, row: str, sides: list[str], tag: str) -> None:
 
 def _cells(row: str, wanted: int) -> list[str]:
     """The likeliest reading, unless only another has as many cells as are wanted."""
-    if len(likeliest := _split(maths.with_bars_hidden(row))) == wanted:
+    if len(likeliest := _split(hidden := maths.with_bars_hidden(row))) == wanted:
         return likeliest
     has_lone_backtick = _LONE_BACKTICK.search(row)
     other = _split(row if has_lone_backtick else maths.with_bars_hidden(row, doubtful=True))
-    return other if len(other) == wanted else likeliest
+    if len(other) == wanted:
+        return other
+    for pattern in _IN_TEXT:
+        fewer = pattern.sub(lambda text: _BAR.sub(maths.HIDDEN_BAR, text[0]), hidden)
+        if len(_split(fewer)) >= wanted:
+            hidden = fewer
+        if len(cells := _split(hidden)) == wanted:
+            return cells
+    return likeliest
 
 
 def _split(row: str) -> list[str]:

@@ -65,6 +65,11 @@ def test_sums_paths_names_and_citations_are_shown_as_written(text):
         ("**use *args here** *or*", "<strong>use *args here</strong> <em>or</em>"),
         ("***a* b**", "<strong><em>a</em></strong><strong> b</strong>"),
         ("[Start](#start)", "Start"),
+        (
+            "*args* and **kwargs:** (*a b*)",
+            "<em>args</em> and <strong>kwargs:</strong> (<em>a b</em>)",
+        ),
+        ("*see **kwargs in part 5*", "<em>see **kwargs in part 5</em>"),
     ],
 )
 def test_real_markup_still_works(text, html):
@@ -99,6 +104,13 @@ def test_an_address_keeps_its_own_brackets_and_no_others(text, address):
         ("| ` | or ` |", ["`", "or `"]),
         ("| a | b | c | d | |", ["a", "b | c | d"]),
         ("| `a|b` |", ["a|b", ""]),
+        ("| P(A|B) | given |", ["P(A|B)", "given"]),
+        ("|P(f(A) | B)|{x | x}|", ["P(f(A) | B)", "{x | x}"]),
+        ("| P(A|B) | |", ["P(A|B)", ""]),
+        ("| |x| | a || b |", ["|x|", "a || b"]),
+        ("| yes|no | P(A | B) |", ["yes|no", "P(A | B)"]),
+        ("| :( | :) |", [":(", ":)"]),
+        ("| a | b ||", ["a", "b"]),
         ("| <ul> | `<br>` <li> |", ["<ul>", "<br> <li>"]),
         (
             "| a<ol><li>b<ul><li>c</li></ul></li> <li>d</li></ol>e | f<br/>g |",
@@ -153,6 +165,45 @@ def test_a_markdown_block_holds_fences_of_its_own(inner):
 def test_formulas_with_blank_lines_or_without_dollars(text, found):
     assert styled(text, Style.MATHS) == found
     assert streamed(text, 1) == pieces(text)
+
+
+@pytest.mark.parametrize(
+    ("source", "lines"),
+    [
+        ("a = 1\n\nb = 2", 2),
+        ("a = 1\nb = 2\n\nx^2", 3),
+        ("a = 1 \\\\\n\nb = 2", 2),
+        ("\\begin{aligned}\n\na &= 1\n\nb &= 2\n\n\\end{aligned}", 2),
+        ("A = \\begin{bmatrix}1 & 2\\end{bmatrix}\n\nb = 2", 2),
+        ("a =\n\nb\n\n+ c \\cdot\n\nd", 1),
+        ("f(x) = 2\nx", 1),
+        ("\\sqrt{a\n\nb} \\left( a\n\nb \\right)", 1),
+    ],
+)
+def test_statements_on_lines_of_their_own_stay_apart(source, lines):
+    [tex] = styled(text := f"$$ {source} $$", Style.MATHS)
+    assert tex.count("\\\\") == lines - 1
+    drawn, joined = typeset(tex, True), typeset(tex.replace("\\\\", ""), True)
+    assert drawn.ascent + drawn.descent >= joined.ascent + joined.descent + 0.8 * (lines - 1)
+    assert streamed(text, 1) == pieces(text) == pieces(as_markdown(pieces(text)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use *args and **kwargs; a 5* hotel",
+        "Use *xs and **options; a 5* hotel",
+        "Pass *args to a 5* app",
+        "It is 5 (*without tax) and 6*.",
+        "Declare int *p; for a 5* mark",
+    ],
+)
+def test_the_stars_of_code_pair_with_no_others(text):
+    assert as_text(pieces(text)) == text
+
+
+def test_no_star_is_added_to_args_while_it_streams():
+    assert as_text(pieces("Use *args and **kwargs to", whole=False)) == "Use *args and **kwargs to"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from markdown_it.token import Token
 
-from bonsai_desktop.markdown import maths
+from bonsai_desktop.markdown import emphasis, maths
 
 # So far only the start of a heading, list item, rule, quote or fence.
 _ONLY_MARKS = re.compile(r"(?<![^\n])(?:[-=*_#>+`~ \t]|\d{1,9}+(?!\d)[.)]?)*+\Z")
@@ -22,7 +22,8 @@ _HALF_NAME = re.compile(r"(?<=[^\W_])_\Z|\\[\\.]\Z")
 _OPEN_SCRIPT = re.compile(r"<(su[bp])>[^\s<`][^<`]{0,20}\Z")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _EMPHASIS = re.compile(
-    r"(?<=[^\s*~\\])(\*{1,3}|~~)|(?<![\w*~\\])(?!\*+/|\*\.)(\*{1,3}|~~)(?=[^\s*~])"
+    rf"(?<=[^\s*~\\])(\*{{1,3}}|~~)"
+    rf"|(?<![\w*~\\])(?!\*+/|\*\.|{emphasis.OF_CODE})(\*{{1,3}}|~~)(?=[^\s*~])"
 )
 # Only the end of the text is looked at, which keeps the patterns' cost fixed.
 _TAIL, _LONGEST_TAG = 600, 8

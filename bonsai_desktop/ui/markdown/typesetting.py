@@ -51,6 +51,7 @@ _REWRITES = tuple(
         (r"\s+", " "),
     )
 )
+_NESTING = re.compile(r"(\\begin\b|\{)|(\\end\b|\})|(\\.|&)")
 _TEXT_ESCAPE = re.compile(r"\\([%$&#_{} ])")
 _BARE_AMPERSAND = re.compile(r"&(?!#x[0-9A-Fa-f]+;|\w+;)")
 _LABEL = "label-"
@@ -107,12 +108,16 @@ def _rewritten(tex: str) -> str:
     tex = with_chemistry_spelt_out(tex)
     for pattern, replacement in _REWRITES:
         tex = pattern.sub(replacement, tex)
-    if "\\\\" in tex and "\\begin" not in tex and "\\substack" not in tex:
-        around = (
-            r"\begin{aligned}%s\end{aligned}" if "&" in tex else r"\begin{array}{c}%s\end{array}"
-        )
-        return around % tex
-    return tex
+    depth, outermost = 0, set()
+    for opens, closes, sign in _NESTING.findall(tex):
+        depth += bool(opens) - bool(closes)
+        if not depth:
+            outermost.add(sign)
+    if "\\\\" not in outermost:
+        return tex
+    if "&" in outermost:
+        return rf"\begin{{aligned}}{tex}\end{{aligned}}"
+    return rf"\begin{{array}}{{c}}{tex}\end{{array}}"
 
 
 def _loosen(tree: ElementTree.Element, displayed: bool) -> None:
