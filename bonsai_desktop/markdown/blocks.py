@@ -37,7 +37,11 @@ def parse(source: str, env: dict[str, int] | None = None) -> list[Token]:
 
 
 def pieces_of(
-    tokens: Sequence[Token], begun: BegunList | None = None, *, hurried: bool = False
+    tokens: Sequence[Token],
+    begun: BegunList | None = None,
+    *,
+    hurried: bool = False,
+    coloured: bool = True,
 ) -> list[Piece]:
     """`begun` if the first block is the rest of a list. If `hurried`, code has no colours until
     its lexer is loaded.
@@ -46,7 +50,7 @@ def pieces_of(
     pieces: list[Piece] = []
     for start, end in itertools.pairwise([*starts, len(tokens)]):
         block = tokens[start:end]
-        walked = _Walker(begun, hurried).walk(block)
+        walked = _Walker(begun, hurried, coloured).walk(block)
         mirrored = begun.mirrored if begun else _is_mirrored(block)
         pieces += (piece._replace(mirrored=True) for piece in walked) if mirrored else walked
         begun = None
@@ -136,9 +140,10 @@ class _List:
 
 
 class _Walker:
-    def __init__(self, begun: BegunList | None, hurried: bool) -> None:
+    def __init__(self, begun: BegunList | None, hurried: bool, coloured: bool) -> None:
         self._begun = begun
         self._hurried = hurried
+        self._coloured = coloured
         # None stands for a quote.
         self._containers: list[_List | None] = []
         self._marker = ""
@@ -194,7 +199,7 @@ class _Walker:
     def _code(self, token: Token) -> Iterator[Piece]:
         yield from self._pending_marker()
         blank = self._placed(Piece(Kind.CODE, language=token.info.strip()))
-        language = language_in(token.info)
+        language = language_in(token.info) if self._coloured else ""
         # Until a line has come, the language's name may be half written.
         if self._hurried and not (token.content and is_loaded(language)):
             language = ""
@@ -242,4 +247,9 @@ class _Walker:
     def _placed(self, piece: Piece) -> Piece:
         marker, self._marker, self._follows_item = self._marker, "", False
         quotes = tuple(level for level, kind in enumerate(self._containers) if kind is None)
-        return piece._replace(depth=len(self._containers), quotes=quotes, marker=marker)
+        digits = tuple(
+            level for level, kind in enumerate(self._containers) if kind for _ in kind.shown[2:]
+        )
+        return piece._replace(
+            depth=len(self._containers), quotes=quotes, marker=marker, digits=digits
+        )

@@ -77,6 +77,8 @@ class Piece(NamedTuple):
     alignments: tuple[str, ...] = ()
     # Its margin, marker and first column are on the right.
     mirrored: bool = False
+    # For each digit past the second in the numbers of the items it stands in, that item's level.
+    digits: tuple[int, ...] = ()
 
 
 class BegunList(NamedTuple):

@@ -2,10 +2,12 @@ import statistics
 
 import pytest
 from PySide6.QtCore import QPoint
+from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QApplication, QFileDialog, QPushButton, QScrollBar
 
 from bonsai_desktop.markdown.highlight import file_name_for
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.copying import selected_text
 from tests.support.replies import document
@@ -49,6 +51,16 @@ def test_found_words_are_marked_beneath_the_selection(show):
         colours.selection,
         colours.warning_ground,
     ]
+
+
+@pytest.mark.parametrize("number", ["100", "1984", "123456789"])
+def test_a_long_list_number_widens_the_indent_of_its_item(qt, number):
+    pad = " " * (len(number) + 2)
+    text = document(f"10. a\n{number}. b\n\n{pad}c\n{pad}- d")
+    short, long, further, nested = (text.rect_at(placed.position).left() for placed in text.placed)
+    width = QFontMetrics(theme.font(formats.TEXT_SIZE)).horizontalAdvance
+    assert long - width(f"{number}. ") == pytest.approx(short - width("10."), abs=2)
+    assert (further, nested) == (long, long + short)
 
 
 def test_a_wide_table_scrolls_while_the_rest_holds_still(show):

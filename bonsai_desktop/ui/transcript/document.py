@@ -154,7 +154,7 @@ class MessageDocument:
             self._unmeasured.update(self._least_widths, self._displayed)
         for index in sorted(self._unmeasured):
             piece = self.placed[index].piece
-            room = width - formats.left_edge(piece.depth)
+            room = width - formats.indent(piece)
             if piece.kind is Kind.FORMULA:
                 beyond = self._formula_width(piece.runs[0], piece, width) - room
             else:
@@ -412,7 +412,7 @@ class MessageDocument:
             self._holders[key_of(run)].add(len(self.placed) - 1)
 
     def _formula_format(self, run: Run, piece: Piece) -> QTextCharFormat:
-        indent = None if piece.kind is Kind.ROW else formats.left_edge(piece.depth)
+        indent = None if piece.kind is Kind.ROW else formats.indent(piece)
         text = self._formats.character(run, piece)
         return formula_format(run, text, indent, piece.kind is Kind.FORMULA)
 

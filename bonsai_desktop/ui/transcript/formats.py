@@ -22,6 +22,8 @@ HEADING_SIZES = {1: 22, 2: 19, 3: 16}
 LINE_HEIGHT = 1.6
 INDENT = 26
 MOST_INDENTS = 8
+# Of the digits by which long list numbers widen an indent.
+MOST_DIGITS = 14
 GAP = 10
 # A longer word in a table may break.
 LONGEST_WORD = 20
@@ -41,10 +43,19 @@ def left_edge(depth: int) -> int:
     return theme.px(INDENT) * min(depth, MOST_INDENTS)
 
 
+def indent(piece: Piece, depth: int | None = None) -> int:
+    """With room for long list numbers. `depth` if not of all its lists and quotes."""
+    depth = piece.depth if depth is None else depth
+    if not (digits := min(sum(level < depth for level in piece.digits), MOST_DIGITS)):
+        return left_edge(depth)
+    # Two digits only just fit the usual indent, so a space is added as well.
+    more = QFontMetrics(theme.font(TEXT_SIZE)).horizontalAdvance("0" * digits + " ")
+    return left_edge(depth) + more
+
+
 def margins(piece: Piece) -> tuple[int, int]:
     """Left and right."""
-    indent = left_edge(piece.depth)
-    return (0, indent) if piece.mirrored else (indent, 0)
+    return (0, indent(piece)) if piece.mirrored else (indent(piece), 0)
 
 
 def direction(right_to_left: bool) -> Qt.LayoutDirection:

@@ -146,7 +146,7 @@ def _marks(painter: QPainter, text: MessageDocument, index: int) -> None:
     for level in piece.quotes:
         joined = index > 0 and level in text.placed[index - 1].piece.quotes
         top = text.rect_of(index - 1).bottom() if joined else rect.top() + 2
-        bar = QRectF(formats.left_edge(level) + 6, top, 3, rect.bottom() - top)
+        bar = QRectF(formats.indent(piece, level) + 6, top, 3, rect.bottom() - top)
         painter.fillRect(_on_its_side(bar, piece, text), line)
     if piece.kind is Kind.RULE:
         left, right = text.edges(piece)
@@ -165,7 +165,7 @@ def _reaches(area: QRectF, baseline: float) -> bool:
 
 
 def _marker(painter: QPainter, text: MessageDocument, piece: Piece, baseline: float) -> None:
-    end = formats.left_edge(piece.depth) - theme.px(MARKER_GAP)
+    end = formats.indent(piece) - theme.px(MARKER_GAP)
     if piece.marker in (TO_DO, DONE):
         side = theme.px(BOX)
         box = QRectF(end - side, round(baseline) + theme.px(2) - side, side, side)
