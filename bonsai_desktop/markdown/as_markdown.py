@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from bonsai_desktop.markdown.as_text import as_text, written
 from bonsai_desktop.markdown.inline import runs_of
@@ -32,6 +32,11 @@ _BOXES = {TO_DO: "[ ] ", DONE: "[x] "}
 
 
 def as_markdown(pieces: Sequence[Piece]) -> str:
+    return laid_out(pieces, lines_of)
+
+
+def laid_out(pieces: Sequence[Piece], write: Callable[[list[Piece]], list[str]]) -> str:
+    """The lines that `write` makes of each block, within their lists and quotes."""
     lines: list[str] = []
     # How far each list's items are indented; not at all if its marker was not copied.
     indents: dict[int, str] = {}
@@ -45,10 +50,10 @@ def as_markdown(pieces: Sequence[Piece]) -> str:
         if previous and _needs_gap(previous, piece):
             shared = set(previous.quotes) & set(piece.quotes)
             lines.append("".join(margins[: max(shared, default=-1) + 1]).rstrip())
-        for line in _block(group):
+        for line in write(group):
             if marker:
-                line = "".join(margins[:-1]) + marker + _BOXES.get(piece.marker, "") + line
-                lines.append(line.rstrip())
+                start = "".join(margins[:-1]) + marker + _BOXES.get(piece.marker, "")
+                lines.append(start + line if line else start.rstrip())
                 marker = ""
             else:
                 lines.append("".join(margins) + line if line else "".join(margins).rstrip())
@@ -64,16 +69,14 @@ def _needs_gap(previous: Piece, piece: Piece) -> bool:
     return piece.first or not piece.marker or starts_late
 
 
-def _block(group: list[Piece]) -> list[str]:
+def lines_of(group: list[Piece]) -> list[str]:
     piece = group[0]
     if piece.kind is Kind.CODE:
         code = ["".join(run.text for run in line.runs) for line in group]
         fence = _fence("\n".join(code), 3)
         return [fence + piece.language.replace("`", ""), *code, fence]
     if piece.kind is Kind.ROW:
-        rows = [[_cell(cell) for cell in row.cells] for row in group]
-        rows.insert(1, [_RULERS.get(side, "---") for side in piece.alignments])
-        return [f"| {' | '.join(row)} |" for row in rows]
+        return table_lines(group, _cell)
     if piece.kind is Kind.RULE:
         return ["***"]
     if piece.kind is Kind.LINE:
@@ -83,6 +86,12 @@ def _block(group: list[Piece]) -> list[str]:
     if piece.kind is Kind.HEADING:
         return [f"{'#' * piece.level} {_inline(piece.runs).replace(LINE_BREAK, ' ')}"]
     return [_BLOCK_MARK.sub(r"\g<0>\\", line) for line in _inline(piece.runs).split(LINE_BREAK)]
+
+
+def table_lines(group: list[Piece], write: Callable[[Runs], str]) -> list[str]:
+    rows = [[write(cell) for cell in row.cells] for row in group]
+    rows.insert(1, [_RULERS.get(side, "---") for side in group[0].alignments])
+    return [f"| {' | '.join(row)} |" for row in rows]
 
 
 def _cell(runs: Runs) -> str:
@@ -116,8 +125,7 @@ def _run(run: Run, escape: bool) -> str:
     if Style.MATHS in run.style:
         text = written(run).replace("\n", " ")
     elif Style.CODE in run.style:
-        fence, pad = _fence(run.text, 1), " " * ("`" in run.text)
-        text = fence + pad + run.text + pad + fence
+        text = code_span(run.text)
     else:
         text = _SPECIAL.sub(_escaped, run.text) if escape else run.text
     if Style.CHIP in run.style:
@@ -125,6 +133,13 @@ def _run(run: Run, escape: bool) -> str:
     if run.link in ("", run.text):
         return text
     return f"[{text}]({run.link.replace('(', '%28').replace(')', '%29')})"
+
+
+def code_span(code: str) -> str:
+    # A reader takes one space off each end, if both have one.
+    padded = "`" in code or (code[:1] == code[-1:] == " " and not code.isspace())
+    fence, pad = _fence(code, 1), " " * padded
+    return fence + pad + code + pad + fence
 
 
 def _escaped(special: re.Match[str]) -> str:

@@ -33,10 +33,10 @@ def written(run: Run) -> str:
 
 
 def _words(runs: Runs) -> str:
-    return "".join(map(_plain, runs)).replace(LINE_BREAK, "\n")
+    return "".join(map(plain, runs)).replace(LINE_BREAK, "\n")
 
 
-def _plain(run: Run) -> str:
+def plain(run: Run) -> str:
     """Ten to the sixth must not become 106."""
     text = written(run)
     for style, (mark, signs) in _SCRIPTS.items():

@@ -81,7 +81,7 @@ async def test_markdown_has_the_branch_on_show_and_no_thinking(open_services, tm
     chat = await only_chat(chats)
     chat.chat.title, chat.branch()[1].text = "<b>\n*Sky*", "So:\n```py\nx ="
     assert as_markdown(chat) == (
-        "# &lt;b\\> \\*Sky\\*\n\n## You\n\nWhy?\n\n## Assistant\n\nSo:\n```py\nx =\n```\n\n"
+        "# &lt;b\\> \\*Sky\\*\n\n## You\n\nWhy?\n\n## Assistant\n\nSo:\n\n```py\nx =\n```\n\n"
         "## You\n\nAnd?\n"
     )
 

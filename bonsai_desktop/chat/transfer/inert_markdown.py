@@ -1,6 +1,6 @@
 """Makes a message into Markdown of which a viewer hides nothing, runs nothing and fetches nothing.
 
-Code stays as it is, and so does a reply's own Markdown, but for pictures.
+A reply is read as the window reads it, and written again. A person's message stays as typed.
 """
 
 import functools
@@ -11,37 +11,29 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from bonsai_desktop.chat.transfer.fences import fenced
+from bonsai_desktop.markdown.blocks import parse, pieces_of
+from bonsai_desktop.markdown.for_viewers import CELL_BREAK, escaped, for_viewers
 
 # Stands for the next message's heading.
 _NEXT = "\n\n# next"
-_ENTITIES = {"<": "&lt;", "`": "&#96;", "&": "&amp;"}
 _SCHEME = r"(?i:https?://|mailto:)"
-_IN_ADDRESS = r"[^\s<>`()\[\]\\]"
 # Only within one line, where all viewers agree on what is code.
 _CODE = r"(?P<code>(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
-_LINK = (
-    rf"<{_SCHEME}[^\s<>`\[\\]*+>"
-    rf"|\]\({_SCHEME}(?:{_IN_ADDRESS}|\({_IN_ADDRESS}*+\))*+(?: \"[^\"<>`\[\\]*+\")?\)"
-)
+_LINK = rf"<{_SCHEME}[^\s<>`\[\\]*+>"
 # Where a tag, a picture, any other link, a link's definition or a fence could begin.
 _LIVE = r"<(?=\S)|<$|`+|~{3,}|(?<=!)\[|(?<=\])[(:]"
 # GitHub's viewers take all up to the next space for part of a bare address, escapes and backticks
 # too. With this sign escaped, they see no address.
 _ADDRESS_SIGN = r"(?::(?=//)|(?<=[wW]{3})\.)"
-# A Windows path and a name such as `__init__.py`, whose signs no model means as markup.
-_NAME = r"(?P<name>\b[A-Za-z]:\\(?!\\)(?:(?!(?i:www)\.)[\w.\\$-])*+|\b__[a-z]++__(?=\.\w|\())"
-_IN_REPLY = re.compile(
-    rf"{_CODE}|(?P<link>{_LINK})|(?P<keep>\\[^\w\s<`])|\\(?P<escaped>[<`])|{_LIVE}"
-    rf"|{_ADDRESS_SIGN}(?![^ \t<`]{{0,2000}}+(?![^ \t]))|(?<=\d)\*(?=\d)|{_NAME}"
-)
 _BEFORE_ESCAPE = rf"{_ADDRESS_SIGN}(?![^ \t<>`\\*_~&#$|\[\]]{{0,2000}}+(?![^ \t]))"
 # A person's message is shown as typed, so its stars and backslashes are no markup.
 _IN_TYPED = re.compile(
     rf"{_CODE}|{_LIVE}|{_BEFORE_ESCAPE}"
     r"|\\|~|&(?=#?\w+;)|\*(?=\S)|(?<=\S)\*|(?<![^\W_])_|_(?![^\W_])"
 )
+# A comment, a comparison or a sum, which a viewer would take for a heading, a quote or a bullet.
+_BLOCK_MARK = re.compile(r"^ *(?=[#+]|>[\d=]|>>>|[-=]+ *$)")
 _IN_LINE = re.compile(rf"[\\`*_\[\]<>&#~$|]|{_BEFORE_ESCAPE}")
-_BACKTICK_AHEAD = re.compile(r"[^ \t`]{0,2000}+[^ \t]")
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _BAR = re.compile(r"(?<!\\)\|")
 
@@ -59,6 +51,12 @@ def inert_place(text: str) -> str:
 def inert_text(text: str, *, as_typed: bool = False) -> str:
     """Whatever block it leaves open is closed."""
     text = re.sub(r"\r\n?", "\n", text).replace("\0", "").strip("\n").rstrip()
+    inert = _as_typed(text) if as_typed else for_viewers(pieces_of(parse(text), coloured=False))
+    # Viewers differ on a few tangles of tables, lists and code. Those go into a block whole.
+    return inert if _is_inert(inert) else fenced(text)
+
+
+def _as_typed(text: str) -> str:
     tokens = _parser(html=False, tables=True).parse(text + _NEXT)
     lines = text.split("\n")
     code: set[int] = set()
@@ -77,37 +75,28 @@ def inert_text(text: str, *, as_typed: bool = False) -> str:
             columns[row := token.map[0]] = 0
         elif token.type in ("th_open", "td_open"):
             columns[row] += 1
-    pattern = _IN_TYPED if as_typed else _IN_REPLY
     for number, line in enumerate(lines):
         if number in columns:
-            lines[number] = _row(line, pattern, columns[number])
+            lines[number] = _row(line, columns[number])
         elif number not in code:
-            lines[number] = "" if line.isspace() else pattern.sub(_inert, line)
+            inert = _IN_TYPED.sub(_inert, line)
+            # Such a mark may be what ends a table, which would drop cells of the lines below.
+            inert = inert if columns else _BLOCK_MARK.sub(r"\g<0>\\", inert)
+            goes_on = number + 1 not in code and "".join(lines[number + 1 : number + 2]).strip()
+            # Without two spaces at its end, a viewer would join the line to the next.
+            lines[number] = inert + "  " * bool(goes_on) if line.strip() else ""
     if tokens[-1].type == "fence":
         lines.append(tokens[-1].markup)
-    # Viewers differ on a few tangles of tables, lists and code. Those go into a block whole.
-    return inert if _is_inert(inert := "\n".join(lines)) else fenced(text)
+    return "\n".join(lines)
 
 
 def _inert(match: re.Match[str]) -> str:
-    groups = match.groupdict()
-    if groups.get("link"):
-        # Should it turn out to be no link, the space ends its address.
-        return match[0] + " " * bool(_BACKTICK_AHEAD.match(match.string, match.end()))
-    if groups.get("name"):
-        return inert_line(match[0])
-    if groups.get("code") or groups.get("keep"):
-        return match[0]
-    return "".join(map(_escaped, groups.get("escaped") or match[0]))
+    return match[0] if match.groupdict().get("code") else "".join(map(escaped, match[0]))
 
 
-def _escaped(sign: str) -> str:
-    return _ENTITIES.get(sign) or f"\\{sign}"
-
-
-def _row(line: str, pattern: re.Pattern[str], columns: int) -> str:
+def _row(line: str, columns: int) -> str:
     """A viewer would end a cell at a bar in code, and drop the cells past the last heading."""
-    line = pattern.sub(lambda match: _BAR.sub(r"\\|", _inert(match)), line)
+    line = _IN_TYPED.sub(lambda match: _BAR.sub(r"\\|", _inert(match)), line)
     cells = _BAR.split(line)
     columns += not cells[0].strip(" \t>")
     if not "".join(cells[columns:]).strip():
@@ -132,7 +121,9 @@ def _is_inert(markdown: str) -> bool:
 def _is_live(token: Token) -> bool:
     if token.type == "link_open":
         return not re.match(_SCHEME, str(token.attrs["href"]))
-    return token.type in ("html_block", "html_inline", "image")
+    if token.type == "html_inline":
+        return token.content != CELL_BREAK
+    return token.type in ("html_block", "image")
 
 
 class _AnyLinks(MarkdownIt):
