@@ -63,7 +63,7 @@ async def test_a_chip_opens_its_page_with_the_passage_marked(with_manual):
     await driver.sees("31 of 100")
     assert marked(panel) == "warranty"
     await driver.click("Close the source")
-    await driver.click("Copy")
+    await driver.click("Copy", driver.transcript.rows[1])
     copied = QGuiApplication.clipboard().mimeData()
     assert copied.text() == "Straighten the **hose** [Manual · p. 70]. See `a[1]` and [9]."
     assert "[Manual · p. 70]" in copied.html() and "href" not in copied.html()

@@ -97,12 +97,7 @@ def _joined(sources: list[Source]) -> list[Source]:
     joined = sources[:1]
     for source in sources[1:]:
         last = joined[-1]
-        same_page = (last.title, last.sha256, last.page) == (
-            source.title,
-            source.sha256,
-            source.page,
-        )
-        if same_page and source.start < last.end < source.end:
+        if _page_of(last) == _page_of(source) and source.start < last.end < source.end:
             more = source.excerpt[last.end - source.end :]
             joined[-1] = replace(last, excerpt=last.excerpt + more, end=source.end)
         else:
