@@ -255,13 +255,3 @@ async def test_a_chat_whose_model_is_gone_does_not_go_to_a_server(engine, open_s
     await submitted(services, draft, "More")
     assert draft.conversation.branch()[-1].problem.remedy is Remedy.CHOOSE_MODEL
     assert not web.requests
-
-
-async def test_what_waits_for_its_files_is_sent_though_the_person_has_left(
-    engine, open_services, notes
-):
-    (draft := (await open_services()).drafts.get("")).attach([notes])
-    draft.submit()
-    draft.leave()
-    await until(lambda: engine.noted("requests"))
-    assert "xylophone" in sent(engine)[0][1]

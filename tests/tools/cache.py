@@ -54,6 +54,18 @@ def embedder() -> Path:
     return path
 
 
+def larger_model() -> Path:
+    """For trials outside the test suite."""
+    sources = [TOOLS / "make_larger_model.py", TOOLS / "tool_template.jinja"]
+    version = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+    path = ROOT / f"larger-{version}" / "smollm2-1.7b-q4_0.gguf"
+    if not path.exists():
+        print("== Converting SmolLM2-1.7B (3.4 GB to download, once)", flush=True)
+        path.parent.mkdir(exist_ok=True)
+        subprocess.run([sys.executable, sources[0], path], check=True)
+    return path
+
+
 def more_models() -> Path:
     """Those of `make_more_models.py` that the tests use."""
     converter = TOOLS / "make_more_models.py"

@@ -188,6 +188,7 @@ async def test_a_slow_file_holds_nothing_up_and_stays_with_its_message(
     assert not driver.composer.draft and len(engine.noted("requests")) == 1
     driver.window.open_chat(first)
     await driver.attached(1)
+    await driver.sees("so this was not sent.")
     gate.clear()
     driver.drop([notes])
     driver.press(Key.Key_Return)

@@ -227,7 +227,7 @@ class ChatDraft:
 
     def cancel_edit(self) -> None:
         if (edit := self._unsent.edit) is not None:
-            self.stop_waiting()
+            self._stop_waiting()
             self._unsent.cancelled = edit if self._is_edit_changed() else None
             self._unsent.edit = None
             self._on_change()
@@ -237,10 +237,11 @@ class ChatDraft:
             self._begin_edit(cancelled)
 
     def leave(self) -> None:
-        """The person has gone elsewhere. Files go on being read, and what waits for them is
-        still sent.
-        """
-        self.refusals = []
+        """The person has gone elsewhere. Files go on being read, but nothing more is sent."""
+        unsent = _("You left while its files were being read, so this was not sent.")
+        self.refusals = [BonsaiError(unsent)] * self.is_waiting
+        self._stop_waiting()
+        self._services.changed.notify(self)
         if (cancelled := self._unsent.cancelled) is not None:
             for file in cancelled.files:
                 file.stop_reading()
@@ -249,7 +250,7 @@ class ChatDraft:
 
     def erase(self) -> None:
         """Its chat is being deleted for good, or everything is."""
-        self.stop_waiting()
+        self._stop_waiting()
         for file in self.all_files:
             file.stop_reading()
         self._unsent, self._new_chat, self.refusals = Unsent(), new_chat(self.id, {}), []
@@ -279,7 +280,7 @@ class ChatDraft:
             self._waiting = self._waiting or self._services.tasks.start(self._submit_once_read())
         elif not self.obstacle():
             setup = self._set_up() if self._services.ready.is_set() else None
-            self.stop_waiting()
+            self._stop_waiting()
             self._unsent.sending.append(content := self._unsent.take_shown())
             self._unsent.cancelled = None
             self._last_send = self._services.tasks.start(self._send(content, setup))
@@ -449,7 +450,7 @@ class ChatDraft:
         self._on_change()
 
     def _begin_edit(self, content: Content) -> None:
-        self.stop_waiting()
+        self._stop_waiting()
         if self._is_edit_changed():
             self._unsent.give_up_edit()
         self._unsent.edit, self._unsent.cancelled = content, None
@@ -464,7 +465,7 @@ class ChatDraft:
         if not self.editing:
             self._unsent.give_up_edit()
 
-    def stop_waiting(self) -> None:
+    def _stop_waiting(self) -> None:
         if self._waiting:
             self._waiting.cancel()
             self._waiting = None

@@ -63,7 +63,6 @@ class Drafts:
     async def close(self) -> None:
         drafts = list(self._live) if self.is_open else []
         for draft in drafts:
-            draft.stop_waiting()
             draft.leave()
         await self._save(drafts)
         files = (file for draft in drafts for file in draft.all_files if not file.attachment)
