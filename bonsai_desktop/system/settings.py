@@ -59,6 +59,18 @@ class Values:
     api_host: str = "127.0.0.1"
     api_port: int = 8080
     check_updates_weekly: bool = False
+    calculates: bool = True
+    # "off", "ask" or "on".
+    web: str = "off"
+    # The kind of search service and its address; empty for the usual ones.
+    search_service: str = ""
+    search_address: str = ""
+    # MCP servers by name, without their keys; and the tools that need no approval.
+    connections: dict[str, dict[str, str]] = field(default_factory=dict)
+    allowed_tools: list[str] = field(default_factory=list)
+    # What the model is told of the person, and whether a server's model is too.
+    about_you: str = ""
+    about_you_to_servers: bool = False
 
 
 def conforms(value: object, kind: Any) -> bool:
