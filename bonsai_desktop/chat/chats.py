@@ -48,6 +48,7 @@ class Chats:
         )
         self.projects.should_rest = self._replies.should_rest
         self.meaning, self.scans = self._replies.meaning, self._replies.scans
+        self.about_you, self.toolbox = self._replies.about_you, self._replies.toolbox
         self.budget = self._replies.budget
         self.read_ahead = self._replies.read_ahead
         self.listed = self.chat_list.listed
@@ -59,7 +60,7 @@ class Chats:
         self.unsaved = self._replies.unsaved
         # Everything is about to be erased.
         self.erasing: Notifier[[]] = Notifier()
-        self._engine = engine
+        self._settings, self._engine = settings, engine
         # One object for each chat in use, so that a reply goes on while another chat is shown.
         self._in_use: weakref.WeakValueDictionary[str, Conversation] = weakref.WeakValueDictionary()
         self._tasks = Tasks(self.unsaved.notify)
@@ -208,6 +209,8 @@ class Chats:
         conversation.chat.title = conversation.chat.title or first_words(draft)
         replies = [_new_reply(None)] if message.role is Role.USER else []
         await self._append(conversation, [message, *replies], setup, draft_id)
+        if replies and self.about_you.hear(conversation.chat, message.text):
+            self._tasks.start(self._settings.save())
 
     async def try_again(
         self,

@@ -19,6 +19,11 @@ class ToolResult:
 
     call_id: str
     text: str
+    # For the person: what was done, and what they should know of it.
+    line: str = ""
+    remark: str = ""
+    # `Chart.to_json`.
+    chart: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Source:
     end: int = 0
     # Not 0 for the model's own notes on the pages from `page` to this one.
     last_page: int = 0
+    # Of a web page.
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,6 +116,11 @@ def given_in(steps: Sequence[Step]) -> Sources | None:
     return first if isinstance(first, Sources) and first.coverage else None
 
 
+def from_the_web(steps: Sequence[Step]) -> list[Source]:
+    found = (step.part.sources for step in steps if isinstance(step.part, Sources))
+    return [source for sources in found for source in sources if source.address]
+
+
 def words_in(steps: Sequence[Step]) -> Iterator[str]:
     """What there is to read in the parts that are neither text nor thinking, nor a document's."""
     for step in steps:
@@ -118,7 +130,7 @@ def words_in(steps: Sequence[Step]) -> Iterator[str]:
             case ToolResult(_, text):
                 yield text
             case Sources(sources, None):
-                yield from (f"{s.title} {s.place} {s.excerpt}" for s in sources)
+                yield from (f"{s.title} {s.place} {s.excerpt}" for s in sources if not s.address)
 
 
 def part_to_dict(part: Part) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """What a chat is made of."""
 
+import asyncio
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from bonsai_desktop.chat.parts import BREAK, Part, Sources, Step, given_in, parts_of
+from bonsai_desktop.chat.parts import BREAK, Part, Sources, Step, from_the_web, given_in, parts_of
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.tools.tool import Question
 
 # How the id of a chat or a draft begins that is kept in memory alone.
 TEMPORARY = "temporary:"
@@ -44,6 +46,14 @@ class Draft:
         return bool(self.text.strip() or self.attachments or self.unread)
 
 
+@dataclass(frozen=True)
+class Approval:
+    """A reply waits until the person has set `allowed`."""
+
+    question: Question
+    allowed: asyncio.Future[bool]
+
+
 @dataclass(eq=False, slots=True)
 class Message:
     """A reply changes in place while it is written."""
@@ -71,12 +81,19 @@ class Message:
     steps: tuple[Step, ...] = ()
     # For how many messages a summary stood in when this reply was written; None if not known.
     summarised: int | None = None
-    # Not stored: what the app is doing with the person's documents before it asks the model.
+    # Not stored: what the app is doing with documents or a tool, while the model waits.
     preparing: str = ""
+    approval: Approval | None = None
 
     @property
     def given(self) -> Sources | None:
         return given_in(self.steps)
+
+    @property
+    def citable(self) -> Sources:
+        """What it was given, then what it found on the web, as the model saw them numbered."""
+        given = self.given or Sources(())
+        return Sources((*given.sources, *from_the_web(self.steps)), given.coverage)
 
     @property
     def has_begun(self) -> bool:

@@ -5,6 +5,9 @@ import contextlib
 import functools
 from dataclasses import dataclass
 
+from bonsai_desktop.chat.about_you import AboutYou
+from bonsai_desktop.chat.window_toolbox import WindowToolbox
+from bonsai_desktop.chat.reply.tool_loop import ToolLoop
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.projects import Projects
@@ -56,12 +59,16 @@ class ReplyRunner:
         self.ended: Notifier[[Conversation, Message]] = Notifier()
         self.summarised: Notifier[[Conversation]] = Notifier()
         self.unsaved: Notifier[[BonsaiError]] = Notifier()
-        self._requests = RequestBuilder(settings, engine, files, projects.instructions_for)
+        self.about_you = AboutYou(settings)
+        self.toolbox = WindowToolbox(files, settings, chat_list, self.about_you)
+        self._requests = RequestBuilder(
+            settings, engine, files, projects.instructions_for, self.toolbox
+        )
         self.read_ahead = ReadAhead(self._requests, self.budget, library, engine)
         self.meaning = Meaning(home, engine, self.should_rest)
         self.scans = ScanReader(home, files, engine, self._requests, self.should_rest)
         self.researcher = Researcher(
-            self.budget, files, self.meaning, self.scans, self._shared_with
+            self.budget, files, self.meaning, self.scans, self._shared_with, self.toolbox.calculates
         )
         engine.changed.listen(self.scans.go_on)
         self.read_ahead.preview = self.researcher.preview
@@ -114,7 +121,8 @@ class ReplyRunner:
             generator = ReplyGenerator(
                 setup.requests, self.budget, self._files, self._keep_summary, research=research
             )
-            await generator.write(conversation, reply, model, on_event)
+            loop = ToolLoop(generator, self.toolbox, conversation, reply, model, on_event)
+            await loop.run(writer.save)
 
         async def see_through(task: asyncio.Task[None]) -> None:
             await asyncio.wait([task])

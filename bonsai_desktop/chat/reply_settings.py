@@ -12,9 +12,8 @@ from bonsai_desktop.system.i18n import _
 
 ReplySettings = dict[str, Any]
 
-DEFAULT_INSTRUCTIONS = (
-    "You are a helpful assistant. This chat began on {date}. You have no internet access."
-)
+NO_INTERNET = " You have no internet access."
+DEFAULT_INSTRUCTIONS = "You are a helpful assistant. This chat began on {date}." + NO_INTERNET
 # What the patched engine's launcher allows. Without any limit a thought can use up the chat.
 THINKING_BUDGET = 20_480
 # Style: the published temperature is multiplied by this.

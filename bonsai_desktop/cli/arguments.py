@@ -31,6 +31,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
             help=_("a picture, a document or a folder"),
         )
         run.add_argument("--think", action="store_true", help=_("let the model think first"))
+        run.add_argument("--tools", action="store_true", help=_("let the model calculate, offline"))
         end = argv.index("--") if "--" in argv else len(argv)
         arguments = run.parse_intermixed_args(argv[1:end], argparse.Namespace(command="run"))
         arguments.words += argv[end + 1 :]

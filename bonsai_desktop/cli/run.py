@@ -37,7 +37,7 @@ def run(home: Home, arguments: argparse.Namespace) -> int:
         what = _("{name} was not found.").format(name=os.path.basename(missing))  # noqa: PTH119
         raise BonsaiError(what, _("It may have been moved or deleted."))
     with asking(home) as ask:
-        talk = Talk(ask, model, files, arguments.think)
+        talk = Talk(ask, model, files, arguments.think, getattr(arguments, "tools", False))
         if scripted or (typed and not text):
             from bonsai_desktop.cli.chat import chat, from_script, from_terminal
 

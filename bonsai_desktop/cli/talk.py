@@ -60,17 +60,19 @@ def show_wait(message: Frame) -> None:
 class Talk:
     """One chat in the terminal."""
 
-    def __init__(self, ask: BlockingAsk, model: str, files: list[str], think: bool) -> None:
+    def __init__(self, ask: BlockingAsk, model: str, files: list[str], think: bool, tools: bool = False) -> None:
         # As the window's settings for answers: texts, as typed.
         self.answers = {"think": "1" if think else "0"}
         # They go with the next message.
         self.files = files
         self._ask = ask
         self._naming = naming(model)
-        self._think = think
+        self._think, self._tools = think, tools
         self._history: list[Frame] = []
         # Long files and folders, which are searched for each later message too.
         self._searched: list[str] = []
+        # With tools, all files so far.
+        self._attached: list[str] = []
         self._tokens = 0
         self._began = time.time()
 
@@ -85,7 +87,7 @@ class Talk:
         return facts
 
     def clear(self) -> None:
-        self._history, self._searched, self._tokens = [], [], 0
+        self._history, self._searched, self._attached, self._tokens = [], [], [], 0
 
     def say(self, text: str, *, goes_on: bool) -> None:
         """If it is interrupted, what was written stays in the history."""
@@ -97,6 +99,8 @@ class Talk:
             "text": text.encode(errors="replace").decode(),
             "files": self.files,
             "searched": self._searched,
+            "tools": self._tools,
+            "attached": self._attached,
             "answers": self.answers,
             "variables": {name: os.environ.get(name, "") for name in names},
             "began": self._began,
@@ -114,7 +118,8 @@ class Talk:
         self._tokens, self._searched = outcome["tokens"], outcome.get("searched", [])
         if outcome.get("remembered") and reply.asked:
             self._history[-1]["content"] = outcome["remembered"]
-        for line in outcome.get("sources", ()):
+        self._attached = outcome.get("attached", [])
+        for line in (*outcome.get("steps", ()), *outcome.get("sources", ())):
             terminal.note(line)
         if outcome["hit_limit"]:
             terminal.note(_("The reply stopped at its length limit."))

@@ -41,6 +41,11 @@ class Model:
     server: str = ""
 
     @property
+    def takes_tools(self) -> bool:
+        """A server's template is not known, so it is tried."""
+        return bool(self.server) or "tool_calls" in self.header.template
+
+    @property
     def sees(self) -> bool:
         # A server does not say, and refuses a picture itself if it must.
         return bool(self.projector or self.server)

@@ -5,13 +5,15 @@ from typing import Any
 
 from bonsai_desktop.chat.citations import cited, without_citations
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.parts import Part, Sources
+from bonsai_desktop.chat.parts import Part, Sources, ToolResult
 from bonsai_desktop.chat.records import Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.budget import passage_tokens
 from bonsai_desktop.chat.reply.generator import ReplyGenerator
 from bonsai_desktop.chat.reply.prompt import SpelledMessage, messages_for
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.summaries import Forgetter
+from bonsai_desktop.chat.reply.tool_loop import ToolLoop
+from bonsai_desktop.chat.reply.toolbox import Toolbox
 from bonsai_desktop.chat.sources.researcher import Researcher
 from bonsai_desktop.chat.sources.scans import ScanReader
 from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
@@ -41,7 +43,7 @@ async def take_turn(
         outcome = await _take_turn(services, model, request, send, files)
     finally:
         await files.close()
-    if kept and request["goes_on"] and outcome["searched"]:
+    if kept and request["goes_on"] and (outcome["searched"] or outcome["attached"]):
         kept.keep(request["began"], files)
     return outcome
 
@@ -55,7 +57,11 @@ async def _take_turn(
     shared = await own.shared(earlier)
     question = _add(conversation, Message(0, None, Role.USER, draft.text, draft.attachments))
     reply = _add(conversation, Message(0, None, Role.ASSISTANT, state=ReplyState.WRITING))
-    asked = await messages_for([question], model, files) if request["goes_on"] else []
+    attached = [await own.get(name, afresh=False) for name in request.get("attached", ())]
+    earlier_documents = [a for a in attached if isinstance(a, Attachment) and a.is_document]
+    toolbox = Toolbox(files, earlier_documents) if request.get("tools") else None
+    tables = await toolbox.tables([question], model) if toolbox else {}
+    asked = await messages_for([question], model, files, 0, tables) if request["goes_on"] else []
     ending: Part | Event | None = None
 
     def begin() -> None:
@@ -76,9 +82,11 @@ async def _take_turn(
         if isinstance(event, Text | Thinking):
             if not (reply.text or reply.thinking):
                 begin()
+            written = len(reply.text)
             reply.add(event)
-            send({"text" if isinstance(event, Text) else "thinking": event.text})
-        elif isinstance(event, Sources):
+            is_text = isinstance(event, Text)
+            send({"text": reply.text[written:]} if is_text else {"thinking": event.text})
+        elif isinstance(event, Part):
             reply.add(event)
         elif reply.preparing:
             send({"status": reply.preparing})
@@ -86,26 +94,38 @@ async def _take_turn(
             percent = 100 * event.done // event.total
             send({"status": _("Reading… {percent}%").format(percent=percent)})
 
-    requests = RequestBuilder(services.settings, services.engine, files)
+    def calculates(model: Model) -> bool:
+        return bool(toolbox and toolbox.calculates(model))
+
+    if toolbox and not calculates(model):
+        send({"note": _("{model} cannot use tools.").format(model=model.title)})
+    requests = RequestBuilder(services.settings, services.engine, files, toolbox=toolbox)
     requests = requests.as_now(conversation.chat, request["variables"])
     # Nothing of it is read in the background, since its files do not outlast the turn.
     scans = ScanReader(services.home, files, services.engine, requests)
-    researcher = Researcher(services.chats.budget, files, None, scans, lambda chat: shared, None)
+    researcher = Researcher(services.chats.budget, files, None, scans, lambda chat: shared, calculates, None)
     research = functools.partial(researcher.prepare, requests)
     generator = ReplyGenerator(
         requests, services.chats.budget, files, _keep_summary, Forgetter, research
     )
-    await generator.write(conversation, reply, model, on_event)
+    if toolbox:
+        await ToolLoop(generator, toolbox, conversation, reply, model, on_event).run()
+    else:
+        await generator.write(conversation, reply, model, on_event)
     if isinstance(ending, Failed):
         raise ending.problem
     assert isinstance(ending, Done)
     documents = (name for name in request["files"] if name not in folders)
-    long = [name for name, a in zip(documents, question.attachments, strict=False) if a.searched]
+    named = dict(zip(documents, question.attachments, strict=False))
+    long = [name for name, a in named.items() if a.searched and not (a.rows and calculates(model))]
+    results = [part for part in reply.parts if isinstance(part, ToolResult)]
     given = reply.given or Sources(())
     return {
         "hit_limit": ending.hit_limit,
         "tokens": max(0, ending.tokens_in_context - passage_tokens(reply)),
         "searched": [*dict.fromkeys(earlier + long)],
+        "attached": [*dict.fromkeys([*request.get("attached", ()), *named])] if toolbox else [],
+        "steps": [f"{result.line}. {result.remark}".strip() for result in results],
         "sources": _source_lines(reply.text, given) if given.sources or earlier or long else [],
         "remembered": without_citations(reply.text, given) if given.sources else "",
     }

@@ -29,6 +29,7 @@ class Surroundings:
     found: frozenset[str] = frozenset()
     # Whether the model has been given files, memories or other chats.
     is_confidential: bool = False
+    chat_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ class Tool(ABC):
         """As a request lists it."""
         function = {"name": self.name, "description": self.description}
         return {"type": "function", "function": function | {"parameters": self.parameters}}
+
+
+# Lists those of the person's connections.
+OutsideTools = Callable[[], Awaitable[list[Tool]]]
 
 
 def strings(**described: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.run import split
 from tests.support.asking import FRANCE
+from tests.support.calls import offered, python, rounds, write_tool_model
 from tests.support.command import BONSAI, bonsai, environment, running, status_of
 from tests.support.headers import write_model
 from tests.support.manuals import fill_folder, manual
@@ -176,3 +177,14 @@ def test_a_long_file_and_a_folder_are_searched(engine, tmp_path):
     done = bonsai("run", "first", "The deposit?", "--attach", "flat", cwd=tmp_path)
     assert "1,200" in said(engine.noted("requests")[-1])[0]
     assert "[1] Lease.pdf, p. 3" in done.stderr and "empty.txt is empty" in done.stderr
+
+
+def test_tools_are_used_only_with_their_flag(engine, home):
+    write_tool_model(home)
+    bonsai("run", "m", "Hi")
+    engine.change(rules=rounds(python("48271 * 9173")))
+    done = bonsai("run", "m", "Multiply", "--tools")
+    assert done.stdout == "Hello there.\n" and "Calculated" in done.stderr
+    without, first, second = engine.noted("requests")
+    assert (offered(without), offered(first)) == ([], ["run_python"])
+    assert "442789883" in said(second)[-1]

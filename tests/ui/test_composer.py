@@ -1,9 +1,12 @@
 import asyncio
 
+import docx
 import pytest
+from tests.support.documents import pdf
+from tests.support.manuals import page
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage, QInputMethodEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox
 
 from bonsai_desktop.ui.attachments.thumbnails import Thumbnail
 from tests.support.headers import write_model, write_projector
@@ -137,3 +140,42 @@ async def test_each_chat_keeps_its_draft_also_over_a_restart(engine, open_window
     assert driver.editor.toPlainText() == "unsent in first\ntyped at once"
     await driver.attached(1)
     assert driver.editor.hasFocus()
+
+
+def word_file(path, words):
+    document = docx.Document()
+    document.add_paragraph(words)
+    document.add_picture(str(solid(path.with_suffix(".png"), "red")))
+    document.save(path)
+    return path
+
+
+async def test_pictures_inside_a_document_go_only_if_asked_or_alone(engine, open_window, tmp_path):
+    driver = await open_window()
+    driver.window.context.choose(driver.services.library.find("seer"))
+    for words, ticked in (("Report", False), ("Report", True), ("", False)):
+        driver.window.open_chat("")
+        driver.drop([word_file(tmp_path / "a.docx", words)], driver.composer)
+        await driver.attached(1)
+        if ticked:
+            await driver.click("Send the picture inside")
+        await driver.ask("Look")
+        assert ("image_url" in str(engine.noted("requests")[-1])) == (ticked or not words)
+
+
+async def test_a_long_pdfs_first_pages_can_be_sent_at_once(engine, open_window, tmp_path):
+    (path := tmp_path / "long.pdf").write_bytes(pdf(*[page(1), page(2), page(3)] * 1_000))
+    driver = await open_window()
+    driver.drop([path], driver.composer)
+    chip = await until(lambda: next((c for c in driver.composer.strip.chips if c.progress), None))
+    chip.opened.emit()
+    first, last = (await driver.dialog()).findChildren(QSpinBox)
+    first.setValue(2)
+    last.setValue(2)
+    await driver.click("Use these pages")
+    await driver.attached(1)
+    assert chip.attachment.unread_pages == 2_998
+    await driver.click("Send")
+    await driver.reply()
+    asked = engine.noted("requests")[-1]["messages"][-1]["content"]
+    assert 'pages="2 to 2 of 3000"' in asked and asked.count("Section") == asked.count("Section 2")

@@ -156,7 +156,7 @@ class Budget:
 
 def passage_tokens(message: Message) -> int:
     """They are in the context only until the next question."""
-    return estimate(quoted(message.given)) if message.given else 0
+    return estimate(quoted(message.citable)) if message.steps else 0
 
 
 def _picture(model: Model, pixels: int) -> int:

@@ -9,9 +9,10 @@ from bonsai_desktop.chat.records import Message
 from bonsai_desktop.chat.reply.budget import Budget
 from bonsai_desktop.chat.reply.history import summarised_in, with_summarised
 from bonsai_desktop.chat.reply.loops import LoopWatch
-from bonsai_desktop.chat.reply.prompt import split_at_summary
+from bonsai_desktop.chat.reply.prompt import split_at_summary, with_results_as_text
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.summaries import Summariser
+from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.reply.writer import OnPartOrEvent
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.tokens import estimate
@@ -46,7 +47,12 @@ class ReplyGenerator:
         self._keep = keep
 
     async def write(
-        self, conversation: Conversation, reply: Message, model: Model, on_event: OnPartOrEvent
+        self,
+        conversation: Conversation,
+        reply: Message,
+        model: Model,
+        on_event: OnPartOrEvent,
+        tools: ToolUse = ToolUse.ALLOWED,
     ) -> None:
         """`on_event` adds each part to the reply. The last event is Done or Failed."""
         loops, chat = LoopWatch(reply), conversation.chat
@@ -76,10 +82,9 @@ class ReplyGenerator:
         branch = await begin()
         for all_of_them in (False, True, True):
             reply.summarised, reply.tokens = summarised_in(branch), 0
-            request, context = (
-                await self._requests.request(chat, branch, model),
-                self._budget.context(model),
-            )
+            told = with_results_as_text(branch) if tools is ToolUse.LEFT_OUT else branch
+            request = await self._requests.request(chat, told, model, {"tools": tools})
+            context = self._budget.context(model)
             ending = await self._requests.ask(request, on_part)
             if not self._is_full(ending, model, branch):
                 break

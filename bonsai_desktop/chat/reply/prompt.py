@@ -5,12 +5,12 @@ import base64
 import functools
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bonsai_desktop.chat.citations import quoted, without_citations
-from bonsai_desktop.chat.parts import Sources, ToolResult
+from bonsai_desktop.chat.parts import Sources, ToolResult, from_the_web
 from bonsai_desktop.chat.records import Message, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import PIXELS, Attachments
@@ -26,6 +26,7 @@ ContentPart = dict[str, Any]
 _USUAL_TOKENS = r"<\|[^\s<>]{1,40}\|>|<__media"
 _ZERO_WIDTH_SPACE = "\u200b"
 FOUND_FIGURES = 2
+_ANSWER_NOW = "No tool can be used any more. Answer now from these results, and say what is missing."
 
 
 @dataclass(eq=False, slots=True)
@@ -67,9 +68,15 @@ def sends_thoughts(live: Sequence[Message], model: Model, context: int) -> bool:
 
 
 async def messages_for(
-    branch: Sequence[Message], model: Model, files: Attachments, context: int = 0
+    branch: Sequence[Message],
+    model: Model,
+    files: Attachments,
+    context: int = 0,
+    tables: Mapping[str, str] | None = None,
 ) -> list[ContentPart]:
-    """`branch` ends with the reply; if that has begun already, the engine continues it."""
+    """`branch` ends with the reply; if that has begun already, the engine continues it.
+    `tables` says by a file's hash what can be queried of it.
+    """
     summary, live = split_at_summary(branch)
     turns: list[_Turn] = []
     if summary.strip():
@@ -80,6 +87,7 @@ async def messages_for(
     asked = next((m for m in reversed(live) if m.role is Role.USER), None)
     for message in live:
         found = await _found(given, branch, model, files) if given and message is asked else []
+        found[:0] = (_text(t) for a in message.attachments if (t := (tables or {}).get(a.sha256)))
         is_history = message is not live[-1]
         for turn in await _turns_of(message, model, files, found, is_history=is_history):
             # Many templates insist on alternating roles, and a failed reply leaves two in a row.
@@ -104,6 +112,25 @@ async def messages_for(
     return messages
 
 
+def with_results_as_text(branch: Sequence[Message]) -> list[Message]:
+    """For a request without tools. The last reply's results become words of the person."""
+    *earlier, reply = branch
+    plain = [replace(m, steps=m.steps[: bool(m.given)]) if m.steps else m for m in branch]
+    calls = {part.id: part for part in reply.parts if isinstance(part, ToolCall)}
+    results = [
+        f"{call.name} {call.arguments} gave:\n{part.text}"
+        for part in reply.parts
+        if isinstance(part, ToolResult) and (call := calls.get(part.call_id))
+    ]
+    if not (results and earlier):
+        return plain
+    found = Sources(tuple(from_the_web(reply.steps)))
+    passages = quoted(found, 1 + len(reply.citable.sources) - len(found.sources))
+    text = "\n\n".join(filter(None, [plain[-2].text, *results, passages, _ANSWER_NOW]))
+    answer = reply.text[reply.steps[-1].text_end :].lstrip()
+    return [*plain[:-2], replace(plain[-2], text=text), replace(plain[-1], text=answer, thinking="")]
+
+
 async def _found(
     given: Sources, branch: Sequence[Message], model: Model, files: Attachments
 ) -> list[ContentPart]:
@@ -126,44 +153,48 @@ async def _turns_of(
 ) -> list[_Turn]:
     if isinstance(message, SpelledMessage):
         return [_Turn(message.role, list(message.content), message.thinking)]
-    if message.steps[bool(message.given) :] and (
-        model.server or "tool_calls" in model.header.template
-    ):
-        return await asyncio.to_thread(_rounds_of, message, model)
+    if message.steps[bool(message.given) :] and model.takes_tools:
+        return await asyncio.to_thread(_rounds_of, message, model, is_history)
     # Attachments first: small models answer best with the question after the picture.
     content = [
         part for a in message.attachments for part in await _attached(a, message.role, model, files)
     ]
     content += found
     if (text := message.text).strip():
-        given = message.given if is_history else None
-        content.append(_text(without_citations(text, given) if given else text))
+        content.append(_text(without_citations(text, message.citable) if is_history else text))
     return [_Turn(message.role, content, message.thinking)]
 
 
-def _rounds_of(reply: Message, model: Model) -> list[_Turn]:
+def _rounds_of(reply: Message, model: Model, is_history: bool) -> list[_Turn]:
     """Blocking. Servers refuse a call that has no result, and a result that has no call."""
     parts, turns = reply.parts, [_Turn(Role.ASSISTANT)]
-    whole = {p.id for p in parts if isinstance(p, ToolCall) and _is_object(p.arguments)}
+    whole = {p.id for p in parts if isinstance(p, ToolCall)}
     whole &= {p.call_id for p in parts if isinstance(p, ToolResult)}
+    citable, number = reply.citable, 1 + len(reply.given.sources if reply.given else ())
     for part in parts:
         if isinstance(part, Text | Thinking | ToolCall) and turns[-1].role is not Role.ASSISTANT:
             turns.append(_Turn(Role.ASSISTANT))
         match part:
             case Text(text):
-                turns[-1].content.append(_text(text))
+                said = without_citations(text, citable) if is_history else text
+                turns[-1].content.append(_text(said))
             case Thinking(text):
                 turns[-1].thought += text
             case ToolCall(call_id, name, arguments) if call_id in whole:
+                # Servers also refuse arguments that are no object. Its result says what was wrong.
+                arguments = arguments if is_object(arguments) else "{}"
                 function = {"name": _defused(name, model), "arguments": _defused(arguments, model)}
                 call = {"id": call_id, "type": "function", "function": function}
                 turns[-1].tools.setdefault("tool_calls", []).append(call)
             case ToolResult(call_id, text) if call_id in whole:
                 turns.append(_Turn("tool", [_text(text)], tools={"tool_call_id": call_id}))
+            case Sources(sources, None) if turns[-1].role == "tool" and not is_history:
+                turns[-1].content.append(_text(quoted(part, number)))
+                number += len(sources)
     return turns
 
 
-def _is_object(arguments: str) -> bool:
+def is_object(arguments: str) -> bool:
     try:
         return isinstance(json.loads(arguments), dict)
     except (ValueError, RecursionError):

@@ -9,6 +9,7 @@ from bonsai_desktop.chat.records import Chat, Message
 from bonsai_desktop.chat.reply.budget import Budget, room
 from bonsai_desktop.chat.reply.history import ways_to_give
 from bonsai_desktop.chat.reply.prompt import messages_for
+from bonsai_desktop.chat.reply.toolbox import Toolbox, ToolUse
 from bonsai_desktop.chat.reply_settings import (
     DEFAULT_INSTRUCTIONS,
     ReplySettings,
@@ -30,7 +31,9 @@ class RequestBuilder:
         engine: Engine,
         files: Attachments,
         project_instructions: Callable[[Chat], str] = lambda chat: "",
+        toolbox: Toolbox | None = None,
     ) -> None:
+        self.toolbox = toolbox
         self._project_instructions = project_instructions
         self._settings = settings
         self._engine = engine
@@ -52,9 +55,20 @@ class RequestBuilder:
         changes: ReplySettings | None = None,
     ) -> Request:
         answers = read_reply_settings(*(self._fixed or (self._typed(chat), os.environ)))
-        messages = await messages_for(branch, model, self._files, self._engine.context_of(model))
-        effort = self._engine.knobs(model).effort
-        made = build_request(model, messages, answers | (changes or {}), chat.created, effort)
+        answers |= changes or {}
+        use = answers.get("tools", ToolUse.ALLOWED)
+        is_offering = use is not ToolUse.LEFT_OUT
+        tools = await self.toolbox.tools(branch, model) if self.toolbox and is_offering else []
+        tables = await self.toolbox.tables(branch, model) if self.toolbox else {}
+        context, effort = self._engine.context_of(model), self._engine.knobs(model).effort
+        messages = await messages_for(branch, model, self._files, context, tables)
+        if self.toolbox and chat.id:
+            usual = answers.get("instructions", DEFAULT_INSTRUCTIONS)
+            answers["instructions"] = self.toolbox.instructions(usual, tools, model)
+        made = build_request(model, messages, answers, chat.created, effort)
+        if tools:
+            offer = {"tools": [tool.schema() for tool in tools], "tool_choice": use.value}
+            made = replace(made, options={**made.options, **offer})
         return replace(made, chat=chat.id, private=chat.temporary)
 
     async def fit(
@@ -108,8 +122,9 @@ class RequestBuilder:
         return typed
 
 
-def background_settings(longest: int) -> ReplySettings:
+def background_settings(longest: int, tools: ToolUse = ToolUse.LISTED) -> ReplySettings:
     """For what the app asks by itself. Thinking is cut short rather than switched off, which some
     templates note at the chat's start, so that all of it would be read again.
     """
-    return {"max_tokens": longest, "temperature": 0.2, "thinking_budget": 1, "stop": []}
+    limits = {"max_tokens": longest, "thinking_budget": 1}
+    return limits | {"temperature": 0.2, "stop": [], "tools": tools}

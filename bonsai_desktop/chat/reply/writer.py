@@ -56,7 +56,7 @@ class ReplyWriter:
             self._apply(Failed(explained(error)))
         finally:
             saver.cancel()
-        self._saved_whole = bool(self._outcome) and await self._save()
+        self._saved_whole = bool(self._outcome) and await self.save()
 
     async def finish(self) -> bool:
         """However `run` ended, and even if it never began. Returns whether the reply is saved."""
@@ -65,7 +65,7 @@ class ReplyWriter:
         self.reply.reading = None
         self._outcome = None
         self._on_change()
-        return self._saved_whole or await self._save()
+        return self._saved_whole or await self.save()
 
     async def keep_trying_to_save(self) -> None:
         """Until the disk has room again, and once more when cancelled."""
@@ -74,7 +74,7 @@ class ReplyWriter:
             try:
                 await asyncio.sleep(RETRY_SECONDS)
             finally:
-                saved = await self._save()
+                saved = await self.save()
 
     def _apply(self, event: Part | Event) -> None:
         reply = self.reply
@@ -111,12 +111,12 @@ class ReplyWriter:
     async def _keep_saving(self) -> None:
         while await self._changed.wait():
             self._changed.clear()
-            await self._save()
+            await self.save()
             size = len(self.reply.text) + len(self.reply.thinking)
             rest = min(LONGEST_UNSAVED_SECONDS, size / SAVED_CHARACTERS_PER_SECOND)
             await asyncio.sleep(max(SAVE_SECONDS, rest))
 
-    async def _save(self) -> bool:
+    async def save(self) -> bool:
         reply = copy.copy(self.reply)
         if self._outcome:
             reply.state, reply.problem = self._outcome

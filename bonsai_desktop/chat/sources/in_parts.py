@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bonsai_desktop.chat.citations import place_of
 from bonsai_desktop.chat.parts import Coverage, Source, Sources
 from bonsai_desktop.chat.records import Chat, Message, Role
+from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
 from bonsai_desktop.chat.sources.finder import size_of
 from bonsai_desktop.chat.sources.material import Material, SourceFile
@@ -149,7 +150,7 @@ class PartReader:
     async def _ask(self, text: str, task: str) -> tuple[str, bool]:
         task = task.format(request=self.request[-_LONGEST_REQUEST:].strip() or "Summarise it.")
         asked = [Message(0, None, Role.USER, f"{text}\n\n{task}")]
-        settings = background_settings(self._longest_notes)
+        settings = background_settings(self._longest_notes, ToolUse.LEFT_OUT)
         request = await self.requests.request(self.chat, asked, self.model, settings)
         # Of no chat, or the engine would bring back that chat's saved state for nothing.
         said, done = await self.requests.answer(replace(request, chat=""))

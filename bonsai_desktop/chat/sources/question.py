@@ -10,6 +10,9 @@ from bonsai_desktop.system.resources import read_toml
 
 # Of a long message, only so much of each end is taken for the question.
 _ENDS = 1_000
+_LONGEST_MEMORY = 400
+# A title or an initial ends none.
+_SENTENCE = re.compile(r".*?(?:(?<=\w{4})[.!] |[?\uff1f؟。]|$)")
 
 
 def is_about_the_whole(text: str) -> bool:
@@ -20,6 +23,20 @@ def is_about_the_whole(text: str) -> bool:
 
 def is_about_the_reply(text: str) -> bool:
     return bool(_any_of("about_the_reply").search(_plain(text)))
+
+
+def is_about_earlier_chats(text: str) -> bool:
+    return bool(_any_of("earlier_chats").search(_plain(text)))
+
+
+def to_remember(text: str) -> str:
+    """Of "Remember that I am vegetarian", the last three words. Empty for any other message."""
+    line = text.strip().partition("\n")[0]
+    match = len(line) <= _LONGEST_MEMORY and _any_of("remember", re.IGNORECASE).match(line)
+    if not match or re.search("[?\uff1f؟]", fact := _SENTENCE.findall(line, match.end())[0]):
+        return ""
+    fact = fact.strip().rstrip(".!。")
+    return fact[:1].upper() + fact[1:]
 
 
 def named_pages(text: str) -> list[range]:
@@ -56,8 +73,8 @@ def _name_words(file_name: str) -> set[str]:
 
 
 @functools.cache
-def _any_of(kind: str) -> re.Pattern[str]:
-    return re.compile("|".join(_wordings()[kind].values()))
+def _any_of(kind: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile("|".join(_wordings()[kind].values()), flags)
 
 
 def _plain(text: str) -> str:

@@ -46,9 +46,11 @@ class Researcher:
     scans: ScanReader
     # The files and folders that a chat has through its project.
     shared_with: Callable[[Chat], Shared]
+    # Whether that model can query a long table, so that it needs no passages of it.
+    calculates: Callable[[Model], bool]
     folder_seconds: float | None = FOLDER_SECONDS
 
-    async def material(self, chat: Chat, branch: Sequence[Message]) -> Material:
+    async def material(self, chat: Chat, branch: Sequence[Message], model: Model) -> Material:
         """With documents that went whole, once a summary has taken their place."""
         gone = next((m.summarised for m in reversed(branch) if m.summarised is not None), 0)
         attached = [
@@ -57,12 +59,14 @@ class Researcher:
             for a in m.attachments
             if a.searched or (a.is_document and at < gone)
         ]
+        if self.calculates(model):
+            attached = [a for a in attached if a.read_all or not a.rows]
         files, folders = self.shared_with(chat)
         return await Material.of(self.files, [*files, *attached], folders)
 
     async def preview(self, chat: Chat, branch: Sequence[Message], model: Model) -> Sources | None:
         """What the last message, which is not sent yet, would be given now."""
-        material = await self.material(chat, branch)
+        material = await self.material(chat, branch, model)
         try:
             await self._work_on(material)
             if not (material.files and branch[-1].text.strip()) or _wants_all(branch[-1], None):
@@ -95,7 +99,7 @@ class Researcher:
         try:
             for is_last_try in (False, True):
                 await self._catch_up(folders, tell)
-                material = await self.material(chat, branch)
+                material = await self.material(chat, branch, model)
                 try:
                     await self._give(material, requests, conversation, reply, model, on_event, tell)
                     return await self._work_on(material)
@@ -213,7 +217,7 @@ def _wants_all(asked: Message, so_far: Sources | None) -> bool:
 
 
 def _of_whole_documents(asked: Message, model: Model) -> Coverage | None:
-    if not (documents := [a for a in asked.attachments if a.is_document]):
+    if not (documents := [a for a in asked.attachments if a.is_document and not a.searched]):
         return None
     pages = sum(len(a.chosen_pages) for a in documents)
     unseen = sum(n in a.chosen_pages for a in documents for n in a.scans) * (not model.sees)

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bonsai_desktop.chat.records import Chat, Role
 from bonsai_desktop.chat.reply.prompt import SpelledMessage, with_picture
+from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
 from bonsai_desktop.chat.sources.material import SourceFile
 from bonsai_desktop.documents.attachment import Attachment
@@ -115,7 +116,8 @@ class ScanReader:
         asked = SpelledMessage(
             0, None, Role.USER, content=with_picture(await files.scan(document, page), QUESTION)
         )
-        settings = background_settings(LONGEST_TRANSCRIPT) | {"temperature": 0, "instructions": ""}
+        settings = background_settings(LONGEST_TRANSCRIPT, ToolUse.LEFT_OUT)
+        settings |= {"temperature": 0, "instructions": ""}
         request = await self._requests.request(_NO_CHAT, [asked], model, settings)
         return replace(request, private=True)
 

@@ -104,8 +104,8 @@ def _entry(message: Message) -> dict[str, Any]:
 
 
 def _blocks_of(message: Message) -> Iterator[str]:
-    given = message.given
-    shown = (part for part in message.parts if not isinstance(part, Thinking) and part is not given)
+    given, citable = message.given, message.citable
+    shown = (part for part in message.parts if _stands_in_its_place(part))
     # Thinking may have cut the text in two, even inside a block of code.
     for kind, parts in itertools.groupby(shown, type):
         if kind is Text:
@@ -115,7 +115,14 @@ def _blocks_of(message: Message) -> Iterator[str]:
             yield from map(_markdown_of, parts)
     if given:
         yield f"{extent_of(given)}. {inert_line(gaps_in(given))}".strip()
-        yield "\n".join(f"- \\[{n}] {_line_of(s)}" for n, s in cited(message.text, given).items())
+    yield "\n".join(f"- \\[{n}] {_line_of(s)}" for n, s in cited(message.text, citable).items())
+
+
+def _stands_in_its_place(part: Part) -> bool:
+    """Sources that the text can cite are listed after it."""
+    if isinstance(part, Sources):
+        return not (part.coverage or any(source.address for source in part.sources))
+    return not isinstance(part, Thinking)
 
 
 def _markdown_of(part: Part) -> str:
@@ -130,4 +137,4 @@ def _markdown_of(part: Part) -> str:
 
 
 def _line_of(source: Source) -> str:
-    return ", ".join(filter(None, (inert_line(source.title), inert_place(source.place))))
+    return ", ".join(filter(None, (inert_line(source.title), inert_place(source.address or source.place))))

@@ -9,12 +9,12 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Values, conforms
 
-_SINGLE = ("model", "idle_minutes", "theme", "text_percent", "enter_sends", "tray_icon")
+_SINGLE = ("model", "idle_minutes", "theme", "text_percent", "enter_sends", "tray_icon", "calculates")
 _RANGES = {"idle_minutes": range(1_000_000), "text_percent": range(80, 201)}
 
 
 def portable(values: Values) -> dict[str, Any]:
-    return {name: getattr(values, name) for name in (*_SINGLE, "answers", "presets")}
+    return {name: getattr(values, name) for name in (*_SINGLE, "answers", "presets", "about_you")}
 
 
 def merge_settings(values: Values, stored: dict[str, Any]) -> None:
@@ -25,6 +25,9 @@ def merge_settings(values: Values, stored: dict[str, Any]) -> None:
         fits = conforms(value, kinds[name]) and value in _RANGES.get(name, [value])
         if fits and getattr(values, name) == getattr(usual, name):
             setattr(values, name, value)
+    own = values.about_you.splitlines()
+    new = (line for line in text(stored.get("about_you")).splitlines() if line not in own)
+    values.about_you = "\n".join([*own, *new])
     values.answers = usable_answers(stored.get("answers")) | values.answers
     for name, typed in fields(stored.get("presets")).items():
         preset = usable_answers(typed)

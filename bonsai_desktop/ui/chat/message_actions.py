@@ -1,6 +1,7 @@
 """Answers the transcript's rows: what a reply is waiting for, and what can be done with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -72,7 +73,7 @@ class MessageActions:
             move = self._session.start_over_with
             return [(_("Move it to a new chat"), lambda: self._context.start(move(draft)))]
         resume = self._resumer(conversation, reply)
-        if reply.text or (reply.thinking and not reply.problem):
+        if reply.text or (reply.has_begun and not reply.problem):
             return (
                 [] if reply.state is ReplyState.DONE and reply.text else [(_("Continue"), resume)]
             )
@@ -116,6 +117,9 @@ class MessageActions:
 
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
         show_attachment(parent, self._context, attachment)
+
+    def start(self, work: Coroutine[Any, Any, object]) -> None:
+        self._context.start(work)
 
     def show_source(self, source: Source) -> None:
         self._context.show_source(source)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent, QShortcut
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.records import TEMPORARY, Message, Project, ReplyState, Role
+from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Project, ReplyState, Role
 from bonsai_desktop.chat.reply.read_ahead import Focus
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
@@ -25,6 +25,8 @@ from bonsai_desktop.ui.chat.message_actions import MessageActions
 from bonsai_desktop.ui.chat.problem_actions import ProblemActions
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.chat.top_bar import TopBar
+from bonsai_desktop.ui.chat.web_switch import WebSwitch
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
@@ -76,6 +78,7 @@ class ChatPage(QFrame):
         self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
         self.chat_settings = ChatSettings(context, self.session, self.composer.think)
+        WebSwitch(context, self.composer.web)
         self._editing = Notice()
         self._welcome = Welcome(self._suggest, self.session.switch)
         self.project_page: ProjectPage | None = None
@@ -152,7 +155,9 @@ class ChatPage(QFrame):
         self._context.listen(services.chats.listed, self._show_project)
         self.session.editing_changed.connect(self._show_editing)
         self.session.sent.connect(self.transcript.follow)
-        self.session.sent.connect(self.notice.hide)
+        self.composer.submitted.connect(self.notice.hide)
+        self._context.listen(services.chats.about_you.remembered, self._on_remembered)
+        self._context.listen(services.chats.about_you.refused, self._on_not_remembered)
         self.composer.stop.clicked.connect(self._stop)
         self.composer.typed.connect(self._keep_engine_awake)
         self.composer.changed.connect(self._read_ahead)
@@ -241,6 +246,23 @@ class ChatPage(QFrame):
         conversation, messages = self.session.conversation, self.transcript.messages
         self.composer.set_busy(bool(conversation and self._services.chats.is_busy(conversation)))
         self.engine_notices.set_last_message(messages[-1] if messages else None)
+
+    def _on_remembered(self, chat: Chat, line: str) -> None:
+        def undo() -> None:
+            self.notice.hide()
+            self._context.start(self._services.chats.about_you.forget(line))
+
+        if self._is_for_this_window(chat):
+            show = (_("Show all"), lambda: self._context.show_settings("about-you"))
+            self.notice.tell(_("Remembered: {line}").format(line=line), [show, (_("Undo"), undo)])
+
+    def _on_not_remembered(self, chat: Chat, problem: BonsaiError) -> None:
+        if self._is_for_this_window(chat):
+            self.notice.tell(str(problem))
+
+    def _is_for_this_window(self, chat: Chat) -> bool:
+        """The person may have gone to another chat meanwhile."""
+        return chat is self.session.draft.chat or self.isActiveWindow()
 
     def _on_reshaped(self, conversation: Conversation) -> None:
         if conversation is self.session.conversation:

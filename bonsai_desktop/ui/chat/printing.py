@@ -102,4 +102,4 @@ async def _message(paper: PrintLayout, message: Message, attachments: Attachment
     await paper.note("\n".join(names))
     if given := message.given:
         await paper.note(f"{extent_of(given)}. {gaps_in(given)}")
-    await paper.text(message.text, markdown=is_reply, labels=labels_of(given))
+    await paper.text(message.text, markdown=is_reply, labels=labels_of(message.citable))

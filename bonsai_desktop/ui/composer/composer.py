@@ -56,7 +56,10 @@ class Composer(QFrame):
         self.think = Button("", kind="switch")
         self.think.setCheckable(True)
         self.think.hide()
-        buttons = row(attach, self.think, None, self.fullness, self.stop, self.send)
+        self.web = Button(_("Web: off"), kind="switch")
+        self.web.setCheckable(True)
+        self.web.hide()
+        buttons = row(attach, self.think, self.web, None, self.fullness, self.stop, self.send)
         parts = (
             self.refusals,
             self.obstacle,

@@ -30,6 +30,8 @@ class GeneralPage(ScrollPage):
         combination = QKeySequence("Ctrl+Enter").toString(QKeySequence.SequenceFormat.NativeText)
         line = _("Shift+Enter always begins a new line.")
         self._offer("enter_sends", _("Send with"), line, {True: _("Enter"), False: combination})
+        line = _("The model may run code to get sums right. That code cannot reach the network.")
+        self._offer("calculates", _("Calculating"), line, {True: _("On"), False: _("Off")})
         line = _("Bonsai keeps running there when you close its window.")
         if not (has_tray := QSystemTrayIcon.isSystemTrayAvailable()):
             line = _("This desktop has no place for such icons.")

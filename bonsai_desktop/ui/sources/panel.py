@@ -46,6 +46,7 @@ class SourcePanel(QFrame):
         self.find_field = QLineEdit(placeholderText=_("Find"), clearButtonEnabled=True)
         self._context = context
         self._passage: Spot | None = None
+        self._address = QUrl()
         self._matches: list[Spot] = []
         self._match_count = Label(kind="quiet")
         self._work: asyncio.Task[None] | None = None
@@ -81,14 +82,22 @@ class SourcePanel(QFrame):
     def show_source(self, source: Source, draft: ChatDraft) -> None:
         """At once as it was sent, and then in its file."""
         self.clear()
-        self.title.setText(PurePosixPath(source.title).name)
+        self.title.setText(source.title if source.address else PurePosixPath(source.title).name)
         self.text.show_page(source.excerpt, (0, 0))
-        self._start(self._open_source(source, draft))
+        if source.address:
+            self._address = QUrl(source.address)
+            # In https://bank.example@other.example the first name is only a disguise.
+            self._address.setUserInfo("")
+            said = _("This is what the model was given of a page on {host}.")
+            self.remark.show_text(said.format(host=self._address.host()))
+            self._show_controls()
+        else:
+            self._start(self._open_source(source, draft))
 
     def clear(self) -> None:
         if self._work:
             self._work.cancel()
-        self.file, self._passage, self._matches = None, None, []
+        self.file, self._passage, self._matches, self._address = None, None, [], QUrl()
         self.text.clear()
         self.find_field.clear()
         self.remark.hide()
@@ -146,6 +155,9 @@ class SourcePanel(QFrame):
         path = self._path()
         label = _("Open the file") if path and _is_safe(path) else _("Show folder")
         self._open.set_label(label if path else _("Save a copy…"))
+        if self._address.scheme() in ("http", "https"):
+            self._open.set_label(_("Open the page in your browser"))
+            self._open.show()
         at = self._matches.index(self.spot) + 1 if self.spot in self._matches else 0
         found = _("{number} / {count}").format(number=at, count=len(self._matches))
         self._match_count.show_text(found if self.find_field.text().strip() else "")
@@ -174,7 +186,9 @@ class SourcePanel(QFrame):
         return file.origin.path / file.name if file and isinstance(file.origin, Folder) else None
 
     def _open_file(self) -> None:
-        if path := self._path():
+        if not self._address.isEmpty():
+            QDesktopServices.openUrl(self._address)
+        elif path := self._path():
             QDesktopServices.openUrl(QUrl.fromLocalFile(path if _is_safe(path) else path.parent))
         elif self.file and isinstance(document := self.file.file.origin, Attachment):
 

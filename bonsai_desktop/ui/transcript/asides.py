@@ -1,5 +1,7 @@
 """The folded lines around a reply's text: thoughts, what tools did, sources and summaries."""
 
+import json
+from bonsai_desktop.chat.reply.prompt import is_object
 from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import Qt, Signal
@@ -12,7 +14,7 @@ from bonsai_desktop.ui.common.widgets import Button, Label, column, fill, row
 
 # A label lays out all its text at once.
 SHOWN_OF_STEP = 4_000
-LONGEST_TOOL_NAME = 40
+LONGEST_TOOL_NAME, LONGEST_LINE = 40, 70
 
 Line = tuple[str, str]
 
@@ -66,11 +68,26 @@ class Asides(QFrame):
 
 
 def tool_lines(steps: Sequence[Step]) -> Iterator[Line]:
-    results = {s.part.call_id: s.part.text for s in steps if isinstance(s.part, ToolResult)}
+    results = {s.part.call_id: s.part for s in steps if isinstance(s.part, ToolResult)}
     for call in (step.part for step in steps if isinstance(step.part, ToolCall)):
-        title = _("Used {tool}") if call.id in results else _("Asked for {tool}")
-        said = [_cut(call.arguments) or "{}", *filter(None, [_cut(results.get(call.id, ""))])]
-        yield title.format(tool=" ".join(call.name.split())[:LONGEST_TOOL_NAME]), "\n\n".join(said)
+        result, name = results.get(call.id), " ".join(call.name.split())[:LONGEST_TOOL_NAME]
+        plain = (_("Used {tool}") if result else _("Asked for {tool}")).format(tool=name)
+        said = [_cut(_as_written(call.arguments)) or "{}", _cut(result.text) if result else ""]
+        line = " ".join(result.line.split())[:LONGEST_LINE] if result else ""
+        yield line or plain, "\n\n".join(filter(None, said))
+
+
+def remarks_on(steps: Sequence[Step]) -> str:
+    results = (step.part for step in steps if isinstance(step.part, ToolResult))
+    return _cut(" ".join(dict.fromkeys(result.remark for result in results if result.remark)))
+
+
+def _as_written(arguments: str) -> str:
+    """Code reads badly inside JSON."""
+    if not is_object(arguments):
+        return arguments
+    named = json.loads(arguments).items()
+    return "\n".join(str(v) if k in ("code", "query") else f"{k}: {v}" for k, v in named)
 
 
 def source_lines(steps: Sequence[Step]) -> Iterator[Line]:
@@ -79,6 +96,7 @@ def source_lines(steps: Sequence[Step]) -> Iterator[Line]:
         for step in steps
         if isinstance(step.part, Sources) and not step.part.coverage
         for source in step.part.sources
+        if not source.address
     ]:
         title = ngettext("{count} source", "{count} sources", len(sources))
         said = (f"{' · '.join(filter(None, (s.title, s.place)))}\n{s.excerpt}" for s in sources)

@@ -12,17 +12,17 @@ from bonsai_desktop.ui.transcript.copying import html_of, plain_text_of
 def shown_text(message: Message) -> str:
     if message.role is Role.USER:
         return message.text
-    return plain_text_of(message.text, labels_of(message.given))
+    return plain_text_of(message.text, labels_of(message.citable))
 
 
 def message_markdown(message: Message) -> str:
-    return with_labels(message.text, message.given) if message.given else message.text
+    return with_labels(message.text, message.citable)
 
 
 def message_html(message: Message) -> str:
     if message.role is Role.USER:
         return f'<p style="white-space: pre-wrap">{html.escape(message.text)}</p>'
-    return html_of(message.text, labels_of(message.given))
+    return html_of(message.text, labels_of(message.citable))
 
 
 def message_data(message: Message) -> QMimeData:

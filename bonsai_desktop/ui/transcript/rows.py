@@ -1,14 +1,17 @@
 """The widgets of one message. They exist only while it is in view."""
 
 import functools
-from typing import Protocol
+from collections.abc import Coroutine
+from typing import Any, Protocol
+from bonsai_desktop.ui.transcript.approval import ApprovalCard
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
 from bonsai_desktop.chat.citations import citations
-from bonsai_desktop.chat.parts import Source
+from bonsai_desktop.chat.parts import Source, ToolResult
+from bonsai_desktop.tools.chart import Chart
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
@@ -31,7 +34,7 @@ from bonsai_desktop.ui.common.widgets import (
     popup_menu,
     row,
 )
-from bonsai_desktop.ui.transcript.asides import Aside, Asides, source_lines, tool_lines
+from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, source_lines, tool_lines
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
@@ -61,6 +64,7 @@ class RowActions(Protocol):
     def edit(self, message: Message) -> None: ...
     def is_summary_in_use(self, message: Message) -> bool: ...
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
+    def start(self, work: Coroutine[Any, Any, object]) -> None: ...
     def show_source(self, source: Source) -> None: ...
     def offer_to_read_all(self, reply: Message) -> Offer | None: ...
 
@@ -230,6 +234,8 @@ class ReplyRow(Row):
             SourceChips(actions.show_source),
         )
         self.searched.flipped.connect(self._lay_out_again)
+        self.remarks, self.approval = Label(kind="problem", wrap=True), ApprovalCard(actions.start)
+        self._charts = column(spacing=8)
         self._footer = row(spacing=2)
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
@@ -239,7 +245,10 @@ class ReplyRow(Row):
             self.searched,
             self.thought,
             self.tools,
+            self.remarks,
             self.body,
+            self._charts,
+            self.approval,
             self.given,
             self.sources,
             self.status,
@@ -279,11 +288,14 @@ class ReplyRow(Row):
         self._show_thought()
         self.tools.say([*tool_lines(reply.steps)])
         self.sources.say([*source_lines(reply.steps)])
+        self.remarks.show_text(remarks_on(reply.steps))
+        self.approval.ask(reply.approval)
+        self._show_charts()
         self._show_given(width)
         waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking) or reply.reading
         )
-        self.status.show_text(self._actions.waiting_text(reply) if waiting else "")
+        self.status.show_text(self._actions.waiting_text(reply) if waiting and not reply.approval else "")
         offers, versions = self._actions.offers(reply), self._actions.versions(reply)
         now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
         if now != self._shown:
@@ -293,13 +305,22 @@ class ReplyRow(Row):
 
     def _show_given(self, width: int) -> None:
         reply, is_over = self.message, self.message.state is not ReplyState.WRITING
-        given = None if reply.preparing else reply.given
+        given = None if reply.preparing and not reply.has_begun else reply.given
         self.searched.say(
             given, width, self._actions.offer_to_read_all(reply) if given and is_over else None
         )
-        sources = given.sources if given and is_over and reply.text else ()
+        sources = reply.citable.sources if is_over and reply.text else ()
         uncited = () if next(citations(reply.text, len(sources)), None) else sources
         self.given.say(dict(enumerate(uncited, 1)), width)
+
+    def _show_charts(self) -> None:
+        results = (step.part for step in self.message.steps if isinstance(step.part, ToolResult))
+        charts = [*filter(None, (Chart.from_json(r.chart) for r in results if r.chart))]
+        for chart in charts[self._charts.count() :]:
+            from bonsai_desktop.ui.charts.card import ChartCard
+
+            fill(self._charts, card := ChartCard(chart, self._actions.start))
+            card.show()
 
     def _show_thought(self) -> None:
         reply, seconds = self.message, max(1, round(self.message.thinking_seconds))

@@ -263,8 +263,8 @@ class Scroller(QAbstractScrollArea):
 
 
 def _advance(document: MessageDocument, message: Message) -> bool:
-    if not document.placed:
-        document.labels = labels_of(message.given)
+    if message.steps:
+        document.labels = labels_of(message.citable)
     return document.advance(message.text, whole=message.state is not ReplyState.WRITING)
 
 

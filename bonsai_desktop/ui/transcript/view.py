@@ -265,7 +265,7 @@ class Transcript(Readable):
 
 def _source(message: Message, link: str) -> Source | None:
     number = source_number(link)
-    return message.given.sources[number - 1] if number and message.given else None
+    return message.citable.sources[number - 1] if number else None
 
 
 def _links(document: MessageDocument) -> list[str]:
