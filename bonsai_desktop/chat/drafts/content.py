@@ -10,6 +10,7 @@ from bonsai_desktop.chat.records import Draft
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import Attachments, ReadProgress
 from bonsai_desktop.system.errors import BonsaiError, explained
+from bonsai_desktop.tools.web.read import WebPage
 
 
 class Paste(Protocol):
@@ -20,6 +21,9 @@ class Paste(Protocol):
     @property
     def content(self) -> object: ...
     def encoded(self) -> bytes: ...
+
+
+Attachable = Path | Paste | WebPage
 
 
 @dataclass(eq=False)
@@ -33,9 +37,11 @@ class DraftFile:
     on_read: Callable[["DraftFile", BonsaiError | None], None] = lambda file, problem: None
     # Of a long document, while it is being read.
     progress: ReadProgress | None = None
+    # Of a web page.
+    address: str = ""
 
     async def read(
-        self, source: Path | Paste, files: Attachments, *, temporary: bool, pages: range = range(0)
+        self, source: Attachable, files: Attachments, *, temporary: bool, pages: range = range(0)
     ) -> None:
         """With `pages`, those are chosen, and none after them is read."""
 
@@ -52,6 +58,9 @@ class DraftFile:
                     source, temporary, last_page=last, on_progress=on_progress
                 )
                 self.attachment = replace(read, page_range=(pages[0], last)) if pages else read
+            elif isinstance(source, WebPage):
+                data, name = await source.fetch()
+                self.attachment = await files.add(data, name, temporary)
             elif isinstance(source.content, str):
                 self.attachment = await files.add_text(source.content, source.name, temporary)
             else:

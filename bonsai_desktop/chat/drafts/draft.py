@@ -10,7 +10,7 @@ from bonsai_desktop.chat.chats import Chats, new_chat
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.drafts.autosave import Autosave
 from bonsai_desktop.chat.drafts.check import DraftChecker, LongDocuments, Obstacle
-from bonsai_desktop.chat.drafts.content import Content, DraftFile, Paste, joined
+from bonsai_desktop.chat.drafts.content import Attachable, Content, DraftFile, joined
 from bonsai_desktop.chat.drafts.unsent import Unsent
 from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, Role
 from bonsai_desktop.chat.reply_runner import ReplySetup
@@ -22,6 +22,7 @@ from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.tools.web.read import WebPage
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class ChatDraft:
             self.content.text = text
             self._on_change()
 
-    def attach(self, sources: Iterable[Path | Paste]) -> None:
+    def attach(self, sources: Iterable[Attachable]) -> None:
         self.refusals = []
         self._begin_reading(self.content, sources)
         self._on_change()
@@ -432,10 +433,11 @@ class ChatDraft:
         checker = self._services.checker
         return checker.obstacle(model, content.as_draft(), first=first) if model else None
 
-    def _begin_reading(self, content: Content, sources: Iterable[Path | Paste]) -> None:
+    def _begin_reading(self, content: Content, sources: Iterable[Attachable]) -> None:
         for source in sources:
             path = source.absolute() if isinstance(source, Path) else None
-            file = DraftFile(source.name, path=path, on_read=self._on_read)
+            address = source.address if isinstance(source, WebPage) else ""
+            file = DraftFile(source.name, path=path, on_read=self._on_read, address=address)
             reading = file.read(source, self._chats.attachments, temporary=self.temporary)
             file.reading = self._services.tasks.start(reading)
             content.files.append(file)

@@ -19,6 +19,7 @@ from bonsai_desktop.ui.common.widgets import Button, ElidedLabel, Label, column,
 from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
+from bonsai_desktop.ui.composer.page_offer import PageOffer
 
 SHOWN_REFUSALS = 4
 ROOM_FOR_WORDS = 380
@@ -41,6 +42,7 @@ class Composer(QFrame):
         self.refusals = Notice()
         # How documents will go that are too long to send.
         self.long_documents = Notice()
+        self.page_offer = PageOffer(strip.context)
         self._said_of_long: object = None
         self._subject = ""
         self.send = Button(_("Send"), self._submit, "accent")
@@ -64,6 +66,7 @@ class Composer(QFrame):
             self.refusals,
             self.obstacle,
             self.long_documents,
+            self.page_offer,
             strip,
             self.editor,
             self.waiting,
@@ -158,6 +161,7 @@ class Composer(QFrame):
         if draft.content.text != self._text:
             self._show_text(draft.content.text)
         self.strip.draw(draft)
+        self.page_offer.draw(draft)
         self.waiting.show_text(_("It will be sent once its files are read.") * draft.is_waiting)
         if draft.refusals != self._refused:
             self._show_refusals(draft.refusals)

@@ -11,9 +11,10 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.ui.common.context import Context
-from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
+from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Button, Label, row
 from bonsai_desktop.ui.settings.sharing import SharingCard, kept_in_file
+from bonsai_desktop.ui.settings.web import SearchServiceForm
 
 
 class ServersPage(ScrollPage):
@@ -24,6 +25,7 @@ class ServersPage(ScrollPage):
         self.key = _field(_("Key, if it needs one"), secret=True)
         self.token = _field(_("Access token"), secret=True)
         self.sharing = SharingCard(context)
+        self.search = SearchServiceForm(context)
         self._server_state, self._token_state = (
             Label(kind="quiet", wrap=True),
             Label(kind="quiet", wrap=True),
@@ -56,6 +58,7 @@ class ServersPage(ScrollPage):
                 row(self.token, self._remove, keep),
                 self._token_state,
             ),
+            Fold(_("Advanced"), self.search),
         )
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -65,6 +68,7 @@ class ServersPage(ScrollPage):
         server, secrets = self._services.settings.values.server, self._services.secrets
         in_file = kept_in_file()
         await self.sharing.show_state()
+        await self.search.show_state()
         self.address.setText(self.address.text() or server.removesuffix("/v1/"))
         self._disconnect.setVisible(bool(server))
         said = [_("Connected to {host}.").format(host=host_of(server))] if server else []
