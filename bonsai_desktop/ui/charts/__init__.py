@@ -1,0 +1,1 @@
+"""Charts that the app draws from the data of a result."""
