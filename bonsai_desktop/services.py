@@ -24,6 +24,7 @@ from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings, Values
 from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.tools.connections.manager import Connections
 
 ASK_AGAIN_SECONDS = 30.0
 
@@ -51,6 +52,7 @@ class Services:
             self.engine, self.library, self.downloader, self.settings, home.engines
         )
         self.head_shrinker = HeadShrinker(self.engine, self.library)
+        self.connections = Connections(self.settings, self.secrets, home.cache)
         self.chats = Chats(home, self.settings, self.library, self.engine)
         self.meaning = self.chats.meaning
         self.meaning.offer_through(self.jobs)
@@ -108,6 +110,7 @@ class Services:
         await self.sharing.close()
         await self.drafts.close()
         await self.chats.close()
+        await self.connections.close()
         await self.head_shrinker.close()
         await self.engine.close()
         await self.jobs.close()

@@ -15,9 +15,14 @@ Process = subprocess.Popen[bytes]
 
 @contextlib.contextmanager
 def tethered(
-    argv: Sequence[str], env: Mapping[str, str], cwd: Path | None, *, piped: bool
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None,
+    *,
+    piped: bool,
+    stderr: int = subprocess.STDOUT,
 ) -> Iterator[Process]:
-    """Both output streams come on `stdout`. The calling thread must outlive the process:
+    """By default all output comes on `stdout`. The calling thread must outlive the process:
     Linux sends its parent-death signal when the thread that forked ends.
     """
     with (
@@ -27,7 +32,7 @@ def tethered(
             cwd=cwd,
             stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stderr=stderr,
             **_start_options(),
         ) as process,
         contextlib.ExitStack() as stack,

@@ -11,6 +11,7 @@ from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, section
 from bonsai_desktop.ui.common.widgets import Action, Button, Choice, column, frame, icon_button, row
 from bonsai_desktop.ui.settings.answers import AnswersPage
+from bonsai_desktop.ui.settings.connections import ConnectionsPage
 from bonsai_desktop.ui.settings.engine import EnginePage
 from bonsai_desktop.ui.settings.general import GeneralPage
 from bonsai_desktop.ui.settings.memory import MemoryPage
@@ -27,6 +28,7 @@ class SettingsScreen(QFrame):
             "memory": MemoryPage(context),
             "engine": EnginePage(context),
             "servers": ServersPage(context),
+            "connections": ConnectionsPage(context),
             "data": YourDataPage(context),
         }
         self._stack = QStackedWidget()
