@@ -29,6 +29,8 @@ class Attachment:
     searched: bool = False
     # The person wants all of it read for this message, however long that takes.
     read_all: bool = False
+    # The rows of data in a sheet or CSV file, without headings and totals.
+    rows: int = 0
 
     @property
     def is_document(self) -> bool:

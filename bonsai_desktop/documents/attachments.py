@@ -25,10 +25,12 @@ from bonsai_desktop.documents.readers.jobs import (
     Form,
     ReadRequest,
     markup_of,
+    table_copies,
 )
 from bonsai_desktop.documents.readers.kinds import refusal_by_start
 from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
 from bonsai_desktop.documents.readers.refusals import RefusalCause, refusal
+from bonsai_desktop.documents.tables.table import Table
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
@@ -117,7 +119,7 @@ class Attachments:
             raise refusal(RefusalCause.FILE_SIZE, name)
         sha256 = await asyncio.to_thread(lambda: hashlib.sha256(data).hexdigest())
         text = Copy(Form.TEXT, markup_of(name), last_page)
-        wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), text]
+        wanted = [Copy(Form.SCREEN, THUMBNAIL), Copy(Form.VIEW, PIXELS), text, *table_copies(name)]
         first: dict[str, Any] = {}
 
         def described(facts: dict[str, Any]) -> Attachment:
@@ -154,6 +156,17 @@ class Attachments:
         """Any run of them, joined with nothing between, is the text that a model gets."""
         pages = await self._copy(attachment, _text_of(attachment))
         return await asyncio.to_thread(lambda: [page.decode() for page in pages])
+
+    async def tables(self, attachment: Attachment) -> list[Table]:
+        if not attachment.rows:
+            return []
+        tables = await self._copy(attachment, *table_copies(attachment.name))
+        return await asyncio.to_thread(lambda: [*map(Table.from_json, tables)])
+
+    async def table_rows(self, attachment: Attachment) -> list[bytes]:
+        """For each of its tables, the rows as one line of JSON."""
+        tables, rows = table_copies(attachment.name)
+        return await self._copy(attachment, rows, tables)
 
     async def index(self, attachment: Attachment) -> tuple[IndexFile, IndexedFile]:
         """Made if it is not there yet. With a full disk it is made in memory, each time."""

@@ -73,7 +73,7 @@ class DiskFiles:
 
     def _path(self, sha256: str, copy: Copy) -> Path:
         name = "-".join(map(str, (sha256, *copy)))
-        if copy.form in (Form.TEXT, Form.PLACES):
+        if copy.form in (Form.TEXT, Form.PLACES, Form.TABLES, Form.ROWS):
             return self._texts / f"{name}-v{TEXT_VERSION}"
         return self._pictures / name
 

@@ -11,6 +11,7 @@ from bonsai_desktop.documents.readers.refusals import (
     RefusalCause,
     UnreadableFileError,
 )
+from bonsai_desktop.documents.tables.grid import Grid
 from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.system.units import TOKENS_PER_PAGE
 
@@ -66,6 +67,9 @@ class Document:
     places: Callable[[int], list[Place]] | None = None
     # In reading order. Cheap once the pages have been read.
     figures: Callable[[], list[Figure]] = list
+    # The tables of a workbook, and all of a plain text, which its name may call a table.
+    grids: Callable[[], Iterable[Grid]] = list
+    plain_text: str = ""
 
 
 class Allowance:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 # Starts a text that is to be taken as it is: two byte order marks, which no editor shows.
 VERBATIM = "\ufeff\ufeff".encode()
 
-# Raised when the readers give another text, so that copies of the old one are not used.
+# Raised when the readers give another text or table, so that copies of the old one are not used.
 TEXT_VERSION = 2
 
+# Some programs call their delimited text a workbook.
+_TABLES = ("csv", "tsv", "xls")
 _WEB_PAGES = ("html", "htm", "xhtml")
 _TEMPLATES = ("php", "jsp", "asp", "aspx", "cshtml", "erb", "ejs", "hbs", "j2", "jinja", "twig")
 _COMPONENTS = ("vue", "svelte", "astro", "jsx", "tsx")
@@ -25,6 +27,9 @@ class Form(StrEnum):
     TEXT = "text"
     FIGURE = "figure"
     PLACES = "places"
+    # An item for each table: what is known of it, and its rows.
+    TABLES = "tables"
+    ROWS = "rows"
 
 
 class Markup(IntEnum):
@@ -36,7 +41,8 @@ class Markup(IntEnum):
 
 
 class Copy(NamedTuple):
-    """`measure` is the longest edge for SCREEN, the Markup for TEXT, and else the area.
+    """`measure` is the longest edge for SCREEN, the Markup for TEXT, for TABLES and ROWS
+    whether a plain text is a table, and else the area.
     `page` is a figure's number for FIGURE, and for TEXT the last page, or 0 for all.
     """
 
@@ -54,6 +60,11 @@ class ReadRequest:
 
     wanted: list[Copy]
     markup: Markup = Markup.UNKNOWN
+
+
+def table_copies(name: str) -> tuple[Copy, Copy]:
+    is_table = int(name.rpartition(".")[2].lower() in _TABLES)
+    return Copy(Form.TABLES, is_table), Copy(Form.ROWS, is_table)
 
 
 def markup_of(name: str) -> Markup:

@@ -1,6 +1,7 @@
 """Tells a file's kind by its content and opens it. Each decoder is imported only for its kind."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bonsai_desktop.documents.readers.document import Document, flowing, picture_label
@@ -127,7 +128,7 @@ def _written(data: bytes, markup: Markup) -> "Document | Picture":
         return web_page.opened(text)
     from bonsai_desktop.documents.readers import delimited
 
-    return delimited.opened(text)
+    return replace(delimited.opened(text), plain_text=text)
 
 
 def _zipped(data: bytes, container: Container) -> Document:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -31,6 +31,8 @@ from bonsai_desktop.documents.readers.refusals import (
     RefusalCause,
     UnreadableFileError,
 )
+from bonsai_desktop.documents.readers.sheet_grids import sheet_grids
+from bonsai_desktop.documents.tables.grid import Grid
 
 
 class SheetCell(NamedTuple):
@@ -107,8 +109,14 @@ def struck_by_rule(cells: str) -> str:
 
 def workbook(sheets: Iterable[Sheet], pictures: Pictures | None = None) -> Document:
     allowance = Allowance()
-    text = "".join(allowance.spend(_text(sheet)) for sheet in sheets)
-    return formatted(text.rstrip("\n") + "\n", pictures)
+    read = [(sheet, allowance.spend(_text(sheet))) for sheet in sheets]
+
+    def grids() -> Iterator[Grid]:
+        for sheet, _words in read:
+            yield from sheet_grids(sheet.name, sheet.rows, sheet.hidden_rows)
+
+    text = "".join(words for _sheet, words in read)
+    return replace(formatted(text.rstrip("\n") + "\n", pictures), grids=grids)
 
 
 def _among(used: list[int], span: range) -> list[int]:

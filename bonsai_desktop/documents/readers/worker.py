@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.documents import tokens
+from bonsai_desktop.documents.readers.delimited_grids import delimited_grids
 from bonsai_desktop.documents.readers.document import Document, Page
 from bonsai_desktop.documents.readers.jobs import Copies, Copy, Form, Markup, ReadRequest
 from bonsai_desktop.documents.readers.kinds import opened
@@ -18,6 +19,8 @@ from bonsai_desktop.documents.readers.refusals import (
     RefusalCause,
     UnreadableFileError,
 )
+from bonsai_desktop.documents.tables.loading import loaded_tables
+from bonsai_desktop.documents.tables.table import Field, Table
 from bonsai_desktop.system.processes.memory_cap import cap_memory
 from bonsai_desktop.system.processes.workers import Report, read_input
 
@@ -68,7 +71,15 @@ def _read_document(
         if copy.form == Form.TEXT:
             pages = [*itertools.islice(_each_page(document, on_progress), copy.page or None)]
             copies[copy] = [page.text.encode(errors="replace") for page in pages]
-            facts = _facts(document, pages)
+            facts |= _facts(document, pages)
+        elif copy.form == Form.TABLES:
+            tables = _tables(document, is_delimited=bool(copy.measure))
+            # Most files that are attached have none, and are never asked again.
+            if tables or not facts:
+                copies[copy] = [table.to_json() for table, _rows in tables]
+                rows = [json.dumps(rows).encode() for _table, rows in tables]
+                copies[copy._replace(form=Form.ROWS)] = rows
+                facts["rows"] = sum(table.row_count for table, _rows in tables)
         elif copy.form == Form.SCAN and document.draw:
             # Of a mail or an archive, only the scanned pages can be drawn.
             with contextlib.suppress(LookupError):
@@ -82,6 +93,16 @@ def _read_document(
             with contextlib.suppress(Exception):
                 copies[copy] = [figures[copy.page - 1].draw(copy.measure)]
     return facts, copies
+
+
+def _tables(document: Document, is_delimited: bool) -> list[tuple[Table, list[list[Field]]]]:
+    is_delimited = is_delimited and bool(document.plain_text)
+    grids = delimited_grids(document.plain_text) if is_delimited else document.grids()
+    try:
+        return loaded_tables(grids)
+    except MemoryError:
+        # Its text can still be read.
+        return []
 
 
 def _each_page(document: Document, on_progress: Report) -> Iterator[Page]:

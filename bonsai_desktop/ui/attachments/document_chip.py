@@ -32,6 +32,8 @@ class DocumentChip(Button):
                 "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
             )
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
+        elif rows := document.rows:
+            self._facts = [ngettext("{count:,} row", "{count:,} rows", rows).format(count=rows)]
         if pictures := len(document.chosen_figures) * document.with_figures:
             text = ngettext("with {count} picture", "with {count} pictures", pictures)
             self._facts.append(text.format(count=pictures))

@@ -1,0 +1,1 @@
+"""Sheets and CSV files as typed columns, to calculate with."""
