@@ -1,0 +1,1 @@
+"""What the Python and SQL tools share, and the workers in which their code runs."""
