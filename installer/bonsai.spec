@@ -27,7 +27,7 @@ runtime = [(str(file), "shiboken6") for file in site.glob("shiboken6/*140*.dll")
 found = Analysis(
     [str(contents.ROOT / "installer" / "inside" / "start.py")],
     pathex=[str(contents.ROOT)],
-    binaries=runtime,
+    binaries=[*runtime, (str(contents.sandbox_program(site)), ".")],
     datas=datas,
     hiddenimports=modules,
     excludes=list(contents.EXCLUDED_MODULES),

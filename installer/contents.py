@@ -15,7 +15,7 @@ EXCLUDED_MODULES = (
     "readline",
 )
 # They import their parts by name, or read files beside their code.
-WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml")
+WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml", "pydantic_monty")
 # The build fails if one of these is found inside.
 FORBIDDEN = re.compile(
     r"^(pillow_heif|openai|gguf|numpy|rattler|pytest|_pytest|mypy|hypothesis|tests|PyInstaller)\b"
@@ -44,6 +44,15 @@ def app_modules() -> list[str]:
     files = (ROOT / "bonsai_desktop").rglob("*.py")
     names = (".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files)
     return sorted({name.removesuffix(".__init__") for name in names} - {*EXCLUDED_MODULES})
+
+
+def sandbox_program(site: Path) -> Path:
+    """Monty runs code in a program of its own, which uv puts beside the libraries."""
+    for folder in ("bin", "Scripts"):
+        for name in ("monty", "monty.exe"):
+            if (site / folder / name).is_file():
+                return site / folder / name
+    raise FileNotFoundError(f"Monty's program is not in {site}.")
 
 
 def is_wanted(name: str, source: str) -> bool:

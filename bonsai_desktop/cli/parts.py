@@ -40,6 +40,7 @@ def parts() -> dict[str, Callable[[], object]]:
         "Excel": _excel,
         "web pages": lambda: _read(b"<html><p>Leaf</p></html>"),
         "text encodings": lambda: _read("Привет, как дела? Это письмо.".encode("cp1251")),
+        "Python sandbox": _sandbox,
         "maths": _maths,
         "code colours": lambda: importlib.import_module("pygments.lexers").get_lexer_by_name("c"),
         "window": _window,
@@ -101,6 +102,15 @@ def _excel() -> None:
     book = openpyxl.Workbook()
     book.worksheets[0].append(["Leaf", 1])
     _read(_written(book.save))
+
+
+def _sandbox() -> None:
+    from bonsai_desktop.tools.calculating.jobs import Job, Limits
+    from bonsai_desktop.tools.calculating.python_worker import run
+
+    job = Job("int(open('six').read()) * 7", Limits(), {}, text_files={"six": "6"})
+    answer = run(job, {}, lambda: None).text
+    _require(answer == "42", answer)
 
 
 def _maths() -> None:

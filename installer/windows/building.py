@@ -30,7 +30,7 @@ def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> No
     code = (file for file in files_in(engines) if file.suffix in (".exe", ".dll"))
     # Microsoft's and NVIDIA's libraries keep their own signatures.
     ours = [file for file in code if file.name.startswith(("llama", "ggml", "mtmd"))]
-    signing.sign(*frozen.folder.glob("*.exe"), *ours)
+    signing.sign(*frozen.folder.glob("*.exe"), frozen.folder / "_internal" / "monty.exe", *ours)
     frozen.take_engines(engines)
     frozen.stamp(target.edition(ENDING))
     _pack(frozen, work, target.package(ENDING))

@@ -168,7 +168,7 @@ async def test_the_doctor_finds_every_part_but_a_broken_one(tmp_path, monkeypatc
     (tmp_path / "resvg_py.py").write_text("raise ImportError('not packaged')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     problems = await doctor.check_parts()
-    assert {"HEIC", "PDF", "maths", "keyring", "API server"} < problems.keys()
+    assert {"HEIC", "PDF", "maths", "keyring", "API server", "Python sandbox"} < problems.keys()
     assert {name for name in problems if problems[name]} == {"SVG", "own modules"}
     assert await doctor.check_bundled_engines() == {"engine": "none is inside"}
 
