@@ -25,6 +25,8 @@ from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings, Values
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.tools.connections.manager import Connections
+from bonsai_desktop.tools.web.read import ReadPage
+from bonsai_desktop.tools.web.search import SearchWeb
 
 ASK_AGAIN_SECONDS = 30.0
 
@@ -54,6 +56,8 @@ class Services:
         self.head_shrinker = HeadShrinker(self.engine, self.library)
         self.connections = Connections(self.settings, self.secrets, home.cache)
         self.chats = Chats(home, self.settings, self.library, self.engine)
+        self.chats.toolbox.web = SearchWeb(self.settings, self.secrets), ReadPage(self.settings)
+        self.chats.toolbox.connected = self.connections.tools
         self.meaning = self.chats.meaning
         self.meaning.offer_through(self.jobs)
         self.drafts = Drafts(self.chats, self.library, self.settings, self.engine)

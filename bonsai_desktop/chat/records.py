@@ -4,10 +4,20 @@ import asyncio
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from bonsai_desktop.chat.parts import BREAK, Part, Sources, Step, from_the_web, given_in, parts_of
+from bonsai_desktop.chat.parts import (
+    BREAK,
+    Part,
+    Sources,
+    Step,
+    ToolResult,
+    from_the_web,
+    given_in,
+    parts_of,
+)
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.tools.chart import Chart
 from bonsai_desktop.tools.tool import Question
 
 # How the id of a chat or a draft begins that is kept in memory alone.
@@ -94,6 +104,11 @@ class Message:
         """What it was given, then what it found on the web, as the model saw them numbered."""
         given = self.given or Sources(())
         return Sources((*given.sources, *from_the_web(self.steps)), given.coverage)
+
+    @property
+    def charts(self) -> list[Chart]:
+        results = (step.part for step in self.steps if isinstance(step.part, ToolResult))
+        return [*filter(None, (Chart.from_json(each.chart) for each in results if each.chart))]
 
     @property
     def has_begun(self) -> bool:

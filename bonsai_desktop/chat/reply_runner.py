@@ -6,8 +6,6 @@ import functools
 from dataclasses import dataclass
 
 from bonsai_desktop.chat.about_you import AboutYou
-from bonsai_desktop.chat.window_toolbox import WindowToolbox
-from bonsai_desktop.chat.reply.tool_loop import ToolLoop
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.projects import Projects
@@ -18,11 +16,13 @@ from bonsai_desktop.chat.reply.history import with_summarised
 from bonsai_desktop.chat.reply.read_ahead import ReadAhead
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.titles import LAST_CHANCE, ask_for_title
+from bonsai_desktop.chat.reply.tool_loop import ToolLoop
 from bonsai_desktop.chat.reply.writer import OnPartOrEvent, ReplyWriter
 from bonsai_desktop.chat.sources.meaning import Meaning
 from bonsai_desktop.chat.sources.researcher import Researcher, Shared
 from bonsai_desktop.chat.sources.scans import ScanReader
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.chat.window_toolbox import WindowToolbox
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.library import Library

@@ -60,7 +60,9 @@ def show_wait(message: Frame) -> None:
 class Talk:
     """One chat in the terminal."""
 
-    def __init__(self, ask: BlockingAsk, model: str, files: list[str], think: bool, tools: bool = False) -> None:
+    def __init__(
+        self, ask: BlockingAsk, model: str, files: list[str], think: bool, tools: bool = False
+    ) -> None:
         # As the window's settings for answers: texts, as typed.
         self.answers = {"think": "1" if think else "0"}
         # They go with the next message.

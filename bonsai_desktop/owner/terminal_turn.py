@@ -103,7 +103,9 @@ async def _take_turn(
     requests = requests.as_now(conversation.chat, request["variables"])
     # Nothing of it is read in the background, since its files do not outlast the turn.
     scans = ScanReader(services.home, files, services.engine, requests)
-    researcher = Researcher(services.chats.budget, files, None, scans, lambda chat: shared, calculates, None)
+    researcher = Researcher(
+        services.chats.budget, files, None, scans, lambda chat: shared, calculates, None
+    )
     research = functools.partial(researcher.prepare, requests)
     generator = ReplyGenerator(
         requests, services.chats.budget, files, _keep_summary, Forgetter, research

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from tests.support.hub import as_json
 
 import pytest
 
@@ -17,6 +16,7 @@ from tests.support.calls import call, offered, python, rounds, write_tool_model
 from tests.support.chatting import said, sent
 from tests.support.command import as_events
 from tests.support.headers import write_model
+from tests.support.hub import as_json
 from tests.support.waiting import until
 
 PAY = call("pay", {"to": "Ann"})
@@ -38,7 +38,9 @@ class Pay(Tool):
     async def run(self, arguments, chat):
         self.runs += 1
         await self.gate.wait()
-        return Outcome("Paid.", "Paid", excerpts=[Excerpt("Bank", "https://a.example/", "All paid")])
+        return Outcome(
+            "Paid.", "Paid", excerpts=[Excerpt("Bank", "https://a.example/", "All paid")]
+        )
 
 
 @pytest.fixture
@@ -211,7 +213,9 @@ async def test_a_server_that_refuses_tools_is_asked_without(open_services, web):
     bodies = []
 
     def answer(request):
-        bodies.append(body := json.loads(request.rfile.read(int(request.headers["Content-Length"]))))
+        bodies.append(
+            body := json.loads(request.rfile.read(int(request.headers["Content-Length"])))
+        )
         return refusal if "tools" in body else as_events("Fine.")
 
     web.routes = {"/v1/models": as_json({"data": [{"id": "big"}]}), "/v1/chat/completions": answer}

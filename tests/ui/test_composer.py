@@ -2,14 +2,14 @@ import asyncio
 
 import docx
 import pytest
-from tests.support.documents import pdf
-from tests.support.manuals import page
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QGuiApplication, QImage, QInputMethodEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox
 
 from bonsai_desktop.ui.attachments.thumbnails import Thumbnail
+from tests.support.documents import pdf
 from tests.support.headers import write_model, write_projector
+from tests.support.manuals import page
 from tests.support.names import MARKUP
 from tests.support.pictures import solid
 from tests.support.waiting import until

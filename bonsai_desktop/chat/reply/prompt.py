@@ -26,7 +26,7 @@ ContentPart = dict[str, Any]
 _USUAL_TOKENS = r"<\|[^\s<>]{1,40}\|>|<__media"
 _ZERO_WIDTH_SPACE = "\u200b"
 FOUND_FIGURES = 2
-_ANSWER_NOW = "No tool can be used any more. Answer now from these results, and say what is missing."
+_ANSWER_NOW = "No tool can be used any more. Answer now from these results."
 
 
 @dataclass(eq=False, slots=True)
@@ -128,7 +128,11 @@ def with_results_as_text(branch: Sequence[Message]) -> list[Message]:
     passages = quoted(found, 1 + len(reply.citable.sources) - len(found.sources))
     text = "\n\n".join(filter(None, [plain[-2].text, *results, passages, _ANSWER_NOW]))
     answer = reply.text[reply.steps[-1].text_end :].lstrip()
-    return [*plain[:-2], replace(plain[-2], text=text), replace(plain[-1], text=answer, thinking="")]
+    return [
+        *plain[:-2],
+        replace(plain[-2], text=text),
+        replace(plain[-1], text=answer, thinking=""),
+    ]
 
 
 async def _found(

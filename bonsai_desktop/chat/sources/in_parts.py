@@ -11,8 +11,8 @@ from typing import NamedTuple
 from bonsai_desktop.chat.citations import place_of
 from bonsai_desktop.chat.parts import Coverage, Source, Sources
 from bonsai_desktop.chat.records import Chat, Message, Role
-from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
+from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.sources.finder import size_of
 from bonsai_desktop.chat.sources.material import Material, SourceFile
 from bonsai_desktop.documents.tokens import estimate

@@ -35,7 +35,7 @@ def to_remember(text: str) -> str:
     match = len(line) <= _LONGEST_MEMORY and _any_of("remember", re.IGNORECASE).match(line)
     if not match or re.search("[?\uff1f؟]", fact := _SENTENCE.findall(line, match.end())[0]):
         return ""
-    fact = fact.strip().rstrip(".!。")
+    fact = str(fact).strip().rstrip(".!。")
     return fact[:1].upper() + fact[1:]
 
 

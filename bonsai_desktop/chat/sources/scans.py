@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from bonsai_desktop.chat.records import Chat, Role
 from bonsai_desktop.chat.reply.prompt import SpelledMessage, with_picture
-from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
+from bonsai_desktop.chat.reply.toolbox import ToolUse
 from bonsai_desktop.chat.sources.material import SourceFile
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import Attachments

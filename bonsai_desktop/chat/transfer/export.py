@@ -137,4 +137,6 @@ def _markdown_of(part: Part) -> str:
 
 
 def _line_of(source: Source) -> str:
-    return ", ".join(filter(None, (inert_line(source.title), inert_place(source.address or source.place))))
+    return ", ".join(
+        filter(None, (inert_line(source.title), inert_place(source.address or source.place)))
+    )

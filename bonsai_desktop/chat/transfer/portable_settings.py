@@ -9,7 +9,15 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Values, conforms
 
-_SINGLE = ("model", "idle_minutes", "theme", "text_percent", "enter_sends", "tray_icon", "calculates")
+_SINGLE = (
+    "model",
+    "idle_minutes",
+    "theme",
+    "text_percent",
+    "enter_sends",
+    "tray_icon",
+    "calculates",
+)
 _RANGES = {"idle_minutes": range(1_000_000), "text_percent": range(80, 201)}
 
 

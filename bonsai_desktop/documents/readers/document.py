@@ -92,8 +92,12 @@ def flowing(text: str) -> Document:
     return Document(lambda: [Page(piece) for piece in cut(text)])
 
 
+def has_words(text: str) -> bool:
+    return bool(_LABELS.sub("", text).strip("|-# \n\t\xa0"))
+
+
 def require_words(text: str) -> str:
-    if not _LABELS.sub("", text).strip("|-# \n\t\xa0"):
+    if not has_words(text):
         raise UnreadableFileError(
             RefusalCause.ONLY_PICTURES if "[Picture" in text else RefusalCause.NO_TEXT
         )

@@ -11,7 +11,7 @@ from typing import Any
 
 from bonsai_desktop.documents import tokens
 from bonsai_desktop.documents.readers.delimited_grids import delimited_grids
-from bonsai_desktop.documents.readers.document import Document, Page
+from bonsai_desktop.documents.readers.document import Document, Page, has_words
 from bonsai_desktop.documents.readers.jobs import Copies, Copy, Form, Markup, ReadRequest
 from bonsai_desktop.documents.readers.kinds import opened
 from bonsai_desktop.documents.readers.refusals import (
@@ -124,9 +124,12 @@ def _each_page(document: Document, on_progress: Report) -> Iterator[Page]:
 
 def _facts(document: Document, pages: list[Page]) -> dict[str, Any]:
     unread = max(0, document.page_count - len(pages))
+    figures = [] if unread else [figure.page for figure in document.figures()]
     return {
         "page_tokens": [tokens.estimate(page.text) for page in pages],
         "scans": [number for number, page in enumerate(pages, 1) if page.scanned],
-        "figures": [] if unread else [figure.page for figure in document.figures()],
+        "figures": figures,
+        # Without them, there would be nothing to send.
+        "with_figures": bool(figures) and not any(has_words(page.text) for page in pages),
         "unread_pages": unread,
     }

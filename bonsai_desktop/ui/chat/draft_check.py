@@ -109,6 +109,9 @@ class DraftCheck(QObject):
             "These files are long, so Bonsai will search them for each question.",
             count,
         ).format(name=longest.name)
+        model, toolbox = self._context.model(), self._context.services.chats.toolbox
+        if model and toolbox.calculates(model) and all(each.rows for each in long.documents):
+            text = _("The model gets the headings and a few rows, and calculates from all of them.")
         label = _("Read all of it ({time})").format(time=time) if time else _("Read all of it")
         offers: list[Offer] = [(label, flip)]
         if len(longest.page_tokens) > 1 and count == 1:

@@ -15,6 +15,7 @@ from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
 from bonsai_desktop.ui.chat.chat_settings import ChatSettings
@@ -26,7 +27,6 @@ from bonsai_desktop.ui.chat.problem_actions import ProblemActions
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.chat.top_bar import TopBar
 from bonsai_desktop.ui.chat.web_switch import WebSwitch
-from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context

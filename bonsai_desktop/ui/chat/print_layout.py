@@ -10,6 +10,8 @@ from PySide6.QtGui import QColor, QImage, QPagedPaintDevice, QPainter, QTextTabl
 
 from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Style
 from bonsai_desktop.system.resources import read_toml
+from bonsai_desktop.tools.chart import Chart
+from bonsai_desktop.ui.charts.picture import chart_image
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.transcript import formats
 from bonsai_desktop.ui.transcript.document import MessageDocument
@@ -22,6 +24,8 @@ GAP = 18
 PICTURE = QSizeF(320, 240)
 # A speaker's name or a heading goes to the next page unless this much fits after it.
 KEPT_TOGETHER = 60
+# Of its width.
+CHART_HEIGHT = 0.4
 FORMULA_CHECK_SECONDS = 0.01
 
 
@@ -61,6 +65,15 @@ class PrintLayout:
             x, tallest = x + size.width() + theme.px(8), max(tallest, size.height() + theme.px(8))
             await asyncio.sleep(0)
         self._y += tallest
+
+    async def chart(self, chart: Chart) -> None:
+        size = QSizeF(self._width, self._width * CHART_HEIGHT)
+        self._make_room(size.height())
+        if self._begin_drawing():
+            image = chart_image(chart, self._colours, round(size.width()), round(size.height()))
+            self._painter.drawImage(QRectF(QPointF(0, self._y), size), image)
+        self._y += size.height()
+        await asyncio.sleep(0)
 
     async def note(self, text: str) -> None:
         lines = text.splitlines()

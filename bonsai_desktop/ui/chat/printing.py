@@ -103,3 +103,5 @@ async def _message(paper: PrintLayout, message: Message, attachments: Attachment
     if given := message.given:
         await paper.note(f"{extent_of(given)}. {gaps_in(given)}")
     await paper.text(message.text, markdown=is_reply, labels=labels_of(message.citable))
+    for chart in message.charts:
+        await paper.chart(chart)

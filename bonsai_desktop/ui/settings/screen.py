@@ -10,6 +10,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, section
 from bonsai_desktop.ui.common.widgets import Action, Button, Choice, column, frame, icon_button, row
+from bonsai_desktop.ui.settings.about_you import AboutYouPage
 from bonsai_desktop.ui.settings.answers import AnswersPage
 from bonsai_desktop.ui.settings.connections import ConnectionsPage
 from bonsai_desktop.ui.settings.engine import EnginePage
@@ -25,6 +26,7 @@ class SettingsScreen(QFrame):
         self.pages: dict[str, ScrollPage] = {
             "general": GeneralPage(context),
             "answers": AnswersPage(context),
+            "about-you": AboutYouPage(context),
             "memory": MemoryPage(context),
             "engine": EnginePage(context),
             "servers": ServersPage(context),

@@ -1,13 +1,13 @@
 """The folded lines around a reply's text: thoughts, what tools did, sources and summaries."""
 
 import json
-from bonsai_desktop.chat.reply.prompt import is_object
 from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from bonsai_desktop.chat.parts import Sources, Step, ToolResult
+from bonsai_desktop.chat.reply.prompt import is_object
 from bonsai_desktop.engine.events import ToolCall
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.common.widgets import Button, Label, column, fill, row

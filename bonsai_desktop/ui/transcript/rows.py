@@ -3,15 +3,13 @@
 import functools
 from collections.abc import Coroutine
 from typing import Any, Protocol
-from bonsai_desktop.ui.transcript.approval import ApprovalCard
 
 from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
 from bonsai_desktop.chat.citations import citations
-from bonsai_desktop.chat.parts import Source, ToolResult
-from bonsai_desktop.tools.chart import Chart
+from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
@@ -34,6 +32,7 @@ from bonsai_desktop.ui.common.widgets import (
     popup_menu,
     row,
 )
+from bonsai_desktop.ui.transcript.approval import ApprovalCard
 from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, source_lines, tool_lines
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
@@ -295,7 +294,9 @@ class ReplyRow(Row):
         waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking) or reply.reading
         )
-        self.status.show_text(self._actions.waiting_text(reply) if waiting and not reply.approval else "")
+        self.status.show_text(
+            self._actions.waiting_text(reply) if waiting and not reply.approval else ""
+        )
         offers, versions = self._actions.offers(reply), self._actions.versions(reply)
         now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
         if now != self._shown:
@@ -314,9 +315,7 @@ class ReplyRow(Row):
         self.given.say(dict(enumerate(uncited, 1)), width)
 
     def _show_charts(self) -> None:
-        results = (step.part for step in self.message.steps if isinstance(step.part, ToolResult))
-        charts = [*filter(None, (Chart.from_json(r.chart) for r in results if r.chart))]
-        for chart in charts[self._charts.count() :]:
+        for chart in self.message.charts[self._charts.count() :]:
             from bonsai_desktop.ui.charts.card import ChartCard
 
             fill(self._charts, card := ChartCard(chart, self._actions.start))
