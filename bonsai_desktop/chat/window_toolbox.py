@@ -6,6 +6,7 @@ from dataclasses import replace
 from bonsai_desktop.chat.about_you import AboutYou
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.earlier_chats import SearchChats
+from bonsai_desktop.chat.parts import ToolResult
 from bonsai_desktop.chat.records import Chat, Message, Role
 from bonsai_desktop.chat.reply.toolbox import Toolbox
 from bonsai_desktop.chat.reply_settings import NO_INTERNET
@@ -53,12 +54,13 @@ class WindowToolbox(Toolbox):
         return "\n\n".join(filter(None, (usual, self._about_you.for_model(model))))
 
     def surroundings(self, chat: Chat, branch: Sequence[Message], model: Model) -> Surroundings:
-        steps = (step.part for message in branch for step in message.steps)
+        parts = [step.part for message in branch for step in message.steps]
+        personal = {p.id for p in parts if isinstance(p, ToolCall) and p.name not in _IMPERSONAL}
         is_confidential = (
             chat.project
             or self._about_you.for_model(model)
             or any(message.attachments or message.given for message in branch)
-            or any(isinstance(part, ToolCall) and part.name not in _IMPERSONAL for part in steps)
+            or any(isinstance(part, ToolResult) and part.call_id in personal for part in parts)
         )
         known = super().surroundings(chat, branch, model)
         return replace(known, chat_id=chat.id, is_confidential=bool(is_confidential))

@@ -181,7 +181,7 @@ async def test_passages_from_the_web_are_quoted_for_their_reply_alone(engine, op
     reply.approval.allowed.set_result(True)
     await until(lambda: not services.chats.busy)
     assert "[1] Bank:\nAll paid" in sent(engine)[-1][1]
-    assert "[1] Bank, https://a.example/" in as_markdown(chat)
+    assert "[1] Bank, <https://a.example/>" in as_markdown(chat)
     await said(services, "Thanks", chat)
     assert sent(engine)[2:4] == [("tool", "Paid."), ("assistant", "It is paid.")]
     known = surroundings(services, chat)

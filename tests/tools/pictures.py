@@ -5,7 +5,9 @@ or only in the looks that are named after it.
 """
 
 import asyncio
+import json
 import os
+import random
 import sys
 import tempfile
 import time
@@ -13,10 +15,14 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from bonsai_desktop.chat.records import PROJECT, Chat, Message, Role
+from bonsai_desktop.chat.parts import ToolResult
+from bonsai_desktop.chat.records import PROJECT, Approval, Chat, Message, ReplyState, Role
 from bonsai_desktop.chat.store import queries
+from bonsai_desktop.engine.events import Text, ToolCall
 from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.system.home import Home
+from bonsai_desktop.tools.sql import RunSql
+from bonsai_desktop.tools.tool import Surroundings
 from bonsai_desktop.ui.app.launch import create_application, create_loop
 from tests.support import manuals
 from tests.support.documents import locked_pdf, pdf
@@ -26,7 +32,7 @@ from tests.support.waiting import until
 from tests.tools import cache
 
 GUIDE = Path(__file__).parents[2] / "docs" / "images"
-IN_THE_GUIDE = ("chat", "long-document", "sources", "project", "search", "settings-data")
+IN_THE_GUIDE = ("chat", "long-document", "sources", "project", "tools", "search", "settings-data")
 # Name: (theme, text size, width, height).
 LOOKS = {
     "light": ("light", 100, 1200, 780),
@@ -91,6 +97,31 @@ async def add_project(chats, model, folder):
     await chats.database.run(queries.append, chat, [asked, reply], None)
 
 
+async def spending(chats, folder):
+    """The query is run for real. The answer is written here."""
+    dice, lines = random.Random(1), ["Date,Category,Amount"]
+    for number in range(4_120):
+        kind = dice.choice(["Food"] * 30 + ["Car"])
+        day = f"2026-0{1 + number // 700}-{dice.randint(1, 28):02}"
+        lines.append(f"{day},{kind},{dice.randint(2, 25)}")
+    (path := folder / "spending.csv").write_text("\n".join(lines))
+    sheet = await chats.attachments.add_file(path)
+    query = "SELECT substr(date, 1, 7) AS month, sum(amount) AS spent FROM spending\n"
+    query += "WHERE category = 'Car' GROUP BY month"
+    arguments = {"query": query, "chart": "bars", "title": "Car, by month"}
+    found = await RunSql().run(arguments, Surroundings(chats.attachments, [sheet]))
+    reply = Message(0, None, Role.ASSISTANT)
+    reply.add(ToolCall("1", RunSql.name, json.dumps(arguments)))
+    reply.add(ToolResult("1", found.text, found.line, chart=found.chart.to_json()))
+    reply.add(Text(f"You spent **${sum(found.chart.series[0]):,.0f}** on the car in all."))
+    return (
+        Message(0, None, Role.USER, "What did I spend on the car each month?", (sheet,)),
+        reply,
+        Message(0, None, Role.USER, "Is that more than people usually spend?"),
+        Message(0, None, Role.ASSISTANT, state=ReplyState.STOPPED),
+    )
+
+
 async def fill_store(chats, model, folder):
     async def add(title, days, *messages):
         then = time.time() - days * 86_400
@@ -110,6 +141,7 @@ async def fill_store(chats, model, folder):
     asked = Message(0, None, Role.USER, "Split this between 4 people, with a 15% tip.", (photo,))
     reply = Message(0, None, Role.ASSISTANT, BILL, thinking="62 and 15%.", thinking_seconds=4)
     await add("Splitting the dinner bill", 0, asked, reply)
+    await add("Spending by month", 0, *await spending(chats, folder))
     await add_project(chats, model, folder / "The flat")
     await chats.reload()
     (folder / "menu.txt").write_text("Tomato soup with basil, 6.50\n" * 60)
@@ -151,6 +183,17 @@ async def screens(driver, folder):
     yield "sources", window
     window.open_chat(PROJECT + page.project.id)
     yield "project", window
+    await page.session.open("Spending by month")
+    waiting, services = page.transcript.messages[-1], driver.services
+    services.settings.change(web="ask")
+    search, arguments = services.chats.toolbox.web[0], {"query": "average monthly cost of a car"}
+    question = search.question(arguments, Surroundings(services.chats.attachments))
+    waiting.state, waiting.approval = ReplyState.WRITING, Approval(question, asyncio.Future())
+    page.transcript.refresh()
+    # The sample model takes no tools, so its switch would not show.
+    driver.composer.web.show()
+    yield "tools", window
+    services.settings.change(web="off")
     window.begin_search()
     window.sidebar.search.setText("basil")
     yield "search", window

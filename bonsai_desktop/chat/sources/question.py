@@ -12,7 +12,7 @@ from bonsai_desktop.system.resources import read_toml
 _ENDS = 1_000
 _LONGEST_MEMORY = 400
 # A title or an initial ends none.
-_SENTENCE = re.compile(r".*?(?:(?<=\w{4})[.!] |[?\uff1f؟。]|$)")
+_SENTENCE = re.compile(r".*?(?:(?<!\b\w)(?<!\b(?:Dr|Mr|Ms|St))(?<!\bMrs)[.!] |[?\uff1f؟。]|$)")
 
 
 def is_about_the_whole(text: str) -> bool:
