@@ -11,6 +11,7 @@ import random
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -115,7 +116,13 @@ async def spending(chats, folder):
     reply.add(ToolResult("1", found.text, found.line, chart=found.chart.to_json()))
     reply.add(Text(f"You spent **${sum(found.chart.series[0]):,.0f}** on the car in all."))
     return (
-        Message(0, None, Role.USER, "What did I spend on the car each month?", (sheet,)),
+        Message(
+            0,
+            None,
+            Role.USER,
+            "What did I spend on the car each month?",
+            (replace(sheet, searched=True),),
+        ),
         reply,
         Message(0, None, Role.USER, "Is that more than people usually spend?"),
         Message(0, None, Role.ASSISTANT, state=ReplyState.STOPPED),
