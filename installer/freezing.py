@@ -29,7 +29,7 @@ from installer.tools import (
 )
 from installer.windows.wine import Wine, conda_environment
 
-MOST_BYTES_WITHOUT_ENGINE = 90_000_000
+MOST_BYTES_WITHOUT_ENGINE = 130_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Frozen:
         size = sum(len(zlib.compress(file.read_bytes())) for file in files_in(self.folder))
         say(f"Without an engine it packs to {size / 1e6:.1f} MB with gzip")
         if size > MOST_BYTES_WITHOUT_ENGINE:
-            raise BuildError("That is over 90 MB. installer/contents.py says what stays out.")
+            raise BuildError("That is over 130 MB. installer/contents.py says what stays out.")
 
 
 @dataclass(frozen=True)

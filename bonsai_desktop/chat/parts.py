@@ -67,6 +67,8 @@ class Coverage:
     cut_short: bool = False
     # Of all the pages, by estimate.
     tokens: int = 0
+    # The search found nothing. Any passages are only a document's opening.
+    no_match: bool = False
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,8 @@ def words_in(steps: Sequence[Step]) -> Iterator[str]:
             case ToolResult(_, text):
                 yield text
             case Sources(sources, None):
-                yield from (f"{s.title} {s.place} {s.excerpt}" for s in sources if not s.address)
+                imported = (s for s in sources if not (s.address or s.sha256))
+                yield from (f"{s.title} {s.place} {s.excerpt}" for s in imported)
 
 
 def part_to_dict(part: Part) -> dict[str, Any]:

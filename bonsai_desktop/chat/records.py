@@ -7,6 +7,7 @@ from enum import StrEnum
 from bonsai_desktop.chat.parts import (
     BREAK,
     Part,
+    Source,
     Sources,
     Step,
     ToolResult,
@@ -15,7 +16,7 @@ from bonsai_desktop.chat.parts import (
     parts_of,
 )
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.engine.events import Progress, Text, Thinking
+from bonsai_desktop.engine.events import Progress, Text, Thinking, ToolCall
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.tools.chart import Chart
 from bonsai_desktop.tools.tool import Question
@@ -104,6 +105,16 @@ class Message:
         """What it was given, then what it found on the web, as the model saw them numbered."""
         given = self.given or Sources(())
         return Sources((*given.sources, *from_the_web(self.steps)), given.coverage)
+
+    @property
+    def attributed(self) -> list[Source]:
+        """Passages of documents that went whole, which the app found its words in afterwards."""
+        later = (step.part for step in self.steps if isinstance(step.part, Sources))
+        return [s for part in later if not part.coverage for s in part.sources if s.sha256]
+
+    @property
+    def uses_tools(self) -> bool:
+        return any(isinstance(step.part, ToolCall | ToolResult) for step in self.steps)
 
     @property
     def charts(self) -> list[Chart]:

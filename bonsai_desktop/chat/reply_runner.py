@@ -123,6 +123,8 @@ class ReplyRunner:
             )
             loop = ToolLoop(generator, self.toolbox, conversation, reply, model, on_event)
             await loop.run(writer.save)
+            if writer.is_done and (found := await self.researcher.attribute(conversation, reply)):
+                on_event(found)
 
         async def see_through(task: asyncio.Task[None]) -> None:
             await asyncio.wait([task])

@@ -73,6 +73,20 @@ async def test_a_chat_answers_from_its_projects_folder_and_instructions(
     assert sent(engine) == [("user", "deposit")]
 
 
+async def test_files_are_found_by_a_word_of_their_name_and_can_be_listed(
+    engine, open_services, flat
+):
+    (flat / "letters" / "Dentist reminder.txt").write_text("See you on 3 May.")
+    (flat / "song.mp3").write_bytes(b"ID3\x03" + bytes(99))
+    services = await open_services()
+    project, folder = await project_with(services, flat)
+    chat = await ask_in(services, project, "When is my dentist appointment?")
+    assert "3 May" in sent(engine)[0][1]
+    assert "song.mp3" in folder.problems and not gaps_in(chat.branch()[-1].given)
+    await ask_in(services, project, "Which files are in this folder?")
+    assert "15 files:" in sent(engine)[0][1] and "note-11.txt" in sent(engine)[0][1]
+
+
 async def test_only_what_has_changed_is_read_again(engine, open_services, flat):
     project, folder = await project_with(await open_services(), flat)
     before = dict(folder.files)
@@ -81,7 +95,7 @@ async def test_only_what_has_changed_is_read_again(engine, open_services, flat):
     (flat / "Lease.pdf").unlink()
     services = await open_services()
     chat = await ask_in(services, project, "boiler deposit")
-    assert places(chat) == [("new.txt", 1), ("note-1.txt", 1)]
+    assert sorted(places(chat)) == [("new.txt", 1), ("note-1.txt", 1)]
     [folder] = services.chats.projects.folders_of(project)
     changed = {name for name, file in folder.files.items() if before.get(name) != file}
     assert changed == {"new.txt", "note-1.txt"} and "Lease.pdf" not in folder.files

@@ -11,6 +11,7 @@ from bonsai_desktop.chat.records import TEMPORARY, Draft, ReplyState
 from bonsai_desktop.chat.reply.read_ahead import Focus
 from bonsai_desktop.chat.sources import scans
 from bonsai_desktop.chat.sources.wording import extent_of, gaps_in
+from bonsai_desktop.chat.support import listed_under
 from bonsai_desktop.chat.transfer.backup import back_up
 from bonsai_desktop.chat.transfer.export import as_json, as_markdown
 from bonsai_desktop.chat.transfer.importer import import_chats
@@ -101,6 +102,27 @@ async def test_follow_ups_and_named_pages(engine, open_services):
     assert set(pages_given(chat)) == {12}
     assert extent_of(chat.branch()[-1].given) == "Read 1 of 100 pages"
     assert sent(engine)[:2] == second[:2]
+    for text, number in (("And the next page?", 13), ("What is on the last page?", 100)):
+        assert set(pages_given(await said(services, text, chat))) == {number}
+    await said(services, "What is on page 250?", chat)
+    assert gaps_in(chat.branch()[-1].given) == "Page 250 is not among those pages."
+    await said(services, "Make it shorter, please", chat)
+    assert sent(engine)[-1] == ("user", "Make it shorter, please")
+
+
+async def test_a_search_that_finds_nothing_says_so(engine, open_services):
+    chat = await ask(await open_services(), "Reset?")
+    assert extent_of(chat.branch()[-1].given) == "Searched 100 pages and found nothing on this"
+    assert "Do not make one up" in sent(engine)[0][1]
+
+
+async def test_the_passage_that_a_reply_rests_on_is_listed_though_it_cites_another(
+    engine, open_services
+):
+    engine.change(reply=["[1] It lasts 36 months from the day of purchase."])
+    chat = await ask(await open_services(), "The pump's warranty?")
+    assert pages_given(chat)[0] == 90
+    assert [source.page for source in listed_under(chat.branch()[-1])] == [31]
 
 
 async def test_a_question_about_the_whole_reads_every_page(engine, open_services):

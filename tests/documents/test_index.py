@@ -135,6 +135,7 @@ def test_named_pages(asked, pages):
         ("Summarise your last answer", False),
         ("What does error E24 mean?", False),
         ("Does the summary on page 3 name a price?", False),
+        ("Does the display show a summary after the cycle?", False),
         ("Is it about the deposit?", False),
     ],
 )

@@ -49,11 +49,12 @@ def row_of(driver, title):
 
 async def test_a_chip_opens_its_page_with_the_passage_marked(with_manual):
     driver = await with_manual()
-    await driver.ask("kinked?")
+    await driver.ask("kinked, straighten?")
     assert driver.button_starting("Searched 100 pages and read ")
     assert "See a[1] and [9]." in driver.words()
     panel = await driver.click_chip()
-    assert panel.spot.page == 70 and FACTS[70] in marked(panel)
+    assert panel.spot.page == 70 and "Straighten it" in marked(panel)
+    assert marked(panel) in FACTS[70]
     await until(lambda: panel.drawn.isVisible() and panel.drawn.sheet.boxes)
     await driver.click("Next page")
     await driver.sees("71 of 100")
@@ -101,7 +102,7 @@ async def test_a_dropped_folder_becomes_a_project(engine, open_window, tmp_path)
     driver.window.begin_search()
     driver.type("carpet")
     hits = await until(lambda: driver.window.sidebar.search.results.entries.items)
-    assert [hit.title for hit in hits] == ["carpet"]
+    assert [hit.title for hit in hits] == ["letters/carpet"]
 
 
 async def test_chats_are_dragged_into_a_project_and_it_is_deleted_with_undo(engine, open_window):
@@ -141,3 +142,15 @@ async def test_thirty_attachments_fold_into_one_chip(engine, open_window, tmp_pa
     assert driver.buttons("30 files") and not driver.buttons("Remove note-1.txt")
     await driver.click("Remove all")
     await driver.attached(0)
+
+
+async def test_a_document_that_went_whole_gets_a_chip_too(engine, open_window, tmp_path):
+    engine.change(reply=["It lasts 36 months from the purchase."])
+    (tmp_path / "Short.pdf").write_bytes(manual(3, {2: FACTS[31]}))
+    driver = await open_window()
+    driver.drop([tmp_path / "Short.pdf"], driver.composer)
+    await driver.attached(1)
+    await driver.ask("How long is the warranty?")
+    await driver.click("Short · p. 2")
+    await until(lambda: driver.window.source.drawn.isVisible())
+    assert marked(driver.window.source) == FACTS[31]

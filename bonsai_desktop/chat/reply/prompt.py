@@ -157,7 +157,7 @@ async def _turns_of(
 ) -> list[_Turn]:
     if isinstance(message, SpelledMessage):
         return [_Turn(message.role, list(message.content), message.thinking)]
-    if message.steps[bool(message.given) :] and model.takes_tools:
+    if message.uses_tools and model.takes_tools:
         return await asyncio.to_thread(_rounds_of, message, model, is_history)
     # Attachments first: small models answer best with the question after the picture.
     content = [

@@ -48,6 +48,11 @@ class ReplyWriter:
         self._thinking_since: float | None = None
         self._writing_since: float | None = None
 
+    @property
+    def is_done(self) -> bool:
+        """Whether the model has ended the reply by itself."""
+        return bool(self._outcome and self._outcome[0] is ReplyState.DONE and self.reply.text)
+
     async def run(self, ask: Callable[[OnPartOrEvent], Awaitable[None]]) -> None:
         saver = asyncio.ensure_future(self._keep_saving())
         try:

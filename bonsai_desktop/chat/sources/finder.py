@@ -1,6 +1,7 @@
 """Picks the passages for a question."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +10,9 @@ from bonsai_desktop.chat.sources import question
 from bonsai_desktop.chat.sources.material import Material, SourceFile
 from bonsai_desktop.documents.index.passages import PASSAGE_TOKENS
 from bonsai_desktop.documents.index.ranking import Query, search
-from bonsai_desktop.documents.index.terms import phrases_of, words_of
+from bonsai_desktop.documents.index.terms import filler_words, phrases_of, words_of
 from bonsai_desktop.documents.tokens import estimate
+from bonsai_desktop.system.i18n import _
 
 # A passage that scores less than this share of the best would only distract.
 LEAST_SHARE = 0.2
@@ -18,6 +20,7 @@ LEAST_SHARE = 0.2
 LONGEST_FOLLOW_UP = 10
 EARLIER_QUESTIONS = 2
 OPENING_PASSAGES = 2
+FEW_NAMES = 3
 # A passage's number, file and page.
 _HEADING_TOKENS = 16
 
@@ -48,27 +51,38 @@ def query_for(text: str, earlier: Sequence[str]) -> Query:
 
 
 async def find(material: Material, text: str, query: Query, most: int, room: int) -> list[Source]:
-    """In the order of the documents. With nothing found, the first document's opening."""
+    """The best first, since that is the one which a small model cites."""
 
     def look() -> list[Source]:
-        meant = _loosely_named(material, text)
+        meant = _loosely_named(material, text) or _partly_named(material, text)
         found = search(material.scopes(meant), query, most)
         picked = [
-            (file, each.passage)
+            file.source(each.passage)
             for each in found
             if each.score >= LEAST_SHARE * found[0].score
             and (file := material.file_of(each.index, each.passage))
         ]
-        unseen = [file for file in meant if all(file is not own for own, _passage in picked)]
-        for file in unseen[:1] or (material.files[:1] if not picked else ()):
-            opening = file.index.passages_on(
-                file.entry.id, file.pages[0], file.pages[-1], OPENING_PASSAGES
-            )
-            picked[max(1, most - len(opening)) :] = [(file, passage) for passage in opening]
-        sources = _within([file.source(passage) for file, passage in picked], room)
-        return _joined(sorted(sources, key=lambda source: (_page_of(source), source.start)))
+        seen = {source.title for source in picked}
+        for file in [file for file in meant if file.name not in seen][:1]:
+            opening = opening_of(file)
+            picked[max(1, most - len(opening)) :] = opening
+        return _joined(_within(picked, room))
 
     return await asyncio.to_thread(look)
+
+
+def opening_of(file: SourceFile) -> list[Source]:
+    """Blocking."""
+    first, last = file.pages[0], file.pages[-1]
+    passages = file.index.passages_on(file.entry.id, first, last, OPENING_PASSAGES)
+    return _joined([*map(file.source, passages)])
+
+
+def list_of_files(material: Material, room: int) -> Source:
+    names = [file.name for file in material.files]
+    shown = names[: max(1, min(room, 4 * PASSAGE_TOKENS) // _HEADING_TOKENS)]
+    more = [f"and {len(names) - len(shown)} more"] * (len(shown) < len(names))
+    return Source(_("List of files"), excerpt="\n".join([f"{len(names)} files:", *shown, *more]))
 
 
 async def every_passage(material: Material, room: int) -> list[Source] | None:
@@ -93,16 +107,16 @@ def size_of(sources: Sequence[Source]) -> int:
 
 
 def _joined(sources: list[Source]) -> list[Source]:
-    """Two that overlap become one, so that nothing is read twice."""
-    joined = sources[:1]
-    for source in sources[1:]:
-        last = joined[-1]
+    """Two that overlap become one, in the place of the better, so that nothing is read twice."""
+    places: list[tuple[int, Source]] = []
+    for rank, source in sorted(enumerate(sources), key=lambda e: (_page_of(e[1]), e[1].start)):
+        best, last = places[-1] if places else (rank, source)
         if _page_of(last) == _page_of(source) and source.start < last.end < source.end:
             more = source.excerpt[last.end - source.end :]
-            joined[-1] = replace(last, excerpt=last.excerpt + more, end=source.end)
+            places[-1] = min(best, rank), replace(last, excerpt=last.excerpt + more, end=source.end)
         else:
-            joined.append(source)
-    return joined
+            places.append((rank, source))
+    return [source for _rank, source in sorted(places, key=lambda place: place[0])]
 
 
 def _page_of(source: Source) -> tuple[str, str, int]:
@@ -118,3 +132,13 @@ def _within(sources: list[Source], room: int) -> list[Source]:
 def _loosely_named(material: Material, text: str) -> list[SourceFile]:
     words = set(words_of(text))
     return [file for file in material.files if question.names_loosely(words, file.name)]
+
+
+def _partly_named(material: Material, text: str) -> list[SourceFile]:
+    """By a word that few names have, as "dentist" names "health/Dentist letter.docx"."""
+    words = {word for word in words_of(text) if len(word) > 3} - filler_words()
+    named = defaultdict[str, list[SourceFile]](list)
+    for file in material.files if material.files[1:] else ():
+        for word in words.intersection(words_of(file.name.rpartition(".")[0])):
+            named[word].append(file)
+    return [file for files in named.values() if len(files) <= FEW_NAMES for file in files]

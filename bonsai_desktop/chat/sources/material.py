@@ -11,9 +11,14 @@ from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.index.folder import Folder, trouble_with
 from bonsai_desktop.documents.index.index_file import IndexedFile, IndexFile, Passage
+from bonsai_desktop.documents.index.listing import PICTURE
 from bonsai_desktop.documents.index.ranking import Scope
+from bonsai_desktop.documents.readers.refusals import RefusalCause
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
+
+# A project's page lists these, but nobody expects an answer from them.
+_NO_DOCUMENTS = (PICTURE, RefusalCause.RECORDING, RefusalCause.PROGRAM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +138,8 @@ class Material:
             pages_left_out=self.pages_left_out,
             scans=len(await self.scans()),
             waiting=sum(len(folder.waiting) for folder in self.folders),
-            unreadable=sum(len(folder.problems) for folder in self.folders),
+            unreadable=sum(
+                cause not in _NO_DOCUMENTS for f in self.folders for cause in f.problems.values()
+            ),
             trouble=" ".join([*filter(None, map(trouble_with, self.folders)), *self.lost]),
         )

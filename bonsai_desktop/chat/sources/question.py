@@ -18,11 +18,25 @@ _SENTENCE = re.compile(r".*?(?:(?<!\b\w)(?<!\b(?:Dr|Mr|Ms|St))(?<!\bMrs)[.!] |[?
 def is_about_the_whole(text: str) -> bool:
     """Files sent with no words are to be read, too."""
     plain = _plain(text)
-    return not plain or bool(_any_of("whole").search(plain) and not is_about_the_reply(text))
+    is_other = is_about_the_reply(text) or asks_which_files(text)
+    return not plain or bool(_any_of("whole").search(plain) and not is_other)
 
 
 def is_about_the_reply(text: str) -> bool:
     return bool(_any_of("about_the_reply").search(_plain(text)))
+
+
+def asks_which_files(text: str) -> bool:
+    return bool(_any_of("which_files").search(_plain(text)))
+
+
+def with_page_numbers(text: str, last: int, current: int) -> str:
+    """With a number for "the last page" or "the next page". 0 stands for one that is not known."""
+    numbers = {"first": 1, "last": last, "next": current and current + 1, "previous": current - 1}
+    for which, pattern in _wordings()["relative_pages"].items():
+        if numbers[which] > 0 and re.search(pattern, _plain(text)):
+            return f"{text} page {numbers[which]}"
+    return text
 
 
 def is_about_earlier_chats(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Gives a reply what it needs of the chat's long documents, before the model is asked."""
 
 import asyncio
+import contextlib
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +13,12 @@ from bonsai_desktop.chat.reply.budget import Budget
 from bonsai_desktop.chat.reply.requests import RequestBuilder
 from bonsai_desktop.chat.reply.writer import OnPartOrEvent
 from bonsai_desktop.chat.sources import finder, question
-from bonsai_desktop.chat.sources.delivery import Delivery
+from bonsai_desktop.chat.sources.delivery import FEWEST_PASSAGES, Delivery
 from bonsai_desktop.chat.sources.in_parts import PartReader
 from bonsai_desktop.chat.sources.material import Material
 from bonsai_desktop.chat.sources.meaning import Meaning
 from bonsai_desktop.chat.sources.scans import ScanReader
+from bonsai_desktop.chat.support import supporting
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.index.folder import Folder
@@ -69,7 +71,8 @@ class Researcher:
         material = await self.material(chat, branch, model)
         try:
             await self._work_on(material)
-            if not (material.files and branch[-1].text.strip()) or _wants_all(branch[-1], None):
+            is_searched = not (_wants_all(branch[-1], None) or _is_about_the_reply(branch))
+            if not (material.files and branch[-1].text.strip() and is_searched):
                 return None
             return await self._search(material, branch, model)
         except sqlite3.Error:
@@ -130,6 +133,8 @@ class Researcher:
                 on_event(Sources((), coverage))
             return None
         wants_all = _wants_all(asked, so_far)
+        if _is_about_the_reply(branch) and not wants_all:
+            return None
         named = finder.narrowed(material, asked.text, by_any_name=wants_all)
         if wants_all and (own := [f for f in named.files if f.origin in asked.attachments]):
             # "Summarise this" means the file that came with it, not the whole project.
@@ -162,17 +167,44 @@ class Researcher:
         return on_event(await reader.read(named, so_far, seconds))
 
     async def _search(self, material: Material, branch: Sequence[Message], model: Model) -> Sources:
-        text, most = branch[-1].text, Delivery(self.budget).passages(model)
+        text, most = _with_page_numbers(material, branch), Delivery(self.budget).passages(model)
         named, room = finder.narrowed(material, text, by_any_name=False), self._room(model, branch)
-        coverage = await named.coverage()
-        is_on_pages = question.named_pages(text) and named.pages < material.pages
+        coverage, pages = await named.coverage(), question.named_pages(text)
+        is_on_pages = any(
+            n in file.pages for file in named.files for span in pages for n in span[:1]
+        )
+        if pages and not is_on_pages:
+            absent = _("Page {number} is not among those pages.").format(number=pages[0].start)
+            coverage = replace(coverage, trouble=f"{coverage.trouble} {absent}".strip())
         few = NAMED_TOKENS if is_on_pages else most * PASSAGE_TOKENS
         if (passages := await finder.every_passage(named, min(room, few))) is not None:
             return Sources(tuple(passages), replace(coverage, read=coverage.pages))
         earlier = [message.text for message in branch[:-1] if message.role is Role.USER]
         query = finder.query_for(text, earlier)
         query = await self.meaning.added_to(query, text) if self.meaning else query
-        return Sources(tuple(await finder.find(named, text, query, most, room)), coverage)
+        found = await finder.find(named, text, query, most, room)
+        if question.asks_which_files(text):
+            found[-1:] = [finder.list_of_files(material, room - finder.size_of(found[:-1]))]
+        if not found and len(named.files) == 1:
+            # It may say what is asked in other words, as a title page names its author.
+            found = await asyncio.to_thread(finder.opening_of, named.files[0])
+            return Sources(tuple(found), replace(coverage, no_match=True))
+        return Sources(tuple(found), replace(coverage, no_match=not found))
+
+    async def attribute(self, conversation: Conversation, reply: Message) -> Sources | None:
+        """Where a finished reply's words stand in the documents that the model got whole."""
+        branch = conversation.path_to(reply.parent_id)[reply.summarised or 0 :]
+        whole = [a for m in branch for a in m.attachments if a.is_document and not a.searched]
+        is_of_all = branch and question.is_about_the_whole(branch[-1].text)
+        if is_of_all or reply.uses_tools or sum(len(a.chosen_pages) for a in whole) < 2:
+            return None
+        with contextlib.suppress(sqlite3.Error):
+            material = await Material.of(self.files, whole, [])
+            query = finder.query_for(reply.text, [])
+            found = await finder.find(material, "", query, FEWEST_PASSAGES, NAMED_TOKENS)
+            if best := await asyncio.to_thread(supporting, reply.text, found):
+                return Sources(tuple(best))
+        return None
 
     def _room(self, model: Model, branch: Sequence[Message]) -> int:
         room = Delivery(self.budget).room(model, first=len(branch) == 1)
@@ -203,6 +235,19 @@ class Researcher:
         if self.meaning:
             self.meaning.embed_soon({file.index for file in material.files})
             self.scans.read_soon(await material.scans())
+
+
+def _is_about_the_reply(branch: Sequence[Message]) -> bool:
+    asked = branch[-1]
+    return len(branch) > 1 and not asked.attachments and question.is_about_the_reply(asked.text)
+
+
+def _with_page_numbers(material: Material, branch: Sequence[Message]) -> str:
+    text = branch[-1].text
+    files = finder.narrowed(material, text, by_any_name=True).files
+    before = next((m.given.sources for m in reversed(branch) if m.given and m.given.sources), ())
+    last = files[0].pages[-1] if len(files) == 1 else 0
+    return question.with_page_numbers(text, last, before[0].page if before else 0)
 
 
 def _wants_all(asked: Message, so_far: Sources | None) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import sqlite3
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 
 MOST_MATCHES = 1_000
+_CODE = re.compile(r"([^\W\d]{1,4})[- ]?(\d+)")
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,17 @@ class OpenFile:
         return await asyncio.to_thread(look)
 
     async def find(self, wanted: str) -> list[Spot]:
+        # E24 also finds E-24.
+        code = _CODE.fullmatch(wanted)
+        spellings = [code[1] + joint + code[2] for joint in ("", "-", " ")] if code else [wanted]
+
         def look() -> list[Spot]:
             spots: list[Spot] = []
             for number, text in enumerate(self.pages, 1):
                 if len(spots) < MOST_MATCHES:
-                    spots += (
-                        Spot(number, *span) for span in places(text.replace("\n", " "), wanted)
-                    )
+                    line = text.replace("\n", " ")
+                    spans = sorted(span for each in spellings for span in places(line, each))
+                    spots += (Spot(number, *span) for span in spans)
             return spots[:MOST_MATCHES]
 
         return await asyncio.to_thread(look)

@@ -17,6 +17,7 @@ def extent_of(given: Sources) -> str:
             "Searched {among} and read {count} passages",
             found,
         )
+        text = _("Searched {among} and found nothing on this") if coverage.no_match else text
         return text.format(among=files if coverage.files > 1 else among, count=found)
     if (read := read - coverage.scans * (read == coverage.pages)) < count:
         return ngettext(

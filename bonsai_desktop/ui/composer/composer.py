@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
@@ -139,7 +139,10 @@ class Composer(QFrame):
         roomy = self.width() >= theme.px(ROOM_FOR_WORDS)
         invitation = _("Ask anything, or drop a picture or document here")
         if self._subject:
-            invitation = _("Ask about {project}").format(project=self._subject)
+            name = self.fontMetrics().elidedText(
+                self._subject, Qt.TextElideMode.ElideRight, self.width() // 2
+            )
+            invitation = _("Ask about {project}").format(project=name)
         self.editor.setPlaceholderText(invitation if roomy else _("Ask anything"))
         self._attach.set_label(_("Attach") if roomy else "")
         self._attach.setAccessibleName(_("Attach"))

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QResizeEvent, Q
 from PySide6.QtWidgets import QPlainTextEdit, QScrollArea, QTextEdit, QWidget
 
 from bonsai_desktop.documents.readers.document import Place
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 
 Span = tuple[int, int]
@@ -89,7 +90,7 @@ class DrawnPage(QScrollArea):
 
 class TextPage(QPlainTextEdit):
     def __init__(self) -> None:
-        super().__init__(readOnly=True, tabChangesFocus=True)
+        super().__init__(readOnly=True, placeholderText=_("Opening…"), tabChangesFocus=True)
         self.setTextInteractionFlags(
             self.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )

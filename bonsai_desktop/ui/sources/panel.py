@@ -80,11 +80,10 @@ class SourcePanel(QFrame):
         self.setLayout(column(frame("panel-bar", bar), body, spacing=0))
 
     def show_source(self, source: Source, draft: ChatDraft) -> None:
-        """At once as it was sent, and then in its file."""
         self.clear()
         self.title.setText(source.title if source.address else PurePosixPath(source.title).name)
-        self.text.show_page(source.excerpt, (0, 0))
         if source.address:
+            self.text.show_page(source.excerpt, (0, 0))
             self._address = QUrl(source.address)
             # In https://bank.example@other.example the first name is only a disguise.
             self._address.setUserInfo("")
@@ -116,8 +115,8 @@ class SourcePanel(QFrame):
             self.file = await OpenFile.of(found, services.home, services.chats.attachments)
         if not self.file:
             gone = _("This is what the model was given. Its file is not in this chat any more.")
-            notes = _("These are the model's own notes.")
-            self.remark.show_text(gone if source.sha256 else notes)
+            self.remark.show_text(gone if source.sha256 else _("This is what the model was given."))
+            self.text.show_page(source.excerpt, (0, 0))
             return
         self._passage, origin = await self.file.spot_of(source), self.file.file.origin
         said = [trouble_with(origin)] if isinstance(origin, Folder) else []
@@ -132,7 +131,6 @@ class SourcePanel(QFrame):
         if not (file := self.file):
             return
         self.spot, text, span = spot, file.pages[spot.page - 1], (spot.start, spot.end)
-        self.text.show_page(text, span)
         self._show_controls()
         if drawn := await file.drawn(spot.page):
             image = await asyncio.to_thread(QImage.fromData, drawn[0])
@@ -140,6 +138,7 @@ class SourcePanel(QFrame):
             self.drawn.show_page(image, boxes_of(span, drawn[1]), text[slice(*span)] or text)
         else:
             self._views.setCurrentWidget(self.text)
+            self.text.show_page(text, span)
         self._show_controls()
 
     def _show_controls(self) -> None:

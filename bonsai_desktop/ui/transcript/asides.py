@@ -96,7 +96,7 @@ def source_lines(steps: Sequence[Step]) -> Iterator[Line]:
         for step in steps
         if isinstance(step.part, Sources) and not step.part.coverage
         for source in step.part.sources
-        if not source.address
+        if not (source.address or source.sha256)
     ]:
         title = ngettext("{count} source", "{count} sources", len(sources))
         said = (f"{' · '.join(filter(None, (s.title, s.place)))}\n{s.excerpt}" for s in sources)

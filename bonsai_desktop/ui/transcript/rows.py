@@ -8,9 +8,9 @@ from PySide6.QtCore import QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
 
-from bonsai_desktop.chat.citations import citations
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.chat.support import listed_under, pinpointed
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
 from bonsai_desktop.models.model import Model
@@ -228,10 +228,13 @@ class ReplyRow(Row):
         self.tools, self.sources = Asides(), Asides()
         self.tools.flipped.connect(self._lay_out_again)
         self.sources.flipped.connect(self._lay_out_again)
-        self.searched, self.given = (
-            SearchLine(actions.show_source),
-            SourceChips(actions.show_source),
-        )
+
+        def show_source(source: Source) -> None:
+            actions.show_source(pinpointed(source, message.text))
+
+        self.searched, self.given = SearchLine(actions.show_source), SourceChips(show_source)
+        self._listed: list[Source] = []
+        self._listed_for: object = None
         self.searched.flipped.connect(self._lay_out_again)
         self.remarks, self.approval = Label(kind="problem", wrap=True), ApprovalCard(actions.start)
         self._charts = column(spacing=8)
@@ -310,9 +313,10 @@ class ReplyRow(Row):
         self.searched.say(
             given, width, self._actions.offer_to_read_all(reply) if given and is_over else None
         )
-        sources = reply.citable.sources if is_over and reply.text else ()
-        uncited = () if next(citations(reply.text, len(sources)), None) else sources
-        self.given.say(dict(enumerate(uncited, 1)), width)
+        if self._listed_for != (now := (is_over, reply.text, reply.steps)):
+            self._listed_for = now
+            self._listed = listed_under(reply) if is_over and reply.text and reply.steps else []
+        self.given.say(dict(enumerate(self._listed, 1)), width)
 
     def _show_charts(self) -> None:
         for chart in self.message.charts[self._charts.count() :]:

@@ -63,8 +63,9 @@ class SearchLine(QFrame):
             self._toggle.setVisible(bool(given.sources))
             self._plain.show_text("" if given.sources else extent_of(given))
             self._gaps.show_text(gaps_in(given))
+            found_nothing = given.coverage and given.coverage.no_match
             sources = dict(enumerate(given.sources, 1)) if self.is_open else {}
-            self.chips.say(sources, width, read_all if self.is_open else None)
+            self.chips.say(sources, width, read_all if self.is_open or found_nothing else None)
 
     def _flip(self) -> None:
         self.is_open = not self.is_open

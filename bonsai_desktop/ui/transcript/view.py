@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QMenu
 from bonsai_desktop.chat.citations import label_of
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message
+from bonsai_desktop.chat.support import pinpointed
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.widgets import add_item, popup_menu
 from bonsai_desktop.ui.markdown.chips import source_number
@@ -265,7 +266,7 @@ class Transcript(Readable):
 
 def _source(message: Message, link: str) -> Source | None:
     number = source_number(link)
-    return message.citable.sources[number - 1] if number else None
+    return pinpointed(message.citable.sources[number - 1], message.text) if number else None
 
 
 def _links(document: MessageDocument) -> list[str]:
