@@ -14,11 +14,18 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import engine_rows, interface_rows, size_rows
+from benchmarks import engine_rows, interface_rows, size_rows, source_rows, xquad
 from benchmarks.table import HEAD
 from tests.support.screen import start_virtual_screen
 from tests.tools import cache
 
+ON_XQUAD = (
+    source_rows.recall,
+    source_rows.meaning,
+    source_rows.long_pdf,
+    source_rows.many_pages,
+    source_rows.many_files,
+)
 GROUPS = {
     group.__name__.replace("_", "-"): group
     for group in (
@@ -32,6 +39,7 @@ GROUPS = {
         size_rows.store,
         interface_rows.idle,
         engine_rows.threads,
+        *ON_XQUAD,
     )
 }
 USUAL = [name for name in GROUPS if name != "threads"]
@@ -49,12 +57,24 @@ def parse_arguments():
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="only these")
     parser.add_argument("--runs", type=int, help="of each side, in place of each row's own number")
+    parser.add_argument(
+        "--xquad",
+        type=Path,
+        metavar="FOLDER",
+        help="with the files of github.com/google-deepmind/xquad, for the rows from recall on",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(GROUPS):
         parser.error(f"there is no row {min(unknown)}: choose from {', '.join(GROUPS)}")
     if arguments.runs is not None and arguments.runs < 1:
         parser.error("--runs must be 1 or more")
-    return arguments.rows or USUAL, {"runs": arguments.runs} if arguments.runs else {}
+    names = arguments.rows or [n for n in USUAL if arguments.xquad or GROUPS[n] not in ON_XQUAD]
+    if needing := [name for name in names if GROUPS[name] in ON_XQUAD]:
+        files = [xquad.file_of(arguments.xquad or Path(), code) for code in xquad.LANGUAGES]
+        if not (arguments.xquad and all(file.is_file() for file in files)):
+            wanted = ", ".join(file.name for file in files)
+            parser.error(f"{needing[0]} needs --xquad, a folder with {wanted}")
+    return names, arguments.xquad, {"runs": arguments.runs} if arguments.runs else {}
 
 
 def describe_machine():
@@ -79,12 +99,13 @@ def describe_machine():
     )
 
 
-async def measure(names, options):
+async def measure(names, data, options):
     missed = 0
     for name in names:
         with tempfile.TemporaryDirectory(prefix="bonsai-bench-") as folder:
+            own = {"xquad": data} if GROUPS[name] in ON_XQUAD else {}
             try:
-                async for row in GROUPS[name](Path(folder), **options):
+                async for row in GROUPS[name](Path(folder), **own, **options):
                     missed += row.missed
                     print(row, flush=True)
             except Exception:
@@ -95,7 +116,7 @@ async def measure(names, options):
 
 
 def main():
-    names, options = parse_arguments()
+    names, data, options = parse_arguments()
     if sys.platform != "linux":
         return "The benchmark runs on Linux only."
     needed = (p for p, (_package, groups) in PROGRAMS.items() if groups.intersection(names))
@@ -107,7 +128,7 @@ def main():
     began = time.monotonic()
     print(f"{describe_machine()}\n\nMedians, with the least and the most.\n\n{HEAD}", flush=True)
     start_virtual_screen()
-    missed = asyncio.run(measure(names, options))
+    missed = asyncio.run(measure(names, data, options))
     print(f"\n{missed} missed, in {(time.monotonic() - began) / 60:.1f} minutes.")
     return 0
 

@@ -16,12 +16,13 @@ HOUR = 3_600
 
 
 def make_home(root, *, model=cache.CHAT, longest=8, chats=(), knobs=None):
-    """`chats` are (id, texts), the oldest first. The window opens on the last."""
+    """`model` is a sample's name, or a path. `chats` are (id, texts); the last one is opened."""
     home, chats = Home.at(root), list(chats)
     home.create()
-    (home.models / model).symlink_to(cache.models() / model)
+    file = cache.models() / model
+    (home.models / file.name).symlink_to(file)
     answers = {"temperature": "0", "instructions": INSTRUCTIONS, "max_tokens": str(longest)}
-    knobs = {model.removesuffix(".gguf"): {"context": str(CONTEXT)} | (knobs or {})}
+    knobs = {file.stem: {"context": str(CONTEXT)} | (knobs or {})}
     home.settings.write_text(json.dumps({"answers": answers | {"think": "off"}, "knobs": knobs}))
     with contextlib.closing(sqlite3.connect(home.store)) as db, db:
         migrate(db, home.store)

@@ -58,7 +58,7 @@ class Probe:
         self._page = page = self._window.chat
         self._editor, self._transcript = page.composer.editor, page.transcript
         self._longest_pause = 0.0
-        self._task = None
+        self._task = self._last_done = None
 
     def obey(self):
         if line := sys.stdin.readline():
@@ -150,6 +150,7 @@ class Probe:
         await ended.wait()
         reply, done = self._transcript.messages[-1], self._services.engine.last_done
         assert reply.state is not ReplyState.FAILED, reply.problem
+        self._last_done = done
         await asyncio.sleep(0.3)
         first, last = min(painted.values()), max(painted.values())
         return {
@@ -157,6 +158,40 @@ class Probe:
             "tokens_per_second": (done.tokens_written - 1) / (last - first or 1),
             "tokens_read": done.tokens_read,
         }
+
+    async def drop_and_ask(self, path, question):
+        """Sends at once, while the file is still being read. The times count from the drop."""
+
+        async def passages_found():
+            messages = self._transcript
+            await until(lambda: len(messages.messages) > 1 and messages.messages[-1].given, 0.02)
+            return time.monotonic()
+
+        began, finding = time.monotonic(), asyncio.ensure_future(passages_found())
+        await self.attach(path)
+        await self.paste(question)
+        sent = time.monotonic()
+        first_token = (await self.timed_reply())["first_token"]
+        return {
+            "wait": sent - began + first_token,
+            "found": await finding - began,
+            "prompt": self._last_done.tokens_in_context - self._last_done.tokens_written,
+            "searched": self._transcript.messages[0].attachments[0].searched,
+        }
+
+    async def index_folder(self, path, count):
+        """Makes a project of it. `first` is the longest pause before its files are listed."""
+        projects, began = self._services.chats.projects, time.monotonic()
+        self._page.composer.project_wanted.emit([Path(path)])
+        await until(lambda: projects.all and projects.all[0].folders)
+        (folder,) = projects.folders_of(projects.all[0])
+        await until(lambda: folder.waiting or folder.files)
+        first, self._longest_pause = self._longest_pause, 0.0
+        await until(lambda: not folder.waiting, 0.05)
+        seconds = time.monotonic() - began
+        assert len(folder.readable) == count, folder.problems
+        await asyncio.sleep(0.5)
+        return {"first": 1000 * first, "pause": 1000 * self._longest_pause, "seconds": seconds}
 
     async def watch_pauses(self, every_ms):
         last = time.monotonic()

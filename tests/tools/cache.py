@@ -46,8 +46,8 @@ def models() -> Path:
     return folder
 
 
-def embedder() -> Path:
-    converter = TOOLS / "make_embedder.py"
+def embedder(*, multilingual: bool = False) -> Path:
+    converter = TOOLS / ("make_multilingual_embedder.py" if multilingual else "make_embedder.py")
     path = ROOT / f"embedder-{hashlib.sha256(converter.read_bytes()).hexdigest()[:8]}.gguf"
     if not path.exists():
         subprocess.run([sys.executable, converter, path], check=True)
