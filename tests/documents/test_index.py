@@ -25,6 +25,22 @@ def best(index, asked, **more):
     return found[0].passage.page if found else None
 
 
+def test_a_common_word_orders_what_rarer_ones_found(monkeypatch):
+    monkeypatch.setattr(ranking, "COMMON", 2)
+    monkeypatch.setattr(ranking, "FINDING_PHRASES", 1)
+    index = index_of("pump lid", "pump hose", "red hose", "old hose", *["door"] * 8)
+    found = search([Scope(index)], Query(phrases_of("pump hose")), 5)
+    assert [each.passage.page for each in found] == [2, 1]
+
+
+def test_a_file_is_searched_or_favoured_behind_many_better_passages():
+    index = index_of(*["pump lid"] * 2 * ranking.CANDIDATES)
+    (other,) = index.put_all([(IndexedFile("other"), [cut_page("pump lid cap")])])
+    only = frozenset([other.id])
+    for scope in (Scope(index, only), Scope(index, favoured=only)):
+        assert search([scope], Query(phrases_of("pump")), 1)[0].passage.file == other.id
+
+
 PAGES = [
     "Error E-24: the hose is kinked.",
     "Error E42: the door is open. It runs for 24 hours on setting E.",

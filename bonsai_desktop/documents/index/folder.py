@@ -28,6 +28,8 @@ from bonsai_desktop.system.tasks import Tasks, in_daemon_thread
 
 FILES_A_WORKER = 100
 FILE_SECONDS = 120.0
+# Files that are read within this time of each other go into the index together.
+GATHER_SECONDS = 0.25
 LISTING_SECONDS = 30.0
 REST_SECONDS = 2.0
 _DEVICE = "device"
@@ -179,29 +181,37 @@ class Folder:
             reports.put_nowait(None)
 
         worker = Tasks()
-        worker.start(run())
+        running = worker.start(run())
         try:
-            for name in names:
+            while names:
                 try:
-                    report = await asyncio.wait_for(reports.get(), FILE_SECONDS)
+                    ready = [await asyncio.wait_for(reports.get(), FILE_SECONDS)]
                 except TimeoutError:
-                    return await self._put(name, {"problem": RefusalCause.TOO_SLOW})
-                await self._put(name, report or {"problem": RefusalCause.DAMAGED})
-                if not report or await self._rests():
+                    return await self._put([(names[0], {"problem": RefusalCause.TOO_SLOW})])
+                await asyncio.wait([running], timeout=GATHER_SECONDS)
+                ready += [reports.get_nowait() for _ in range(reports.qsize())]
+                told = (report or {"problem": RefusalCause.DAMAGED} for report in ready)
+                await self._put([*zip(names, told, strict=False)])
+                if not all(ready) or await self._rests():
                     return None
+                names = names[len(ready) :]
         finally:
             await worker.cancel()
 
     async def _rests(self) -> bool:
         return not self._people_waiting and await self._should_rest()
 
-    async def _put(self, name: str, report: dict[str, Any]) -> None:
-        pages = [CutPage(*page) for page in report.get("pages", ())]
-        file = IndexedFile(
-            name, report.get("sha256", ""), self.waiting[name], report.get("problem", "")
-        )
-        self.files[name] = await asyncio.to_thread(self.index.put, file, pages)
-        del self.waiting[name]
+    async def _put(self, reports: list[tuple[str, dict[str, Any]]]) -> None:
+        files = [
+            (
+                IndexedFile(name, of.get("sha256", ""), self.waiting[name], of.get("problem", "")),
+                [CutPage(*page) for page in of.get("pages", ())],
+            )
+            for name, of in reports
+        ]
+        for file in await asyncio.to_thread(self.index.put_all, files):
+            self.files[file.name] = file
+            del self.waiting[file.name]
         self.changed.notify()
 
 

@@ -119,14 +119,12 @@ class IndexFile:
 
     def put(self, file: IndexedFile, pages: Sequence[CutPage]) -> IndexedFile:
         """In place of the file of that name."""
-        file = file._replace(pages=len(pages), tokens=sum(page.tokens for page in pages))
+        return self.put_all([(file, pages)])[0]
+
+    def put_all(self, files: Sequence[tuple[IndexedFile, Sequence[CutPage]]]) -> list[IndexedFile]:
+        """In one transaction, since each leaves FTS5 another segment to merge."""
         with self.opened() as db:
-            _remove(db, file.name)
-            added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", file[:-1])
-            file = file._replace(id=added.lastrowid or 0)
-            for number, page in enumerate(pages, 1):
-                _add_page(db, file.id, number, page)
-        return file
+            return [_put(db, file, pages) for file, pages in files]
 
     def remove(self, name: str) -> None:
         with self.opened() as db:
@@ -180,6 +178,16 @@ def passage(db: sqlite3.Connection, passage_id: int) -> Passage:
         [passage_id],
     ).fetchone()
     return Passage(file, page, start, end, passage_text(text, start, end))
+
+
+def _put(db: sqlite3.Connection, file: IndexedFile, pages: Sequence[CutPage]) -> IndexedFile:
+    file = file._replace(pages=len(pages), tokens=sum(page.tokens for page in pages))
+    _remove(db, file.name)
+    added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", file[:-1])
+    file = file._replace(id=added.lastrowid or 0)
+    for number, page in enumerate(pages, 1):
+        _add_page(db, file.id, number, page)
+    return file
 
 
 def _add_page(db: sqlite3.Connection, file: int, number: int, page: CutPage) -> None:

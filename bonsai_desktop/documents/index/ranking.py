@@ -5,9 +5,11 @@ that their scores can be compared.
 """
 
 import heapq
+import itertools
 import math
+import operator
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 
@@ -101,25 +103,46 @@ def _by_words(scopes: Sequence[Scope], phrases: Phrases) -> _Scores:
     scores: _Scores = {}
     for at, (scope, size, count) in enumerate(zip(scopes, sizes, counts, strict=False)):
         with scope.index.opened() as db:
-            own = Counter[int]()
+            own: dict[int, float] = {}
             for phrase in (p for p in finding if count[p]):
                 # As FTS5 has it, which is taken out again.
                 rarity = max(1e-6, math.log(_odds(size, count[phrase])))
-                for passage_id, file, page, score in db.execute(_SCORES, [phrase]):
-                    if scope.holds(file, page):
-                        favour = FAVOUR if file in scope.favoured else 1
-                        own[passage_id] += favour * weights[phrase] * score / rarity
-            others = [p for p in totals if count[p] and p not in finding]
-            for passage_id, score in own.most_common(CANDIDATES):
-                has = (p for p in others if db.execute(_HAS, [p, passage_id]).fetchone())
-                scores[at, passage_id] = score + sum(weights[p] for p in has)
+                weight = weights[phrase] / rarity
+                for passage_id, score in db.execute(_SCORES, [phrase]):
+                    own[passage_id] = own.get(passage_id, 0) + weight * score
+            candidates = _best_in(db, scope, own)
+            scores |= {(at, passage_id): score for passage_id, score in candidates.items()}
+            for phrase in (p for p in totals if candidates and count[p] and p not in finding):
+                for passage_id in _having(db, phrase, candidates):
+                    scores[at, passage_id] += weights[phrase]
     best = max(scores.values(), default=0) or 1
     return {key: score / best for key, score in scores.items()}
 
 
-_SCORES = """SELECT id, file, page, -bm25(terms) FROM terms
-    CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH ?"""
-_HAS = "SELECT 1 FROM terms WHERE terms MATCH ? AND rowid = ?"
+_SCORES = "SELECT rowid, -bm25(terms) FROM terms WHERE terms MATCH ?"
+
+
+def _best_in(db: Connection, scope: Scope, scores: dict[int, float]) -> dict[int, float]:
+    """Where a passage stands is looked up only for the best, since most are not wanted."""
+    favoured = {
+        at: FAVOUR * scores[at]
+        for file in scope.favoured
+        for (at,) in db.execute("SELECT id FROM passages WHERE file = ?", [file])
+        if at in scores
+    }
+    ranked = sorted((scores | favoured).items(), key=operator.itemgetter(1), reverse=True)
+    return dict(itertools.islice((e for e in ranked if _is_in(db, scope, e[0])), CANDIDATES))
+
+
+def _is_in(db: Connection, scope: Scope, passage_id: int) -> bool:
+    where = db.execute("SELECT file, page FROM passages WHERE id = ?", [passage_id])
+    return scope.holds(*where.fetchone())
+
+
+def _having(db: Connection, phrase: str, among: Collection[int]) -> list[int]:
+    # The plus makes it one pass, which is quicker than a look-up for each passage.
+    which = f"terms MATCH ? AND +rowid IN ({', '.join('?' * len(among))})"
+    return [at for (at,) in db.execute(f"SELECT rowid FROM terms WHERE {which}", [phrase, *among])]
 
 
 def _count(db: Connection, phrase: str) -> int:
@@ -137,8 +160,7 @@ def _with_meaning(scopes: Sequence[Scope], query: Query, by_words: _Scores) -> _
         with scope.index.opened() as db:
             also = (passage_id for place, passage_id in by_words if place == at)
             for found, cosine in vectors.cosines(db, query.embedder, query.vector, also).items():
-                where = db.execute("SELECT file, page FROM passages WHERE id = ?", [found])
-                if scope.holds(*where.fetchone()):
+                if _is_in(db, scope, found):
                     near[at, found] = cosine
     low, high = min(near.values(), default=0), max(near.values(), default=0)
     # A passage that has no vector yet goes by its words alone.
