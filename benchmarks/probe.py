@@ -13,6 +13,7 @@ import time
 import traceback
 from pathlib import Path
 
+import psutil
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
@@ -33,6 +34,12 @@ async def until(condition, every=0.002):
 def press(widget, text="", key=Qt.Key.Key_unknown):
     for kind in (QEvent.Type.KeyPress, QEvent.Type.KeyRelease):
         QApplication.sendEvent(widget, QKeyEvent(kind, key, Qt.KeyboardModifier.NoModifier, text))
+
+
+def processor_seconds():
+    """Of the app, its workers and its engine."""
+    own = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (own, *own.children(recursive=True)))
 
 
 @functools.cache
@@ -134,14 +141,17 @@ class Probe:
     async def send(self):
         press(self._editor, "\r", Qt.Key.Key_Return)
 
-    async def timed_reply(self):
+    async def timed_reply(self, on_first_token=lambda: None):
         """Sends what is typed. The times are those at which new text had been painted."""
         painted, ended = {}, asyncio.Event()
         earlier = len(self._transcript.messages)
 
         def note(body):
             if (row := self._transcript.rows.get(earlier + 1)) and row.body is body:
+                is_first = not painted
                 painted.setdefault(body.text.end(), time.monotonic())
+                if is_first:
+                    on_first_token()
 
         body_listeners()[:] = [note]
         self._services.chats.reply_ended.listen(lambda conversation, reply: ended.set())
@@ -167,13 +177,15 @@ class Probe:
             await until(lambda: len(messages.messages) > 1 and messages.messages[-1].given, 0.02)
             return time.monotonic()
 
+        used = [processor_seconds()]
         began, finding = time.monotonic(), asyncio.ensure_future(passages_found())
         await self.attach(path)
         await self.paste(question)
         sent = time.monotonic()
-        first_token = (await self.timed_reply())["first_token"]
+        timed = await self.timed_reply(lambda: used.append(processor_seconds()))
         return {
-            "wait": sent - began + first_token,
+            "wait": sent - began + timed["first_token"],
+            "processor": used[1] - used[0],
             "found": await finding - began,
             "prompt": self._last_done.tokens_in_context - self._last_done.tokens_written,
             "searched": self._transcript.messages[0].attachments[0].searched,

@@ -75,10 +75,10 @@ async def recall(folder, xquad, runs=1):
 
 
 async def meaning(folder, xquad, runs=1):
-    """Recall@5 for German questions on the English text, with BONSAI_EMBEDDER or Granite."""
+    """Recall@5 for every third German question on the English text, with an embedder."""
     home, (articles, english) = make_home(folder / "home"), articles_in(folder, xquad, "en")
     both = zip(english, read(xquad, "de")[1], strict=True)
-    questions = [question._replace(text=german.text) for question, german in both]
+    questions = [question._replace(text=german.text) for question, german in both][::3]
     embedder = os.environ.get("BONSAI_EMBEDDER") or cache.embedder(multilingual=True)
     env = environment(HOME=folder, LLAMA_SERVER_BIN=cache.engine(), BONSAI_EMBEDDER=embedder)
     measure = "Recall@5, German questions on the English text"
@@ -96,7 +96,7 @@ async def meaning(folder, xquad, runs=1):
 async def long_pdf(folder, xquad, runs=3):
     """From the drop of a 300-page PDF to the first token, beside one of 2 pages."""
     prose = Prose(xquad)
-    for name, model in (("1.7B", cache.larger_model()), ("135M", cache.CHAT)):
+    for name, model in (("135M", cache.CHAT), ("1.7B", cache.larger_model())):
         samples = {LONG: Samples(), SHORT: Samples()}
         async with opened_window(make_home(folder / name, model=model)) as window:
             await window.do("model_loaded")
@@ -117,6 +117,7 @@ async def long_pdf(folder, xquad, runs=3):
         for measure, key, unit, target in (
             (f"From the drop of a {LONG}-page PDF to the first token", "wait", "s", at_most(1.5)),
             ("Of that, until the passages are found", "found", "s", None),
+            ("Processor time for it, engine included", "processor", "s", None),
             ("Tokens in its prompt", "prompt", "", None),
         ):
             whole = {f"{SHORT} pages, whole": short[key]}

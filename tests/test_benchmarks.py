@@ -1,5 +1,9 @@
-from benchmarks import texts
+import json
+
+from benchmarks import source_rows, texts, xquad
 from benchmarks.table import Row, at_least, at_most, share
+from bonsai_desktop.system.home import Home
+from tests.support.manuals import filler
 
 
 def test_a_row_is_met_only_against_every_peer():
@@ -21,3 +25,18 @@ def test_the_long_reply_is_as_described():
     assert len(reply) == 30_000 and "".join(texts.as_tokens(reply)) == reply
     assert reply.count("```") % 2 == 0
     assert all(reply.count(mark) > 15 for mark in ("## ", "```python", "| --- |", "**: "))
+
+
+async def test_recall_counts_the_place_of_the_answer_and_not_its_words(tmp_path):
+    def paragraph(context, question):
+        answer = {"text": "Oslo", "answer_start": context.index("Oslo")}
+        return {"context": context, "qas": [{"question": question, "answers": [answer]}]}
+
+    between = {"context": " ".join(map(filler, range(30))), "qas": []}
+    # The second question finds the first paragraph, which has the same word.
+    missed = paragraph("She was born in Oslo.", "Zeppelin?")
+    paragraphs = [paragraph("The  zeppelin landed in Oslo.", "Zeppelin?"), between, missed]
+    xquad.file_of(tmp_path, "en").write_text(json.dumps({"data": [{"paragraphs": paragraphs}]}))
+    (home := Home.at(tmp_path / "home")).create()
+    articles, questions = source_rows.articles_in(tmp_path, tmp_path, "en")
+    assert await source_rows.recall_of(home, articles, questions) == 50
