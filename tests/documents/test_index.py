@@ -58,6 +58,7 @@ PAGES = [
     [
         ("What does error E24 mean?", 1),
         ("e-24", 1),
+        ("E024", 1),
         ("error e 24", 1),
         ("\uff25\uff12\uff14", 1),
         ("What is E-42?", 2),

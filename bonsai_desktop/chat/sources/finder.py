@@ -139,6 +139,6 @@ def _partly_named(material: Material, text: str) -> list[SourceFile]:
     words = {word for word in words_of(text) if len(word) > 3} - filler_words()
     named = defaultdict[str, list[SourceFile]](list)
     for file in material.files if material.files[1:] else ():
-        for word in words.intersection(words_of(file.name.rpartition(".")[0])):
+        for word in words & question.path_words(file.name):
             named[word].append(file)
     return [file for files in named.values() if len(files) <= FEW_NAMES for file in files]

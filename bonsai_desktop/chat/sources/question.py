@@ -4,6 +4,7 @@ import functools
 import re
 from pathlib import PurePosixPath
 
+from bonsai_desktop.documents.index.listing import MOST_FILES
 from bonsai_desktop.documents.index.terms import filler_words, words_of
 from bonsai_desktop.system.folding import folded
 from bonsai_desktop.system.resources import read_toml
@@ -65,9 +66,8 @@ def named_pages(text: str) -> list[range]:
 
 def names_exactly(text: str, file_name: str) -> bool:
     """With its ending, as in "lease.pdf"."""
-    path = PurePosixPath(file_name)
-    name, plain = folded(path.name), _plain(text)
-    is_there = path.suffix and name in plain
+    name, plain = _name_with_ending(file_name), _plain(text)
+    is_there = name and name in plain
     return bool(is_there and re.search(rf"(?<![a-z\d_-]){re.escape(name)}(?![a-z\d])", plain))
 
 
@@ -81,6 +81,19 @@ def _wordings() -> dict[str, dict[str, str]]:
     return read_toml("questions.toml")
 
 
+@functools.lru_cache(MOST_FILES)
+def path_words(file_name: str) -> frozenset[str]:
+    """With those of its folders."""
+    return frozenset(words_of(file_name.rpartition(".")[0]))
+
+
+@functools.lru_cache(MOST_FILES)
+def _name_with_ending(file_name: str) -> str:
+    path = PurePosixPath(file_name)
+    return folded(path.name) if path.suffix else ""
+
+
+@functools.lru_cache(MOST_FILES)
 def _name_words(file_name: str) -> set[str]:
     words = words_of(PurePosixPath(file_name).stem)
     return {word for word in words if not word.isdigit() and len(word) > 1} - filler_words()
@@ -91,6 +104,7 @@ def _any_of(kind: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(_wordings()[kind].values()), flags)
 
 
+@functools.lru_cache(1)
 def _plain(text: str) -> str:
     ends = text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]} {text[-_ENDS:]}"
     return " ".join(folded(ends).split())

@@ -243,7 +243,8 @@ def _is_about_the_reply(branch: Sequence[Message]) -> bool:
 
 
 def _with_page_numbers(material: Material, branch: Sequence[Message]) -> str:
-    text = branch[-1].text
+    if (text := branch[-1].text) == question.with_page_numbers(text, 2, 2):
+        return text
     files = finder.narrowed(material, text, by_any_name=True).files
     before = next((m.given.sources for m in reversed(branch) if m.given and m.given.sources), ())
     last = files[0].pages[-1] if len(files) == 1 else 0

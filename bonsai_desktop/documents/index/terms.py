@@ -72,7 +72,8 @@ def _pieces(text: str) -> list[str]:
         if (run := match[1]) and len(run) > 1:
             pieces += [run[at : at + 2] for at in range(len(run) - 1)]
         else:
-            pieces.append(match[0])
+            # E-09 is also typed as E9.
+            pieces.append(match[0].lstrip("0") or "0")
     return pieces
 
 
