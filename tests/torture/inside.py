@@ -261,7 +261,7 @@ def main(descriptor):
             self.person = Person(self, line)
             super().start(files, prompt)
 
-    launch.Windows = Watched
+    launch.WindowManager = Watched
     if deadlines := json.loads(os.environ.get("TORTURE_DEADLINES", "{}")):
         launch.Services = functools.partial(
             launch.Services, deadlines=status.Deadlines(**deadlines)
