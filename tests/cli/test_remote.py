@@ -9,6 +9,8 @@ import subprocess
 import httpx
 import pytest
 
+from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.system.net.network import is_this_computer
 from tests.support.asking import FRANCE
 from tests.support.command import address_of, as_events, bonsai, free_port, running, status_of
 from tests.support.hub import as_json
@@ -50,7 +52,7 @@ async def test_the_command_and_the_window_chat_through_ollama(
             assert "Paris" in bonsai("run", "small", FRANCE).stdout
             assert json.loads(bonsai("list", "--json").stdout)[0]["name"] == "small:latest"
             driver = await open_window()
-            await driver.sees("This chat leaves the computer, for 127.0.0.1")
+            await driver.sees("This chat goes to a server on this computer")
             await until(lambda: driver.buttons("Model: small:latest"))
             assert "Paris" in (await driver.ask(FRANCE)).text
         finally:
@@ -132,7 +134,49 @@ async def test_a_silent_host_does_not_hold_up_the_window(open_window, monkeypatc
         told = []
         driver.services.trouble.listen(told.append)
         assert driver.composer.isVisible()
-        await driver.sees("This chat leaves the computer")
+        await driver.sees("This chat goes to a server on this computer")
         assert not told
     assert "does not answer" in str((await until(lambda: told))[0])
     assert "does not answer" in str((await driver.ask("Hello")).problem)
+
+
+async def test_a_reply_that_the_server_broke_off_says_so_and_can_be_continued(
+    web, open_window, monkeypatch
+):
+    reasons = ["abort", "error", "content_filter", "stop"]
+
+    def answer(request):
+        status, headers, body = as_events("Half")
+        return status, headers, body.replace(b"stop", reasons[0].encode())
+
+    web.routes["/v1/models"] = as_json({"data": [{"id": "big"}]})
+    web.routes["/v1/chat/completions"] = answer
+    monkeypatch.setenv("BONSAI_HOST", web.url)
+    driver = await open_window()
+    await until(lambda: driver.buttons("Model: big"))
+    await driver.ask("Hello")
+    for count in (1, 2, 3):
+        await until(lambda count=count: driver.transcript.messages[-1].text == "Half" * count)
+        await until(lambda: driver.buttons("Continue"))
+        assert driver.transcript.messages[-1].state is ReplyState.FAILED
+        await driver.sees(
+            "filter broke this reply off" if count == 3 else "server broke this reply off"
+        )
+        del reasons[0]
+        await driver.click("Continue")
+    await until(lambda: driver.transcript.messages[-1].state is ReplyState.DONE)
+    assert driver.transcript.messages[-1].text == "Half" * 4
+
+
+async def test_only_a_server_elsewhere_is_said_to_leave_the_computer(home, open_window):
+    for here in ("http://localhost:1/v1/", "http://127.0.0.2/v1/", "http://[::1]:1/v1/"):
+        assert is_this_computer(here)
+    assert not any(
+        map(is_this_computer, ("", "http://192.0.2.1/", "http://localhost.example.test"))
+    )
+    # A stored server is not asked anything until a message is sent.
+    stored = {"server": "http://desk.example.test/v1/", "server_models": ["big"]}
+    home.settings.write_text(json.dumps(stored))
+    driver = await open_window()
+    await driver.services.library.choose(driver.services.library.find("big"))
+    await driver.sees("This chat leaves the computer, for desk.example.test")

@@ -98,7 +98,7 @@ async def test_with_the_hub_refusing_a_file_and_a_server_still_work(
         driver.fill(page.address, f"127.0.0.1:{port}")
         driver.fill(page.key, "open-sesame")
         await driver.click("Connect")
-        await driver.sees("This chat leaves the computer, for 127.0.0.1")
+        await driver.sees("This chat goes to a server on this computer")
         assert "Paris" in (await driver.ask(FRANCE)).text
         assert driver.services.engine.status.state is EngineState.STOPPED
     assert "does not answer" in (await driver.ask("Still there?")).problem.what

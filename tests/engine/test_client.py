@@ -3,7 +3,9 @@ import contextlib
 
 import psutil
 
+from bonsai_desktop.engine.events import Done, Request, Text
 from bonsai_desktop.engine.protocol.client import Client
+from bonsai_desktop.engine.protocol.relay import Call
 
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 
@@ -28,3 +30,21 @@ async def test_a_request_cancelled_at_any_step_leaves_no_connection():
         left = [c for c in psutil.Process().net_connections() if c.raddr and c.raddr.port == port]
         await client.close()
     assert not left
+
+
+async def test_done_ends_a_servers_stream_though_the_socket_stays_open():
+    events = b'data: {"choices": [{"delta": {"content": "Hello"}}]}\n\ndata: [DONE]\n\n'
+
+    async def answer(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+            await reader.readuntil(b"}")
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n" + events)
+            await reader.read()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server, asyncio.timeout(20):
+        client = Client.remote(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1/", "")
+        heard, parts = [], []
+        assert await client.chat(Request(None, []), heard.append) == Done()
+        await client.relay(Call(None, "chat/completions", {}), parts.append)
+        await client.close()
+    assert (heard, b"".join(parts[1:])) == ([Text("Hello")], events)

@@ -1,10 +1,11 @@
 import asyncio
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bonsai_desktop.engine.events import Progress, Text, Thinking
+from bonsai_desktop.engine.events import Done, Progress, Text, Thinking, ToolCall
 from bonsai_desktop.engine.protocol.stream import ReplyStream
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.engine.queue import Priority, Queue
@@ -68,3 +69,50 @@ def test_think_tags_are_found_however_the_stream_splits_them(text, step):
         thought, _tag, answer = text.lstrip().removeprefix("<think>").partition("</think>")
     assert "".join(e.text for e in events if isinstance(e, Thinking)) == thought
     assert "".join(e.text for e in events if isinstance(e, Text)) == answer
+
+
+HELLO = b'{"choices": [{"delta": {"content": "Hello"}}], "error": null}'
+
+
+@pytest.mark.parametrize("size", [1, 5, 1_000])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [b"data: " + HELLO, b""],
+        [b"\xef\xbb\xbfdata:" + HELLO, b"id: 7", b"", b"data:", b"", b"retry: 9", b""],
+        [b"event: message", b"data: " + HELLO[:12], b": ping", b"data: " + HELLO[12:], b""],
+        [b"data: " + HELLO],
+    ],
+    ids=["plain", "other fields", "in two lines", "no empty line"],
+)
+def test_done_alone_ends_a_whole_reply_however_the_events_are_laid_out(lines, end, size):
+    data = end.join([*lines, b"data: [DONE]", b"", b"data: " + HELLO, b"", b""])
+    stream = ReplyStream()
+    events = [e for at in range(0, len(data), size) for e in stream.feed(data[at : at + size])]
+    assert (events, stream.result(), stream.refusal) == ([Text("Hello")], Done(), None)
+
+
+def test_a_call_comes_at_done_but_not_from_a_reply_that_was_broken_off():
+    call = {"index": 0, "id": "1", "function": {"name": "a", "arguments": "{}"}}
+    begun = event(choices=[{"delta": {"tool_calls": [call]}}])
+    assert [*ReplyStream().feed(begun + b"data: [DONE]\n\n")] == [ToolCall("1", "a", "{}")]
+    stream = ReplyStream()
+    assert not [
+        *stream.feed(begun + event(choices=[{"finish_reason": "abort"}]) + b"data: [DONE]\n\n")
+    ]
+    assert stream.refusal and stream.result() is None
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b'event: error\ndata: {"message": "No"}',
+        b'error: {"message": "No"}',
+        b'data: {"error": "No"}',
+    ],
+)
+def test_done_after_an_error_is_no_whole_reply(lines):
+    stream = ReplyStream()
+    assert not [*stream.feed(lines + b"\n\ndata: [DONE]\n\n")]
+    assert (stream.refusal.details, stream.result()) == ("No", None)

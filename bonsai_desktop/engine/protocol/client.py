@@ -31,6 +31,9 @@ GATHER_SECONDS = 0.05
 _FROM_THE_BUFFER_SECONDS = 0.001
 # A line that is no comment. Comments are pings, which come whatever the computing thread does.
 _NEWS = re.compile(rb"(?m)^[^:\r\n]")
+_ENDED = re.compile(rb"[\r\n]data: ?\[DONE\](?:\r\n\r\n|\n\n|\r\r)")
+# Bytes, enough for that to be found across two pieces.
+_TAIL = 32
 _CANNOT_COMPUTE = re.compile(r"Compute error|DeviceLost|decode\(\) failed|vk::[\w:]+ Error\w+")
 
 
@@ -68,6 +71,8 @@ class Client:
         self._http = http
         self._extras = extras
         self._pool = pool
+        # Ours closes the connection after a stream's end. Another server may keep it open.
+        self._is_remote = not pool
         self._requests = 0
 
     @classmethod
@@ -141,6 +146,8 @@ class Client:
                     if isinstance(event, Text | Thinking):
                         self.writing, self.reply_id = True, stream.id
                     on_event(event)
+                if stream.ended and self._is_remote:
+                    break
                 if caught_up and self.writing and not stream.result():
                     await asyncio.sleep(GATHER_SECONDS)
                 asked_at = time.monotonic()
@@ -155,9 +162,13 @@ class Client:
         async with self._asked(call.route, call.body) as response:
             if response.headers.get("content-type", "").startswith("text/event-stream"):
                 on_part(Head(response.status_code, streams=True))
-                async for data in response.aiter_raw():
+                # Named for the same reason as in `_stream`.
+                chunks, tail = response.aiter_raw(), b"\n"
+                async for data in chunks:
                     self._hear(data)
                     on_part(data)
+                    if self._is_remote and _ENDED.search(tail := tail[-_TAIL:] + data):
+                        break
                 return
             whole = await response.aread()
             self.bytes_heard += len(whole)

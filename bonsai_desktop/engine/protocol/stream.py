@@ -7,6 +7,7 @@ from typing import Any
 
 from bonsai_desktop.engine.events import Done, Progress, Text, Thinking, ToolCall
 from bonsai_desktop.engine.log_filter import without_chat
+from bonsai_desktop.engine.protocol.sse import DONE, EventReader
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.i18n import _
@@ -15,6 +16,8 @@ from bonsai_desktop.system.units import MIB
 LONGEST_LINE = 16 * MIB
 # llama-server's words, and those of vLLM and OpenAI.
 _CONTEXT_FULL = re.compile(r"context (?:size|length)(?: \(| is )?(\d{1,9})?", re.IGNORECASE)
+# Finish reasons with which the server, and not the model, ended a reply.
+_BROKEN_OFF = ("abort", "error", "content_filter")
 
 
 class RequestRefusedError(BonsaiError):
@@ -27,37 +30,43 @@ class ContextFullError(RequestRefusedError):
 
 
 class ReplyStream:
-    """Takes bytes in any pieces. Lines end at a line feed only: text may hold U+2028."""
+    """Takes bytes in any pieces."""
 
     def __init__(self) -> None:
         self.refusal: RequestRefusedError | None = None
         self.id = ""
-        self._rest = bytearray()
+        # The server has said that nothing more will come.
+        self.ended = False
+        self._reader = EventReader()
         self._tags = ThinkTags()
         self._calls: dict[object, ToolCall] = {}
         self._finish_reason = ""
         self._timings: dict[str, Any] = {}
 
     def feed(self, data: bytes) -> Iterator[Progress | Thinking | Text | ToolCall]:
-        """Raises RequestRefusedError at a line without end."""
-        self._rest += data
-        if len(self._rest) > LONGEST_LINE + len(data):
+        """Raises RequestRefusedError at an event without end."""
+        if self._reader.held > LONGEST_LINE:
             raise refusal("an event that does not end")
-        if b"\n" not in data:
-            return
-        *lines, self._rest = self._rest.split(b"\n")
-        for line in lines:
-            name, _colon, value = line.partition(b":")
-            if bytes(name) in (b"data", b"error") and value.strip() != b"[DONE]":
-                try:
-                    chunk = json.loads(value.decode(errors="replace"))
-                    yield from self._events(chunk if name == b"data" else {"error": chunk})
-                except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-                    self.refusal = refusal({"message": "an event that cannot be read"})
+        for name, text in self._reader.feed(data):
+            if self.ended:
+                return
+            if text.startswith(DONE):
+                self.ended = True
+                if not (self._finish_reason or self.refusal):
+                    yield from self._finish("stop")
+                return
+            try:
+                chunk = json.loads(text)
+                is_bare_error = name == "error" and not (
+                    isinstance(chunk, dict) and "error" in chunk
+                )
+                yield from self._events({"error": chunk} if is_bare_error else chunk)
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                self.refusal = refusal({"message": "an event that cannot be read"})
 
     def result(self) -> Done | None:
         """None if the stream broke off before the reply ended."""
-        if not self._finish_reason:
+        if not self._finish_reason or self._finish_reason in _BROKEN_OFF:
             return None
         timings = self._timings
         written = int(timings.get("predicted_n", 0))
@@ -73,7 +82,7 @@ class ReplyStream:
 
     def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text | ToolCall]:
         self.id = self.id or str(chunk.get("id", ""))
-        if "error" in chunk:
+        if chunk.get("error"):
             self.refusal = refusal(chunk["error"])
         if timings := chunk.get("timings"):
             self._timings = {name: _amount(value) for name, value in timings.items()}
@@ -98,10 +107,16 @@ class ReplyStream:
             for piece in delta.get("tool_calls") or ():
                 self._add_to_call(piece)
             if reason := choice.get("finish_reason"):
-                self._finish_reason = reason
-                yield from self._tags.end()
-                calls, self._calls = self._calls, {}
-                yield from calls.values()
+                yield from self._finish(reason)
+
+    def _finish(self, reason: str) -> Iterator[Thinking | Text | ToolCall]:
+        self._finish_reason = reason
+        yield from self._tags.end()
+        calls, self._calls = self._calls, {}
+        if reason in _BROKEN_OFF:
+            self.refusal = self.refusal or _broken_off(reason)
+        else:
+            yield from calls.values()
 
     def _add_to_call(self, piece: dict[str, Any]) -> None:
         index, function = piece.get("index", piece.get("id")), piece.get("function") or {}
@@ -121,6 +136,12 @@ def _amount(value: object) -> float:
 def _storable(text: str) -> str:
     """JSON can spell half a surrogate pair, which no file or database can hold."""
     return text.encode(errors="replace").decode()
+
+
+def _broken_off(reason: str) -> RequestRefusedError:
+    if reason == "content_filter":
+        return RequestRefusedError(_("The server's content filter broke this reply off."))
+    return RequestRefusedError(_("The server broke this reply off."))
 
 
 def key_refused() -> RequestRefusedError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import os
 import ssl
 from collections.abc import Callable
@@ -26,6 +27,14 @@ def host_of(url: str) -> str:
         return urlsplit(url).hostname or url
     except ValueError:
         return url
+
+
+def is_this_computer(url: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host_of(url))
+    except ValueError:
+        return host_of(url) == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def open_client(url: str, seconds: float) -> httpx.Client:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame
 from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.net.network import host_of
+from bonsai_desktop.system.net.network import host_of, is_this_computer
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
@@ -114,7 +114,9 @@ class TopBar(QFrame):
             status.state
         )
         model, running, text = self._context.model(), self._engine.running, status.text
-        if model and model.server:
+        if model and is_this_computer(model.server):
+            colour, text = None, _("This chat goes to a server on this computer")
+        elif model and model.server:
             colour = colours.warning
             text = _("This chat leaves the computer, for {host}").format(host=host_of(model.server))
         elif model and (

@@ -16,7 +16,7 @@ from bonsai_desktop.models.files import COPY_JOB, MOVE_JOB
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.net.network import host_of
+from bonsai_desktop.system.net.network import host_of, is_this_computer
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
@@ -172,10 +172,10 @@ class ModelsPage(ScrollPage):
         elif not model.problem:
             controls.append(Button(_("Use"), lambda: self._context.use(model)))
         if model.server:
-            facts = [
-                _("On {host}: chats with it leave this computer").format(host=host_of(model.server))
-            ]
-            return model_card(model, None, facts, *controls)
+            place = _("On {host}: chats with it leave this computer")
+            if is_this_computer(model.server):
+                place = _("On a server on this computer")
+            return model_card(model, None, [place.format(host=host_of(model.server))], *controls)
         more = icon_button("ellipsis", _("More for {model}").format(model=model.title), None, "")
         more.clicked.connect(lambda: show_menu(self._context, model, more))
         return model_card(model, judgement, _facts(model), *controls, more)

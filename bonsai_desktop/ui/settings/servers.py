@@ -40,7 +40,7 @@ class ServersPage(ScrollPage):
             field.returnPressed.connect(button.click)
         server = _(
             "Any server that speaks OpenAI's protocol, such as Ollama or vLLM. "
-            "Chats with its models leave this computer."
+            "Unless it runs here, chats with its models leave this computer."
         )
         token = _(
             "Only needed for models that ask you to sign in. It is sent to Hugging Face alone."
