@@ -7,11 +7,12 @@ from typing import Any
 
 from aiohttp import web
 
-from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.errors import ApiError, unsupported
 from bonsai_desktop.api.response_events import Numbering
 from bonsai_desktop.engine.protocol.relay import alias_of
 from bonsai_desktop.owner.protocol import Ask, Frame
 from bonsai_desktop.system.errors import explained
+from bonsai_desktop.system.i18n import _
 
 _STREAM_HEADERS = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
 # The engine answers these with 500, on which clients try again.
@@ -21,7 +22,10 @@ _CLIENTS_FAULT = (
     b"Failed to parse messages",
     b"Invalid url value",
     b"Invalid uri format",
+    b"Jinja Exception",
 )
+# How the engine answers a prompt of tokens while it has a projector loaded.
+_WANTS_TEXT = b"type must be string, but is array"
 
 
 async def answer(
@@ -38,6 +42,8 @@ async def answer(
             await work
             assert head
             whole = _bytes(arrived.get_nowait()).replace(theirs, ours)
+            if relay["route"] == "completions" and head["code"] != 200 and _WANTS_TEXT in whole:
+                raise unsupported("prompt", _("A model that sees pictures takes text, not tokens."))
             blamed = head["code"] == 500 and any(sign in whole for sign in _CLIENTS_FAULT)
             status = 400 if blamed else head["code"]
             if blamed:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bonsai_desktop.system.i18n import _
+
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
@@ -22,3 +24,13 @@ class ApiError(Exception):
             "code": self.code,
         }
         return {"type": "error", "error": error}
+
+
+def unsupported(param: str, advice: str = "") -> ApiError:
+    what = _("Bonsai cannot honour “{field}” as it is given.").format(field=param)
+    return ApiError(400, "unsupported_parameter", f"{what} {advice}".strip(), param)
+
+
+def missing(param: str) -> ApiError:
+    what = _("The request needs “{field}”.").format(field=param)
+    return ApiError(400, "invalid_request", what, param)

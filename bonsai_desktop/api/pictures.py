@@ -1,4 +1,4 @@
-"""Converts pictures that OpenAI's clients send and the engine cannot read, such as WebP."""
+"""Converts pictures that clients send and the engine cannot read, such as WebP."""
 
 import asyncio
 import base64
@@ -11,8 +11,9 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
 
-_UNREAD = re.compile(r"image/(?:webp|avif|heic|heif|tiff)", re.IGNORECASE)
-_UNREAD_URL = re.compile(rf"data:{_UNREAD.pattern};base64,", re.IGNORECASE)
+_DATA_URL = re.compile(r"data:[^,]*;base64,", re.IGNORECASE)
+# How the kinds that the engine reads begin. A client's label is often wrong.
+_READ = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"BM": "bmp"}
 
 
 async def convert_pictures(route: str, body: Body) -> None:
@@ -20,22 +21,23 @@ async def convert_pictures(route: str, body: Body) -> None:
     for part in parts_in(body[ROUTES[route][0]]):
         inner, source = part.get("image_url"), part.get("source")
         holder, name = (inner, "url") if isinstance(inner, dict) else (part, "image_url")
-        if isinstance(url := holder.get(name), str) and (head := _UNREAD_URL.match(url)):
-            kind, data = await _converted(url[head.end() :])
+        if isinstance(url := holder.get(name), str):
+            head = _DATA_URL.match(url)
+            kind, data = await _readable(url[head.end() :] if head else url)
             holder[name] = f"data:{kind};base64,{data}"
-        elif isinstance(source, dict) and _UNREAD.fullmatch(str(source.get("media_type"))):
-            source["media_type"], source["data"] = await _converted(str(source.get("data")))
+        elif part.get("type") == "image" and isinstance(source, dict) and "data" in source:
+            source["media_type"], source["data"] = await _readable(str(source["data"]))
 
 
-async def _converted(text: str) -> tuple[str, str]:
-    store = Attachments(Home.from_environment())
+async def _readable(text: str) -> tuple[str, str]:
+    """Its type, and its base64 in one line."""
     try:
-        data = await asyncio.to_thread(base64.b64decode, text)
-        view = (await store.views(await store.add(data, "picture", temporary=True)))[0]
-    except (ValueError, BonsaiError) as error:
-        raise ApiError(
-            400, "invalid_image", _("A picture in the request cannot be read.")
-        ) from error
-    return "image/png" if view.startswith(b"\x89PNG") else "image/jpeg", base64.b64encode(
-        view
-    ).decode()
+        data = await asyncio.to_thread(base64.b64decode, f"{text}==")
+        if not data.startswith(tuple(_READ)):
+            store = Attachments(Home.from_environment())
+            data = (await store.views(await store.add(data, "picture", temporary=True)))[0]
+    except (ValueError, LookupError, BonsaiError) as error:
+        what = _("A picture in the request cannot be read.")
+        raise ApiError(400, "invalid_image", what) from error
+    kind = next(kind for start, kind in _READ.items() if data.startswith(start))
+    return f"image/{kind}", (await asyncio.to_thread(base64.b64encode, data)).decode()

@@ -1,4 +1,4 @@
-"""Older engines leave the indices out of a Responses stream, and OpenAI's package needs them."""
+"""OpenAI's package needs the indices in a Responses stream, which some servers leave out."""
 
 import contextlib
 import itertools

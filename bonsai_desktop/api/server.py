@@ -1,6 +1,7 @@
 """The API's routes. None of the engine's own, such as its slots and files, is among them."""
 
 import asyncio
+import contextlib
 import errno
 import functools
 import logging
@@ -10,8 +11,11 @@ from aiohttp.typedefs import Handler
 
 from bonsai_desktop.api import guard, shaping
 from bonsai_desktop.api.answering import answer
+from bonsai_desktop.api.embeddings import embed
 from bonsai_desktop.api.errors import ApiError
-from bonsai_desktop.api.pictures import convert_pictures
+from bonsai_desktop.api.replies.translating import translated
+from bonsai_desktop.api.replies.writers import writer_for
+from bonsai_desktop.api.requests.preparing import prepare
 from bonsai_desktop.owner.protocol import Ask, Frame, OwnerUnavailableError, ignore
 from bonsai_desktop.system.api_switch import ApiAddress, Close
 from bonsai_desktop.system.errors import BonsaiError, Remedy, explained
@@ -127,13 +131,30 @@ class _Api:
             data = await request.read()
             read = functools.partial(shaping.read_body, route, data)
             body = read() if len(data) < SMALL_BODY else await asyncio.to_thread(read)
-            naming, model = await self._find(body.get("model") or "")
-            if model["sees"] and not model["host"]:
-                await convert_pictures(route, body)
-            relay = {"ask": "relay", "route": route, "body": shaping.for_model(route, body, model)}
-            return await answer(request, self._ask, naming | relay, model)
+            return await self._answer(route, request, body)
         finally:
             self._requests -= 1
+
+    async def _answer(self, route: str, request: web.Request, body: Frame) -> web.StreamResponse:
+        name = body.get("model") or ""
+        if route == shaping.EMBEDDINGS and not await self._is_a_servers(name):
+            return web.json_response(await embed(body, self._ask))
+        naming, model = await self._find(name)
+        ask, relay = self._ask, naming | {"ask": "relay", "route": route}
+        if model["host"]:
+            # A server answers for its own fields.
+            relay["body"] = shaping.for_model(route, body, model)
+        else:
+            prepared = await prepare(route, body, ask, naming, model)
+            relay["body"] = prepared.bodies[0]
+            if writer := writer_for(route, body, prepared, model["name"]):
+                ask = translated(ask, prepared, writer)
+        return await answer(request, ask, relay, model)
+
+    async def _is_a_servers(self, name: str) -> bool:
+        with contextlib.suppress(ApiError):
+            return bool(name and (await self._find(name))[1]["host"])
+        return False
 
     async def _find(self, name: str) -> tuple[Frame, Frame]:
         """How to name the model to the owner, and what the owner says of it."""

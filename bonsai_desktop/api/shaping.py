@@ -1,15 +1,17 @@
-"""The few changes that a request gets on its way to the engine."""
+"""Reads a request's body, and fits its pictures, sampling and thinking to the model."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.errors import ApiError, missing
 from bonsai_desktop.system.i18n import _
 
 Body = dict[str, Any]
 
+CHAT, COUNT, EMBEDDINGS = "chat/completions", "messages/count_tokens", "embeddings"
 # Route: the field that holds its prompt, and that field's types.
 ROUTES: dict[str, tuple[str, tuple[type, ...]]] = {
     "chat/completions": ("messages", (list,)),
@@ -17,6 +19,7 @@ ROUTES: dict[str, tuple[str, tuple[type, ...]]] = {
     "responses": ("input", (str, list)),
     "messages": ("messages", (list,)),
     "messages/count_tokens": ("messages", (list,)),
+    "embeddings": ("input", (str, list)),
 }
 _PICTURES = ("image_url", "input_image", "image")
 _MEDIA_FIELDS = ("image_url", "input_audio", "audio_url", "input_video", "video_url", "file_url")
@@ -36,7 +39,7 @@ def read_body(route: str, data: bytes) -> Body:
             raise ValueError
         field, kinds = ROUTES[route]
         if not isinstance(body.get(field), kinds) or body[field] == []:
-            raise _bad(_("The request needs “{field}”.").format(field=field), field)
+            raise missing(field)
         if not isinstance(body.get("model") or "", str):
             raise _bad(_("“model” must be a name."), "model")
         for part in parts_in([body[field], body.get("system")]):
@@ -49,7 +52,7 @@ def read_body(route: str, data: bytes) -> Body:
 def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
     """`model` is as the owner describes it."""
     field = ROUTES[route][0]
-    if isinstance(items := body[field], list) and route != "completions":
+    if isinstance(items := body[field], list) and route not in ("completions", EMBEDDINGS):
         if route == "responses":
             items = _lift_from_outputs(items, model["sees"])
         elif route.startswith("messages"):
@@ -67,6 +70,12 @@ def for_model(route: str, body: Body, model: Mapping[str, Any]) -> Body:
     if isinstance(arguments := given.get("chat_template_kwargs", {}), dict):
         given["chat_template_kwargs"] = arguments = {"enable_thinking": thinks} | arguments
         thinks = arguments["enable_thinking"]
+        if thinks:
+            # Older engines take an effort only here.
+            effort = _effort(given) if _effort(given) != "none" else None
+            if effort := effort or model.get("effort"):
+                arguments.setdefault("reasoning_effort", effort)
+            given = _thinking_budget(given) | given
         if thinks and model.get("keeps_thoughts") and not any(map(_is_thought, parts_in(items))):
             # Or each earlier answer would get an empty think block.
             arguments.setdefault("preserve_thinking", False)
@@ -85,13 +94,39 @@ def _json_format(body: Body) -> Body:
     return {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}}
 
 
+def _effort(body: Body) -> Any:
+    reasoning = body.get("reasoning")
+    inside = reasoning.get("effort") if isinstance(reasoning, dict) else None
+    return body.get("reasoning_effort", inside)
+
+
 def _asks_for_thinking(body: Body) -> bool:
-    reasoning, thinking = body.get("reasoning"), body.get("thinking")
-    effort = reasoning.get("effort") if isinstance(reasoning, dict) else None
-    if isinstance(thinking, dict):
+    if isinstance(thinking := body.get("thinking"), dict):
         return thinking.get("type") != "disabled"
-    asked = body.get("reasoning_effort", effort)
-    return asked not in (None, "none") or body.get("enable_thinking") is True
+    return _effort(body) not in (None, "none") or body.get("enable_thinking") is True
+
+
+def _thinking_budget(body: Body) -> Body:
+    thinking = body.get("thinking")
+    budget = thinking.get("budget_tokens") if isinstance(thinking, dict) else None
+    # The second name is the patched engine's.
+    return {"thinking_budget_tokens": budget, "reasoning_budget_tokens": budget} if budget else {}
+
+
+def lift_from_tool_messages(messages: list[Body], sees: bool) -> list[Body]:
+    """What `_lift_from_outputs` does, for a chat completion."""
+    lifted: list[Body] = []
+    for is_tool, run in itertools.groupby(messages, lambda message: message["role"] == "tool"):
+        pictures: list[Any] = []
+        for message in run:
+            changed = (
+                _without_pictures(message, "content", "text", pictures, sees) if is_tool else {}
+            )
+            lifted.append(message | changed)
+        if pictures:
+            content = [*pictures, {"type": "text", "text": _RETURNED}]
+            lifted.append({"role": "user", "content": content})
+    return lifted
 
 
 def _lift_from_outputs(items: list[Any], sees: bool) -> list[Any]:
@@ -145,7 +180,9 @@ def parts_in(value: Any) -> Iterator[Body]:
             yield from parts_in(item)
     elif isinstance(value, dict):
         yield value
-        yield from parts_in([value.get("content"), value.get("output")])
+        source = value.get("source")
+        inside = source.get("content") if isinstance(source, dict) else None
+        yield from parts_in([value.get("content"), value.get("output"), inside])
 
 
 def _check_inline(part: Body, field: str) -> None:
@@ -158,6 +195,10 @@ def _check_inline(part: Body, field: str) -> None:
         else:
             sources = [source if name != "source" else None]
         if any(isinstance(text, str) and not _INLINE.match(text) for text in sources):
+            if _type_of(part) in ("input_file", "document"):
+                what = _("Bonsai fetches nothing. Send the file itself in base64, not “{field}”.")
+                named = "source.url" if name == "source" else name
+                raise ApiError(400, "invalid_image_url", what.format(field=named), field)
             what = _("Bonsai fetches nothing. Send the picture itself, as a data: URL in base64.")
             raise ApiError(400, "invalid_image_url", what, field)
 

@@ -33,7 +33,8 @@ class Embedder:
         self._in_use = asyncio.Lock()
         self._resting = Tasks()
 
-    async def embed(self, file: Path, texts: Sequence[str]) -> list[list[float]]:
+    async def embed(self, file: Path, texts: Sequence[str]) -> tuple[list[list[float]], int]:
+        """The vectors, and the number of tokens in the texts."""
         async with self._in_use:
             await self._resting.cancel()
             try:
@@ -43,7 +44,8 @@ class Embedder:
             finally:
                 self._resting.start(self._rest())
         try:
-            return [row["embedding"] for row in sorted(answer["data"], key=lambda r: r["index"])]
+            rows = sorted(answer["data"], key=lambda row: row["index"])
+            return [r["embedding"] for r in rows], answer.get("usage", {}).get("prompt_tokens", 0)
         except (KeyError, TypeError) as error:
             raise refusal(repr(error)) from error
 

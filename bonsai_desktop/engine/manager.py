@@ -117,6 +117,12 @@ class Engine:
 
     async def embed(self, file: Path, texts: Sequence[str]) -> list[list[float]]:
         """By that embedding model, in a process of its own, so it never waits for a reply."""
+        return (await self.embed_and_count(file, texts))[0]
+
+    async def embed_and_count(
+        self, file: Path, texts: Sequence[str]
+    ) -> tuple[list[list[float]], int]:
+        """With the number of tokens in the texts."""
         return await self._embedder.embed(file, texts)
 
     async def stop_embedder(self) -> None:

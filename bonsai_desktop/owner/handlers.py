@@ -11,6 +11,7 @@ from bonsai_desktop.engine.protocol.relay import Call, Head
 from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.models.library import Library
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.owner.api_requests import read_file, template_facts
 from bonsai_desktop.owner.model_names import model_called
 from bonsai_desktop.owner.protocol import Frame, OnFrame
 from bonsai_desktop.owner.terminal_files import KeptFiles
@@ -52,7 +53,17 @@ class RequestHandler:
                 await self._services.library.refresh()
                 return {}
             case "find":
-                return _facts(*await self._model(request))
+                library, model = await self._model(request)
+                return _facts(library, model) | await template_facts(self._services, model)
+            case "read":
+                return await read_file(
+                    self._services, (await self._model(request))[1], request["file"]
+                )
+            case "embed":
+                name, vectors, tokens = await self._services.meaning.embed_as_given(
+                    request["texts"]
+                )
+                return {"model": name, "vectors": vectors, "tokens": tokens}
             case "remove":
                 await self._services.model_files.delete((await self._model(request))[1])
                 return {}

@@ -1,5 +1,6 @@
 """One `bonsai serve` on the real engine for all the tests that only send it requests."""
 
+import contextlib
 import os
 import shutil
 
@@ -32,30 +33,40 @@ WITH_TOOLS = r"""
 """
 
 
+def link(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
 @pytest.fixture(scope="module")
 def served_home(tmp_path_factory, samples):
     home = Home.at(tmp_path_factory.mktemp("served"))
     home.create()
     for name in (cache.CHAT, cache.VISION, cache.PROJECTOR, cache.HYBRID):
-        try:
-            os.link(samples / name, home.models / name)
-        except OSError:
-            shutil.copyfile(samples / name, home.models / name)
+        link(samples / name, home.models / name)
     (home.models / cache.CHAT).with_suffix(".jinja").write_text(WITH_TOOLS)
     return home
 
 
-@pytest.fixture(scope="module")
-def url(served_home, real_engine):
+@contextlib.contextmanager
+def serving(served_home, real_engine, model, **variables):
     env = {k: v for k, v in environment().items() if not k.startswith(("BONSAI_", "LLAMA_"))}
     env |= {"BONSAI_HOME": str(served_home.root), "LLAMA_SERVER_BIN": str(real_engine)}
     env |= {"BONSAI_PORT": str(free_port()), "BONSAI_ENGINE_MIRROR": "http://127.0.0.1:9"}
     env["OMP_WAIT_POLICY"] = "passive"
-    with running("serve", "smollm2", env=env) as server:
+    with running("serve", model, env=env | variables) as server:
         yield address_of(server)
         server.terminate()
         assert server.communicate()[1] == "Ctrl+C ends it.\n"
     assert not served_home.app_log.exists() or "ERROR" not in served_home.app_log.read_text()
+
+
+@pytest.fixture(scope="module")
+def url(served_home, real_engine):
+    with serving(served_home, real_engine, "smollm2") as address:
+        yield address
 
 
 @pytest.fixture

@@ -39,6 +39,11 @@ def test_models_and_health(client, raw):
     assert (refused.value.code, refused.value.param) == ("model_not_found", "model")
 
 
+def test_embeddings_say_how_to_get_the_embedder(client):
+    with pytest.raises(openai.NotFoundError, match=r"Search by meaning.*Settings, General"):
+        client.embeddings.create(model="any", input="Hello")
+
+
 def test_chat_whole_and_streamed(client):
     asking = {"model": CHAT, "messages": ASKED, "temperature": 0, "max_tokens": 7}
     whole = client.chat.completions.create(**asking)
@@ -78,12 +83,16 @@ def test_responses_completions_and_messages(client, raw):
     assert "Paris" in client.responses.create(**asking).output_text
     events = list(client.responses.create(**asking, stream=True))
     assert "Paris" in "".join(e.delta for e in events if e.type == "response.output_text.delta")
-    assert events[-1].type == "response.completed"
+    assert events[-1].type == "response.incomplete"
     with pytest.deprecated_call():
         plain = client.completions.create(
             model=CHAT, prompt="1, 2, 3,", max_tokens=4, temperature=0
         )
     assert "4" in plain.choices[0].text
+    of_tokens = raw.post(
+        "completions", json={"prompt": [[500, 501], [502]], "max_tokens": 1}
+    ).json()
+    assert (len(of_tokens["choices"]), of_tokens["usage"]["prompt_tokens"]) == (2, 3)
     body = {"model": CHAT, "messages": ASKED, "max_tokens": 7, "temperature": 0}
     assert "Paris" in raw.post("messages", json=body).json()["content"][0]["text"]
     assert "event: message_stop" in raw.post("messages", json=body | {"stream": True}).text
@@ -173,8 +182,9 @@ def test_a_switch_of_model_cuts_no_reply_and_a_repeat_kills_no_engine(client, ra
 
 
 def test_a_picture_reaches_the_model_from_the_user_or_from_a_tool(client, raw, tmp_path):
-    data = base64.b64encode(solid(tmp_path / "blue.webp", "blue").read_bytes()).decode()
-    address, same = f"data:image/webp;base64,{data}", {"model": VISION, "temperature": 0}
+    # In lines, and under the wrong label.
+    data = base64.encodebytes(solid(tmp_path / "blue.webp", "blue").read_bytes()).decode()
+    address, same = f"data:image/jpeg;base64,{data}", {"model": VISION, "temperature": 0}
     parts = [{"type": "image_url", "image_url": {"url": address}}]
     messages = [{"role": "user", "content": [*parts, {"type": "text", "text": COLOUR_QUESTION}]}]
     seen = client.chat.completions.create(messages=messages, **same)

@@ -15,7 +15,7 @@ from bonsai_desktop.documents.index.index_file import IndexFile
 from bonsai_desktop.documents.index.ranking import Query
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.catalogue import HubFile
-from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home, path_variable
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.download_queue import DownloadQueue, Job, Work
@@ -116,6 +116,23 @@ class Meaning:
             for vector in await asyncio.wait_for(asking, QUESTION_SECONDS):
                 return replace(query, vector=vector, embedder=self._stamp)
         return query
+
+    async def embed_as_given(self, texts: Sequence[str]) -> tuple[str, list[list[float]], int]:
+        """For the API, with no prefix and uncut. The embedder's name, vectors, and tokens read."""
+        if not self.is_installed:
+            raise BonsaiError(
+                _("No embedder is installed."),
+                _(
+                    "Download “Search by meaning” under Settings, General, "
+                    "or name an embedding model's GGUF file in BONSAI_EMBEDDER."
+                ),
+                remedy=Remedy.GET_MODEL,
+            )
+        if not self._checked:
+            await self._embed("question", _KNOWN[:1])
+        if self.problem:
+            raise BonsaiError(self.problem.what, details=self.problem.details)
+        return self._file().stem, *await self._engine.embed_and_count(self._file(), texts)
 
     async def _embed_all(self) -> None:
         while self._waiting and not self.problem:

@@ -1,0 +1,1 @@
+"""Checks a request in any of the three protocols, and turns it into a chat completion."""
