@@ -101,7 +101,8 @@ async def test_only_what_has_changed_is_read_again(engine, open_services, flat):
     assert changed == {"new.txt", "note-1.txt"} and "Lease.pdf" not in folder.files
 
 
-async def test_indexing_goes_on_where_it_was_ended(open_services, flat):
+async def test_indexing_goes_on_where_it_was_ended(open_services, flat, monkeypatch):
+    monkeypatch.setattr(folders, "FILES_A_WORKER", 3)
     projects = (await open_services()).chats.projects
     await projects.add(project := await projects.create("p"), [flat])
     [folder] = projects.folders_of(project)

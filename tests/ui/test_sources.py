@@ -20,7 +20,7 @@ from tests.support.waiting import until
 def engine(scripted, home, monkeypatch):
     monkeypatch.setenv("BONSAI_CTX", "8192")
     write_model(home.models / "m.gguf")
-    return scripted.install(reply=["Straighten the **hose** [", "1]. See `a[1]` and [9]."])
+    return scripted.install(reply=["Kinked **hose**: press Start [", "1]. See `a[1]` and [9]."])
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ async def test_a_chip_opens_its_page_with_the_passage_marked(with_manual):
     await driver.click("Close the source")
     await driver.click("Copy", driver.transcript.rows[1])
     copied = QGuiApplication.clipboard().mimeData()
-    assert copied.text() == "Straighten the **hose** [Manual · p. 70]. See `a[1]` and [9]."
+    assert copied.text() == "Kinked **hose**: press Start [Manual · p. 70]. See `a[1]` and [9]."
     assert "[Manual · p. 70]" in copied.html() and "href" not in copied.html()
 
 

@@ -242,7 +242,9 @@ class ChatDraft:
         unsent = _("You left while its files were being read, so this was not sent.")
         self.refusals = [BonsaiError(unsent)] * self.is_waiting
         self._stop_waiting()
-        self._services.changed.notify(self)
+        # The window leaves a draft that is gone whenever it hears of it.
+        if not self.is_gone:
+            self._services.changed.notify(self)
         if (cancelled := self._unsent.cancelled) is not None:
             for file in cancelled.files:
                 file.stop_reading()

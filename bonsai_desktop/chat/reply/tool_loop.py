@@ -57,7 +57,9 @@ class ToolLoop:
             # Also after a Continue, so that the answer which had begun goes on.
             return self._on_event(await self._write(ToolUse.LEFT_OUT))
         if self._needs_plain_request(ending):
-            was_refused = isinstance(ending, Failed) and not reply.has_begun
+            said = ending.problem.details if isinstance(ending, Failed) else ""
+            # Any other refusal may have been chance.
+            was_refused = "tool" in said.lower() and not reply.has_begun
             ending = await self._write(ToolUse.LEFT_OUT)
             if was_refused and model.server and isinstance(ending, Done):
                 self._toolbox.declined_by.add(model.name)
