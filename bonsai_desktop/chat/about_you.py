@@ -1,7 +1,7 @@
 """What the model is told of the person. Only their own words, when they ask, are added to it."""
 
 from bonsai_desktop.chat.records import Chat
-from bonsai_desktop.chat.sources.question import to_remember
+from bonsai_desktop.chat.sources.question import asks_to_forget, to_remember
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
@@ -31,6 +31,9 @@ class AboutYou:
     def hear(self, chat: Chat, typed: str) -> bool:
         """Returns whether the settings have changed, and are to be saved."""
         line, lines = to_remember(typed), self._settings.values.about_you.splitlines()
+        if lines and asks_to_forget(typed):
+            what = _("To have Bonsai forget something, delete its line under Settings, About you.")
+            self.refused.notify(chat, BonsaiError(what))
         if not line or line in lines:
             return False
         text = "\n".join([*lines, line]).strip()

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from bonsai_desktop.chat.chat_list import ChatList
 from bonsai_desktop.chat.conversation import Conversation
-from bonsai_desktop.chat.parts import Coverage, Sources
+from bonsai_desktop.chat.parts import Coverage, Sources, Step
 from bonsai_desktop.chat.projects import Projects
 from bonsai_desktop.chat.records import PROJECT, TEMPORARY, Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.titles import first_words
@@ -203,6 +203,8 @@ class Chats:
         if edited := conversation.find(draft.editing):
             message = _new_message(edited.parent_id, edited.role, draft)
             message.model = edited.model
+            # Its sources, steps and charts stay, before the new words.
+            message.steps = tuple(Step(0, 0, step.part) for step in edited.steps if step.part)
             self.stop(conversation)
         else:
             message = _new_message(conversation.leaf_id, Role.USER, draft)

@@ -10,11 +10,12 @@ from bonsai_desktop.chat.parts import ToolResult
 from bonsai_desktop.chat.records import Chat, Message, Role
 from bonsai_desktop.chat.reply.toolbox import Toolbox
 from bonsai_desktop.chat.reply_settings import NO_INTERNET
-from bonsai_desktop.chat.sources.question import is_about_earlier_chats
+from bonsai_desktop.chat.sources.question import asks_for_chart, is_about_earlier_chats
 from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.engine.events import ToolCall
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.settings import Settings
+from bonsai_desktop.tools.calculating.charting import offer_charts
 from bonsai_desktop.tools.python import RunPython
 from bonsai_desktop.tools.tool import OutsideTools, Surroundings, Tool
 from bonsai_desktop.tools.web.read import ReadPage
@@ -41,9 +42,13 @@ class WindowToolbox(Toolbox):
         if not self.is_taken_by(model):
             return []
         tools = await super().tools(branch, model)
+        asked = [message.text for message in branch if message.role is Role.USER]
+        # A small model that is offered charts draws one for every sum, and gets fewer right.
+        if any(map(asks_for_chart, asked)):
+            for tool in tools:
+                offer_charts(tool)
         if self._settings.values.web in ("ask", "on"):
             tools += self.web
-        asked = (message.text for message in branch if message.role is Role.USER)
         if self._about_you.may_go_to(model) and any(map(is_about_earlier_chats, asked)):
             tools.append(self._search_chats)
         return tools + (await self.connected() if self.connected else [])

@@ -50,6 +50,8 @@ class ToolCall:
     name: str
     # JSON as the model wrote it, which may not be sound.
     arguments: str
+    # Set by the app just before it runs a call that must not run twice.
+    begun: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,11 @@ from collections.abc import Sequence
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.tools.calculating import charting
 from bonsai_desktop.tools.calculating.catalogue import NamedTable, listed, named_tables, rows_of
-from bonsai_desktop.tools.calculating.jobs import Job, Limits, shortened
+from bonsai_desktop.tools.calculating.jobs import MODULES, Job, Limits, shortened
 from bonsai_desktop.tools.calculating.running import calculated, columns_of, outcome_of, unfenced
 from bonsai_desktop.tools.tool import Arguments, Outcome, Surroundings, Tool, ToolError, strings
 
 LIMITS = Limits()
-MODULES = (
-    "math, statistics, decimal, datetime, time, random, re, json, csv, collections, itertools, "
-    "functools, bisect, copy, dataclasses, pathlib"
-)
 _PART = "The sandbox has only part of Python"
 _ADVICE = {
     "ModuleNotFoundError": f"The sandbox has only these modules: {MODULES}.",
@@ -35,7 +31,6 @@ class RunPython(Tool):
         f"open(name) reads an attached file. The only modules: {MODULES}."
     )
     parameters = strings(code="The code")
-    parameters["properties"] |= charting.PARAMETERS
     repeatable = True
 
     def doing(self, arguments: Arguments) -> str:
@@ -53,7 +48,8 @@ class RunPython(Tool):
         if result.failed:
             advice = _advice(result.text, [*table_files, *texts], tables)
             raise ToolError(shortened(f"{result.text}\n{advice}".strip(), LIMITS.characters))
-        result.text = result.text or "Nothing was printed. Print the result."
+        if not result.text:
+            raise ToolError("Nothing was printed. Print the result.")
         return outcome_of(result, arguments, tables)
 
 

@@ -25,7 +25,6 @@ class RunSql(Tool):
         "It also has median() and stdev(), and 7/2 is 3.5."
     )
     parameters = strings(query="The query")
-    parameters["properties"] |= charting.PARAMETERS
     repeatable = True
 
     def doing(self, arguments: Arguments) -> str:

@@ -161,6 +161,32 @@ async def test_an_approved_action_never_runs_twice(engine, open_services, killed
     assert "may or may not have run" in results(chat)[0]
 
 
+async def test_a_call_that_was_stopped_at_its_question_asks_again(engine, open_services):
+    engine.change(rules=rounds(PAY))
+    (pay := connect(services := await open_services())).gate.set()
+    chat, reply = await asked_to_pay(services)
+    services.chats.stop(chat)
+    await until(lambda: not services.chats.busy)
+    assert "Asked for" in as_markdown(chat) and "Used" not in as_markdown(chat)
+    services.chats.resume(chat, reply)
+    (await until(lambda: reply.approval)).allowed.set_result(True)
+    await until(lambda: not services.chats.busy)
+    assert pay.runs == 1 and results(chat) == ["Paid."]
+
+
+async def test_charts_are_offered_once_asked_for_and_outlast_an_edit(engine, open_services):
+    services = await open_services()
+    await said(services, "Sum up this paragraph")
+    drawing = call("run_python", {"code": "{'a': 1, 'b': 2}", "chart": "bars"})
+    engine.change(rules=rounds(drawing))
+    chat = await said(services, "Plot it")
+    first, *_others, last = (str(r["tools"]) for r in engine.noted("requests") if "tools" in r)
+    assert "chart" not in first and "chart" in last
+    await services.chats.send(chat, Draft("Mine", editing=chat.branch()[-1].id))
+    stored = await services.chats.database.run(queries.load_conversation, chat.chat.id)
+    assert stored.branch()[-1].text == "Mine" and stored.branch()[-1].charts[0].labels == ("a", "b")
+
+
 async def test_a_stopped_calculation_is_run_again(engine, open_services):
     engine.change(rules=rounds(python("sum(range(9))"), sleep=600))
     services = await open_services()
@@ -242,6 +268,11 @@ async def test_a_server_that_refuses_tools_is_asked_without(open_services, web):
         ("Remember I use metric units!", "I use metric units"),
         ("Merke dir: Ich wohne in Köln", "Ich wohne in Köln"),
         ("请记住我吃素。", "我吃素"),
+        ("Remember that I live at No. 5 Mill Road", "I live at No. 5 Mill Road"),
+        ("I am allergic to nuts. Please remember that.", "I am allergic to nuts"),
+        ("Can you remember that I have two kids?", "I have two kids"),
+        ("Hi! Remember this: I prefer tea", "I prefer tea"),
+        ("Can you remember that film?", ""),
         ("Remember that film about a shark?", ""),
         ("Remember that time we met", ""),
         ("Remember to water the plants", ""),

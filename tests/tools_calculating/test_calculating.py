@@ -150,6 +150,23 @@ async def test_python_says_what_it_lacks(home):
     assert all(words in error for words in ("so far", "'pandas'", python.MODULES))
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("result = 384 + 2917", "3301"),
+        ("print('done')\nresult = 1", "done"),
+        ("math.sqrt(49)", "7.0"),
+        ("from datetime import datetime\ndatetime.strptime('1987', '%Y').year", "1987"),
+    ],
+)
+def test_python_as_small_models_write_it(text, said):
+    assert in_monty(text).text == said
+
+
+async def test_no_result_is_not_called_a_calculation(home):
+    assert "Nothing was printed" in await error_of(code("pass", await chat_with(home)))
+
+
 def test_every_module_that_is_promised_is_there():
     assert in_monty(f"import {python.MODULES}\n'all'").text == "all"
 
@@ -223,7 +240,13 @@ def test_the_shapes_that_make_a_chart(value):
 
 @pytest.mark.parametrize(
     ("kind", "rows"),
-    [("bars", []), ("bars", [["a", "b"]]), ("shares", [["a", -1]]), ("map", [["a", 1]])],
+    [
+        ("bars", []),
+        ("lines", [["a", 1]]),
+        ("bars", [["a", "b"]]),
+        ("shares", [["a", -1]]),
+        ("map", [["a", 1]]),
+    ],
 )
 def test_what_makes_no_chart(kind, rows):
     with pytest.raises(NoChartError):

@@ -125,7 +125,7 @@ async def test_tools_and_sources_are_folded_lines_of_plain_text(open_window):
     await driver.sees("It is 62.")
     assert "sixtytwo" not in driver.words()
     await driver.click("Used calculate")
-    await driver.sees("40 + 22\n\nsixtytwo <b>62</b>")
+    await driver.sees("40 + 22\n\nResult:\nsixtytwo <b>62</b>")
     await driver.click("1 source")
     await driver.sees("Receipt · page 1\nTiramisu 22")
 

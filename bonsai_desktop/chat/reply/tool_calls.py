@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bonsai_desktop.chat.parts import Part, Source, Sources, ToolResult
 from bonsai_desktop.chat.records import Approval, Message
@@ -31,10 +31,10 @@ class CallRunner:
     # Returns whether the reply is in the store as it is now.
     save: Callable[[], Awaitable[bool]]
 
-    async def run(self, call: ToolCall, chat: Surroundings, *, is_fresh: bool) -> list[Part]:
-        """A call that is not fresh was left without a result by Stop or a kill."""
+    async def run(self, call: ToolCall, chat: Surroundings) -> list[Part]:
+        """Also for one that was left without a result by Stop or a kill."""
         try:
-            outcome = await self._outcome(call, chat, is_fresh)
+            outcome = await self._outcome(call, chat)
         except ToolError as error:
             outcome = Outcome(f"Error: {error}", _("A step went wrong"))
         except Exception as error:
@@ -50,23 +50,28 @@ class CallRunner:
         )
         return [ToolResult(call.id, text, line, remark, chart), *[Sources(sources)] * bool(sources)]
 
-    async def _outcome(self, call: ToolCall, chat: Surroundings, is_fresh: bool) -> Outcome:
+    async def _outcome(self, call: ToolCall, chat: Surroundings) -> Outcome:
         if self._was_made_before(call):
             return Outcome(REPEATED, _("Skipped a step that was done already"))
         if not (tool := next((tool for tool in self.tools if tool.name == call.name), None)):
             names = ", ".join(tool.name for tool in self.tools) or "none"
             raise ToolError(f"There is no tool of that name. The tools are: {names}.")
         arguments = _arguments(call, tool)
-        if not (is_fresh or tool.repeatable):
+        if call.begun:
             return Outcome(_INTERRUPTED, _("A step was interrupted, and is not run again"))
         if (question := tool.question(arguments, chat)) and not await self._is_allowed(question):
-            return Outcome(_DECLINED, _("Not allowed: {question}").format(question=question.title))
-        # So that the call is known after a kill, and cannot be made a second time.
-        if not (tool.repeatable or await self.save()):
+            return Outcome(_DECLINED, _("Skipped a step that you did not allow"))
+        if not (tool.repeatable or await self._store_as_begun(call)):
             raise ToolError(_UNSAVED)
         self.reply.preparing = tool.doing(arguments)
         self.tell()
         return await tool.run(arguments, chat)
+
+    async def _store_as_begun(self, call: ToolCall) -> bool:
+        """So that it is known after a kill, and cannot be made a second time."""
+        begun, steps = replace(call, begun=True), self.reply.steps
+        self.reply.steps = tuple(s._replace(part=begun) if s.part == call else s for s in steps)
+        return await self.save()
 
     def _was_made_before(self, call: ToolCall) -> bool:
         calls = [step.part for step in self.reply.steps if isinstance(step.part, ToolCall)]

@@ -46,12 +46,12 @@ class ToolLoop:
         reply, model = self._reply, self._model
         tools = await self._toolbox.tools(self._conversation.path_to(reply.parent_id), model)
         runner = CallRunner(reply, tools, lambda: self._on_event(Progress(0, 0)), save)
-        await self._run_calls(runner, is_fresh=False)
+        await self._run_calls(runner)
         if not (tools or _calls(reply)):
             return self._on_event(await self._write(ToolUse.ALLOWED))
         while not _must_answer(reply):
             ending = await self._write(ToolUse.ALLOWED)
-            if isinstance(ending, Failed) or not await self._run_calls(runner, is_fresh=True):
+            if isinstance(ending, Failed) or not await self._run_calls(runner):
                 break
         else:
             # Also after a Continue, so that the answer which had begun goes on.
@@ -92,7 +92,7 @@ class ToolLoop:
         await self._generator.write(self._conversation, self._reply, self._model, relay, use)
         return ending
 
-    async def _run_calls(self, runner: CallRunner, *, is_fresh: bool) -> bool:
+    async def _run_calls(self, runner: CallRunner) -> bool:
         """Those that have no result. Returns whether there were any."""
         reply, conversation = self._reply, self._conversation
         answered = {result.call_id for result in _results(reply)}
@@ -100,7 +100,7 @@ class ToolLoop:
         for call in waiting:
             branch = [*conversation.path_to(reply.parent_id), reply]
             chat = self._toolbox.surroundings(conversation.chat, branch, self._model)
-            for part in await runner.run(call, chat, is_fresh=is_fresh):
+            for part in await runner.run(call, chat):
                 self._on_event(part)
         return bool(waiting)
 

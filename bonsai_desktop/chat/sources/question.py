@@ -12,8 +12,10 @@ from bonsai_desktop.system.resources import read_toml
 # Of a long message, only so much of each end is taken for the question.
 _ENDS = 1_000
 _LONGEST_MEMORY = 400
-# A title or an initial ends none.
-_SENTENCE = re.compile(r".*?(?:(?<!\b\w)(?<!\b(?:Dr|Mr|Ms|St))(?<!\bMrs)[.!] |[?\uff1f؟。]|$)")
+# A title, an initial or "No. 5" ends none.
+_SENTENCE = re.compile(
+    r".*?(?:(?<!\b\w)(?<!\b(?:Dr|Mr|Ms|St))(?<!\bMrs)[.!] (?!\d)|[?\uff1f؟。]|$)"
+)
 
 
 def is_about_the_whole(text: str) -> bool:
@@ -47,11 +49,25 @@ def is_about_earlier_chats(text: str) -> bool:
 def to_remember(text: str) -> str:
     """Of "Remember that I am vegetarian", the last three words. Empty for any other message."""
     line = text.strip().partition("\n")[0]
-    match = len(line) <= _LONGEST_MEMORY and _any_of("remember", re.IGNORECASE).match(line)
-    if not match or re.search("[?\uff1f؟]", fact := _SENTENCE.findall(line, match.end())[0]):
+    if len(line) > _LONGEST_MEMORY:
         return ""
-    fact = str(fact).strip().rstrip(".!。")
+    if match := _any_of("remember", re.IGNORECASE).match(line):
+        fact = str(_SENTENCE.findall(line, match.end())[0])
+        if re.search("[?\uff1f؟]", fact) and not match["polite"]:
+            return ""
+    else:
+        match = _any_of("remember_that", re.IGNORECASE).match(line)
+        fact = match[1] if match else ""
+    fact = fact.strip().rstrip(".!?。")
     return fact[:1].upper() + fact[1:]
+
+
+def asks_to_forget(text: str) -> bool:
+    return bool(_any_of("forget").match(_plain(text)))
+
+
+def asks_for_chart(text: str) -> bool:
+    return bool(_any_of("chart").search(_plain(text)))
 
 
 def named_pages(text: str) -> list[range]:

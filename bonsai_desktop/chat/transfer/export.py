@@ -106,13 +106,14 @@ def _entry(message: Message) -> dict[str, Any]:
 def _blocks_of(message: Message) -> Iterator[str]:
     given, citable = message.given, message.citable
     shown = (part for part in message.parts if _stands_in_its_place(part))
+    answered = {part.call_id for part in message.parts if isinstance(part, ToolResult)}
     # Thinking may have cut the text in two, even inside a block of code.
     for kind, parts in itertools.groupby(shown, type):
         if kind is Text:
             text = "".join(part.text for part in parts if isinstance(part, Text))
             yield inert_text(text, as_typed=message.role is Role.USER)
         else:
-            yield from map(_markdown_of, parts)
+            yield from (_markdown_of(part, answered) for part in parts)
     if given:
         yield f"{extent_of(given)}. {inert_line(gaps_in(given))}".strip()
     yield "\n".join(f"- \\[{n}] {_line_of(s)}" for n, s in cited(message.text, citable).items())
@@ -125,10 +126,11 @@ def _stands_in_its_place(part: Part) -> bool:
     return not isinstance(part, Thinking)
 
 
-def _markdown_of(part: Part) -> str:
+def _markdown_of(part: Part, answered: set[str]) -> str:
     match part:
-        case ToolCall(_id, name, arguments):
-            return _("Used {tool}:").format(tool=inert_line(name)) + f"\n\n{fenced(arguments)}"
+        case ToolCall(call_id, name, arguments):
+            said = _("Used {tool}:") if call_id in answered else _("Asked for {tool}:")
+            return said.format(tool=inert_line(name)) + f"\n\n{fenced(arguments)}"
         case ToolResult(_id, text):
             return _("Result:") + f"\n\n{fenced(text)}"
         case Sources(sources):

@@ -6,7 +6,7 @@ from typing import Any
 
 from bonsai_desktop.documents.tables.table import Field
 from bonsai_desktop.tools.chart import Chart, ChartKind
-from bonsai_desktop.tools.tool import Arguments
+from bonsai_desktop.tools.tool import Arguments, Tool
 
 MOST_LABELS = 400
 MOST_SERIES = 8
@@ -29,6 +29,11 @@ Rows = Sequence[Sequence[Field]]
 
 class NoChartError(Exception):
     """Says why, for the model."""
+
+
+def offer_charts(tool: Tool) -> None:
+    properties = {**tool.parameters["properties"], **PARAMETERS}
+    tool.parameters = {**tool.parameters, "properties": properties}
 
 
 def chart_of(arguments: Arguments, headings: Sequence[str], rows: Rows) -> Chart | None:
@@ -54,6 +59,8 @@ def chart_of(arguments: Arguments, headings: Sequence[str], rows: Rows) -> Chart
     shares = [value for value in series[0] if value]
     if kind == ChartKind.SHARES and (not shares or min(shares) < 0):
         raise NoChartError("shares must be positive. Use bars.")
+    if len(rows) == 1 == len(series):
+        raise NoChartError("it is a single number.")
     names = tuple(_text(headings[at]) for at in (0, *drawn))
     return Chart(kind, _text(arguments.get("title")), names, tuple(map(_text, columns[0])), series)
 

@@ -11,6 +11,10 @@ from bonsai_desktop.system.processes.workers import read_input
 from bonsai_desktop.system.units import GIB
 
 # Reported once the data are loaded. The time limit counts from then.
+MODULES = (
+    "math, statistics, decimal, datetime, time, random, re, json, csv, collections, itertools, "
+    "functools, bisect, copy, dataclasses, pathlib"
+)
 STARTED = "started"
 _WORKER_BYTES = 4 * GIB
 

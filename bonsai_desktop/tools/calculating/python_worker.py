@@ -1,5 +1,6 @@
 """A worker: runs code in Monty, whose only files are copies in this process's memory."""
 
+import ast
 import csv
 import datetime
 import io
@@ -17,7 +18,7 @@ import pydantic_monty as monty
 
 from bonsai_desktop.documents.tables.table import Field
 from bonsai_desktop.system.processes.workers import Report
-from bonsai_desktop.tools.calculating.jobs import STARTED, Job, Result, received, shortened
+from bonsai_desktop.tools.calculating.jobs import MODULES, STARTED, Job, Result, received, shortened
 
 _CHANGES = re.compile(r"write|append|mkdir|unlink|rmdir|rename|create")
 _LONGEST_NUMBER = 100_000
@@ -44,7 +45,11 @@ def run(job: Job, rows: dict[str, bytes], on_start: Callable[[], None]) -> Resul
     ):
         on_start()
         try:
+            imports, assigned = _left_unsaid(job.code)
+            session.feed_run(imports)
             value = session.feed_run(job.code, print_callback=printed.add, os=files)
+            if value is None and assigned and not printed.text:
+                value = session.feed_run(assigned)
             last = "" if value is None else _written(value)
             result.headings, result.rows = _as_rows(value, job.data_rows)
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
@@ -53,6 +58,21 @@ def run(job: Job, rows: dict[str, bytes], on_start: Callable[[], None]) -> Resul
             last, result.failed = f"{type(error).__name__}: {error}", True
     result.text = shortened(printed.text + last, job.limits.characters).rstrip()
     return result
+
+
+def _left_unsaid(code: str) -> tuple[str, str]:
+    """Models forget imports, and end on `result = …`. Returns those imports, and that name."""
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return "pass", ""
+    owners = (node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    used = {owner.id for owner in owners if isinstance(owner, ast.Name)} & {*MODULES.split(", ")}
+    imports = "".join(f"import {name}\n" for name in sorted(used)) + "pass"
+    match tree.body[-1:]:
+        case [ast.Assign(targets=[ast.Name(id=name)]) | ast.AugAssign(target=ast.Name(id=name))]:
+            return imports, name
+    return imports, ""
 
 
 def _program() -> Path | None:

@@ -71,8 +71,9 @@ def tool_lines(steps: Sequence[Step]) -> Iterator[Line]:
     results = {s.part.call_id: s.part for s in steps if isinstance(s.part, ToolResult)}
     for call in (step.part for step in steps if isinstance(step.part, ToolCall)):
         result, name = results.get(call.id), " ".join(call.name.split())[:LONGEST_TOOL_NAME]
-        plain = (_("Used {tool}") if result else _("Asked for {tool}")).format(tool=name)
-        said = [_cut(_as_written(call.arguments)) or "{}", _cut(result.text) if result else ""]
+        plain = _("Used {tool}").format(tool=name) if result else _("A step that is not done yet")
+        answer = _("Result:") + f"\n{_cut(result.text)}" if result else ""
+        said = [_cut(_as_written(call.arguments)) or name or "{}", answer]
         line = " ".join(result.line.split())[:LONGEST_LINE] if result else ""
         yield line or plain, "\n\n".join(filter(None, said))
 
