@@ -15,6 +15,7 @@ from openai.types.responses import response_create_params
 
 from bonsai_desktop.api import server
 from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.replies.responses import ResponseWriter
 from bonsai_desktop.api.requests import fields
 from bonsai_desktop.api.requests.preparing import prepare
 from bonsai_desktop.api.shaping import read_body
@@ -50,6 +51,7 @@ def holding(route, part, role="user"):
 
 TEXT_SOURCE = {"type": "text", "data": "a"}
 PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+BEGUN = [*HI, {"role": "assistant", "content": "Sure"}]
 REFUSED = [
     (CHAT, {"temprature": 1}, "temprature"),
     (CHAT, {"temperature": "hot"}, "temperature"),
@@ -73,13 +75,15 @@ REFUSED = [
         holding(CHAT, {"type": "file", "file": {"file_id": "1"}}),
         "messages[0].content[0].file.file_id",
     ),
+    (CHAT, {"tools": TOOLS[CHAT], "json_schema": {"type": "object"}}, "json_schema"),
+    (CHAT, {"response_format": {"type": "json_object"}, "grammar": "root ::= 'a'"}, "grammar"),
+    (CHAT, {"tools": TOOLS[CHAT], "tool_choice": TOOLS[CHAT][0], "messages": BEGUN}, "tool_choice"),
     (PLAIN, {"suffix": "end"}, "suffix"),
     (PLAIN, {"best_of": 2}, "best_of"),
     (PLAIN, {"echo": True, "logprobs": 1}, "echo"),
     (PLAIN, {"prompt": ["a"] * 17, "n": 128}, "prompt"),
     (RESPONSES, {"previous_response_id": "1"}, "previous_response_id"),
     (RESPONSES, {"background": True}, "background"),
-    (RESPONSES, {"truncation": "auto"}, "truncation"),
     (RESPONSES, {"text": {"verbosity": "high"}}, "text.verbosity"),
     (RESPONSES, {"tools": [*TOOLS[RESPONSES], {"type": "web_search"}]}, "tools[2].type"),
     (RESPONSES, {"input": [{"type": "item_reference", "id": "1"}]}, "input[0].type"),
@@ -100,7 +104,7 @@ REFUSED = [
     (
         MESSAGES,
         {"context_management": {"edits": [{"type": "x"}]}},
-        "context_management.edits[0].keep",
+        "context_management.edits[0].type",
     ),
     (MESSAGES, holding(MESSAGES, {"type": "redacted_thinking"}), "messages[0].content[0].type"),
     (
@@ -119,6 +123,43 @@ async def test_a_refusal_names_the_field(route, more, param):
         await prepared(route, more)
     assert (refused.value.status, refused.value.param) == (400, param)
     assert param in str(refused.value)
+
+
+@pytest.mark.parametrize(
+    ("more", "advice"),
+    [
+        ({"temprature": 1}, "Did you mean “temperature”?"),
+        ({"temperature": "0.5"}, "It takes a number."),
+        ({"n": 0}, "It takes 1 to 128."),
+        ({"tool_choice": "any"}, 'It takes "auto", "none", "required" or an object.'),
+    ],
+)
+async def test_a_refusal_says_what_would_do(more, advice):
+    with pytest.raises(ApiError, match=re.escape(advice)):
+        await prepared(CHAT, more)
+
+
+async def test_other_servers_words_are_understood():
+    for more in ({"think": True}, {"reasoning": {"enabled": True, "exclude": False}}):
+        assert (await sent(CHAT, more))["chat_template_kwargs"]["enable_thinking"]
+    more = {"repetition_penalty": 1.2, "reasoning_effort": "", "response_format": {}}
+    assert await sent(CHAT, more) == await sent(CHAT, {"repeat_penalty": 1.2})
+
+
+async def test_a_stop_string_does_not_cut_a_named_call():
+    more = {"tools": TOOLS[CHAT], "tool_choice": TOOLS[CHAT][0], "stop": ["c"]}
+    assert "stop" not in await sent(CHAT, more)
+
+
+async def test_a_function_in_a_namespace_is_called_and_sent_back():
+    given = {"tools": [{"type": "namespace", "name": "n", "tools": TOOLS[RESPONSES]}]}
+    name = (await sent(RESPONSES, given))["tools"][1]["function"]["name"]
+    call = {"id": "1", "function": {"name": name, "arguments": "{}"}}
+    answer = {"choices": [{"message": {"tool_calls": [call]}}]}
+    [item] = ResponseWriter(given, "m").whole([answer])["output"]
+    assert (item["namespace"], item["name"]) == ("n", "b")
+    again = await sent(RESPONSES, given | {"input": [*HI, item]})
+    assert again["messages"][-1]["tool_calls"][0]["function"] == call["function"]
 
 
 async def test_no_address_of_a_file_reaches_the_engine(web):

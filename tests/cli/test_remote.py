@@ -9,7 +9,7 @@ import subprocess
 import httpx
 import pytest
 
-from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.system.net.network import is_this_computer
 from tests.support.asking import FRANCE
 from tests.support.command import address_of, as_events, bonsai, free_port, running, status_of
@@ -180,3 +180,17 @@ async def test_only_a_server_elsewhere_is_said_to_leave_the_computer(home, open_
     driver = await open_window()
     await driver.services.library.choose(driver.services.library.find("big"))
     await driver.sees("This chat leaves the computer, for desk.example.test")
+
+
+async def test_a_server_that_closes_in_mid_reply_is_not_called_silent(
+    web, open_services, monkeypatch
+):
+    status, headers, _body = as_events("Half")
+    piece = b'data: {"choices": [{"delta": {"content": "Half"}}]}\n\n'
+    web.routes["/v1/models"] = as_json({"data": [{"id": "big"}]})
+    web.routes["/v1/chat/completions"] = lambda request: (status, headers, piece)
+    monkeypatch.setenv("BONSAI_HOST", web.url)
+    services = await open_services()
+    chat = await services.chats.send(None, Draft("Hello"))
+    await until(lambda: not services.chats.busy)
+    assert chat.branch()[-1].text == "Half" and "broke this" in chat.branch()[-1].problem.what

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bonsai_desktop.api.replies.blocks import Block, BlockWriter
 from bonsai_desktop.api.replies.choices import cached_tokens
+from bonsai_desktop.api.requests.responses import functions_of
 from bonsai_desktop.api.shaping import Body
 
 _EVENTS = {"thought": "reasoning_text", "text": "output_text", "call": "function_call_arguments"}
@@ -26,6 +27,7 @@ class ResponseWriter(BlockWriter):
         super().__init__(given, model)
         self._id = secrets.token_hex(16)
         self._created = int(time.time())
+        self._own_names = {each["name"]: each.get("own", {}) for each in functions_of(given)}
 
     def begun(self) -> Iterator[Body]:
         for kind in ("response.created", "response.in_progress"):
@@ -46,7 +48,7 @@ class ResponseWriter(BlockWriter):
         done = self._event(block, f"{_EVENTS[block.kind]}.done")
         match block.kind:
             case "call":
-                yield done | {"name": block.name, "arguments": block.text}
+                yield done | self._name_of(block) | {"arguments": block.text}
             case "thought":
                 yield done | {"text": block.text}
             case "text":
@@ -100,12 +102,15 @@ class ResponseWriter(BlockWriter):
         item = {"id": self._id_of(block), "status": "incomplete" if is_cut else "completed"}
         match block.kind:
             case "call":
-                call = {"call_id": block.call_id, "name": block.name, "arguments": block.text}
+                call = {"call_id": block.call_id, **self._name_of(block), "arguments": block.text}
                 return item | {"type": "function_call", **call}
             case "thought":
                 content = [{"type": "reasoning_text", "text": block.text}]
                 return {**item, "type": "reasoning", "summary": [], "content": content}
         return {**item, "type": "message", "role": "assistant", "content": [_part(block)]}
+
+    def _name_of(self, call: Block) -> Body:
+        return self._own_names.get(call.name) or {"name": call.name}
 
     def _event(self, block: Block, kind: str) -> Body:
         place = {"item_id": self._id_of(block), "output_index": block.index}

@@ -15,7 +15,7 @@ def _any(names: str) -> Fields:
 
 
 def _runs_no_tools() -> str:
-    return _("Bonsai runs no tools for a client. Offer functions, and run them yourself.")
+    return _("Bonsai takes only functions, which the client runs. Leave this tool out.")
 
 
 _NOT_STORED = Refused(lambda: _("Bonsai stores nothing. Send the content itself."))
@@ -26,12 +26,13 @@ NO_EFFECT = _any("""
     user metadata client_metadata safety_identifier user_profile_id workspace_id store
     storage_routing service_tier speed inference_geo diagnostics prediction max_tool_calls
     cache_control prompt_cache_key prompt_cache_options prompt_cache_retention
+    keep_alive chat_id usage include_reasoning betas anthropic_version
 """)
 # The same in messages, their parts and tools. Most come back with an earlier answer.
 NO_EFFECT_INSIDE = _any("""
     id status index phase caller annotations logprobs signature parsed parsed_output
     parsed_arguments provider_specific_fields cache_control prompt_cache_breakpoint detail
-    defer_loading eager_input_streaming
+    defer_loading eager_input_streaming timestamp reasoning_details output_schema
 """)
 # llama-server's own, which it checks itself.
 ENGINE_EXTRAS = _any("""
@@ -47,6 +48,7 @@ ENGINE_EXTRAS = _any("""
     speculative.n_max speculative.n_min speculative.p_min
 """)
 SAMPLING = ENGINE_EXTRAS | {
+    "repetition_penalty": float,
     "temperature": float,
     "top_p": float,
     "frequency_penalty": float,
@@ -63,18 +65,22 @@ _THINKING_SHOWN = {"display": {"summarized", "omitted"}}
 THINKING = {
     "chat_template_kwargs": dict,
     "enable_thinking": bool,
+    "think": bool,
     "reasoning_effort": _EFFORT,
     "reasoning": {"effort": _EFFORT, "context": {"auto", "all_turns"}, "mode": {"standard"}}
+    | {"enabled": bool, "exclude": {False}}
     | _any("summary generate_summary"),
     "thinking": Kinds(
         {
             "enabled": {"budget_tokens": int, **_THINKING_SHOWN},
             "adaptive": _THINKING_SHOWN,
-            "disabled": {},
+            "disabled": {"budget_tokens": int},
         }
     ),
 }
-_STREAM_OPTIONS = {"include_usage": bool, "include_obfuscation": bool}
+_STREAM_OPTIONS = dict.fromkeys(
+    ("include_usage", "include_obfuscation", "continuous_usage_stats"), bool
+)
 _COMMON = NO_EFFECT | SAMPLING | {"model": str, "stream": bool, "stream_options": _STREAM_OPTIONS}
 _CHOICES = set(range(1, MOST_CHOICES + 1))
 _MODES = {"none", "auto", "required"}
@@ -186,15 +192,19 @@ _INPUT_ITEM = _kinds(
     {
         None: _INPUT_MESSAGE,
         "message": _INPUT_MESSAGE,
-        "function_call": _NAMED | {"call_id": Needed(str), "arguments": Needed(str)},
+        "function_call": _NAMED
+        | {"call_id": Needed(str), "arguments": Needed(str), "namespace": str},
         "function_call_output": {
             "call_id": Needed(str),
             "output": Needed(_INPUT_PARTS),
             "name": str,
+            "namespace": str,
         },
         "reasoning": {"content": _THOUGHTS, "summary": _THOUGHTS},
     }
 )
+_FUNCTIONS = {"function": _FUNCTION | _DIRECT | {"async": {False}}}
+_NAMESPACE = _NAMED | {"description": str, "tools": Needed([_kinds(_FUNCTIONS, _runs_no_tools)])}
 RESPONSES = {
     **_COMMON,
     **THINKING,
@@ -204,13 +214,14 @@ RESPONSES = {
     "include": [str],
     "top_logprobs": int,
     "background": {False},
-    "truncation": {"disabled"},
+    # What does not fit is refused with either.
+    "truncation": {"disabled", "auto"},
     "text": {
         "format": Kinds({"text": {}, "json_object": {}, "json_schema": _SCHEMA}),
         "verbosity": {"medium"},
     },
     "response_format": CHAT["response_format"],
-    "tools": [_kinds({"function": _FUNCTION | _DIRECT | {"async": {False}}}, _runs_no_tools)],
+    "tools": [_kinds(_FUNCTIONS | {"namespace": _NAMESPACE}, _runs_no_tools)],
     "tool_choice": (
         _MODES,
         Kinds(
@@ -273,7 +284,8 @@ MESSAGES = {
     **_COMMON,
     **THINKING,
     "messages": [
-        {"role": Needed({"system", "user", "assistant"}), "content": Needed((str, [_BLOCK]))}
+        NO_EFFECT_INSIDE
+        | {"role": Needed({"system", "user", "assistant"}), "content": Needed((str, [_BLOCK]))}
     ],
     "system": (str, [_kinds(_TEXT_BLOCK)]),
     "stop_sequences": [str],
@@ -284,7 +296,9 @@ MESSAGES = {
         {"none": {}, "auto": _ONE_AT_A_TIME, "any": _ONE_AT_A_TIME, "tool": _ONE_AT_A_TIME | _NAMED}
     ),
     # Only the edit that keeps everything.
-    "context_management": {"edits": [{"type": str, "keep": Needed({"all"})}]},
+    "context_management": {
+        "edits": [Kinds({"clear_thinking_20251015": {"keep": Needed({"all"})}})]
+    },
     "extra_params": SAMPLING,
 }
 

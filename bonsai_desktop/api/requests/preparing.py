@@ -37,7 +37,7 @@ class Prepared:
 
 
 async def prepare(route: str, given: Body, ask: Ask, naming: Frame, model: Frame) -> Prepared:
-    given = {name: value for name, value in given.items() if value is not None}
+    given = _in_usual_words(given)
     if route == "completions":
         return Prepared(route, _completions(given, model))
     schema, convert = _PROTOCOLS[route]
@@ -59,6 +59,20 @@ async def prepare(route: str, given: Body, ask: Ask, naming: Frame, model: Frame
     if route != CHAT and body.get("stream"):
         body["stream_options"] = {"include_usage": True}
     return Prepared(CHAT, _choices(body), forced)
+
+
+def _in_usual_words(given: Body) -> Body:
+    """Other servers' names for the same things, and their ways to leave a field out."""
+    body = {name: value for name, value in given.items() if value is not None}
+    for name in ("reasoning_effort", "response_format"):
+        if not body.get(name):
+            body.pop(name, None)
+    if isinstance(body.get("repetition_penalty"), int | float):
+        body.setdefault("repeat_penalty", body.pop("repetition_penalty"))
+    reasoning = body.get("reasoning")
+    if body.get("think") is True or (isinstance(reasoning, dict) and reasoning.get("enabled")):
+        body.setdefault("enable_thinking", True)
+    return body
 
 
 def _one_system_message(messages: list[Body]) -> list[Body]:

@@ -1,5 +1,6 @@
 """OpenAI's Responses, as a chat completion."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from bonsai_desktop.api.requests import chat
@@ -15,7 +16,7 @@ def from_responses(body: Body) -> Body:
     if shape := body.get("text", {}).get("format"):
         made["response_format"] = shape
     made["messages"] = _messages(body)
-    made["tools"] = [*map(chat.function_tool, body.get("tools", ()))]
+    made["tools"] = [*map(chat.function_tool, functions_of(body))]
     match body.get("tool_choice"):
         case {"type": "function", "name": name}:
             made["tool_choice"] = {"mode": "named", "names": [name]}
@@ -25,6 +26,22 @@ def from_responses(body: Body) -> Body:
         case mode:
             made["tool_choice"] = {"mode": mode or "auto"}
     return made
+
+
+def functions_of(body: Body) -> Iterator[Body]:
+    """Templates know no namespaces, so each becomes part of its functions' names."""
+    for tool in body.get("tools") or ():
+        if tool["type"] != "namespace":
+            yield tool
+            continue
+        for function in tool["tools"]:
+            own = {"name": function["name"], "namespace": tool["name"]}
+            described = " ".join(filter(None, (t.get("description") for t in (tool, function))))
+            yield function | {"name": _full_name(own), "description": described, "own": own}
+
+
+def _full_name(function: Body) -> str:
+    return "__".join(filter(None, (function.get("namespace"), function["name"])))
 
 
 def _messages(body: Body) -> list[Body]:
@@ -44,7 +61,7 @@ def _messages(body: Body) -> list[Body]:
     for at, item in enumerate(items):
         match item.get("type"):
             case "function_call":
-                call = chat.tool_call(item["call_id"], item["name"], item["arguments"] or "{}")
+                call = chat.tool_call(item["call_id"], _full_name(item), item["arguments"] or "{}")
                 answer().setdefault("tool_calls", []).append(call)
             case "function_call_output":
                 output = _parts(item["output"], f"input[{at}].output")

@@ -5,14 +5,18 @@ a list of one schema for its items, a tuple of schemas for different JSON types,
 or `Refused`. A null is a field that was left out.
 """
 
+import difflib
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bonsai_desktop.api.errors import missing, unsupported
+from bonsai_desktop.system.i18n import _
 
 # These ask for nothing, whatever the field.
 _EMPTY: tuple[object, ...] = (None, "", [], {})
+_MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def check(value: Any, schema: Any, path: str = "") -> None:
     options = schema if isinstance(schema, tuple) else (schema,)
     schema = next((option for option in options if _fits(value, option)), None)
     if schema is None:
-        raise unsupported(path)
+        raise unsupported(path, _("It takes {what}.").format(what=_described(options)))
     if isinstance(schema, Kinds):
         kind = value.get("type")
         if not isinstance(kind, str | None) or kind not in schema.fields:
@@ -67,10 +71,26 @@ def _check_fields(value: dict[str, Any], fields: dict[str, Any], prefix: str) ->
         if name in fields:
             check(given, fields[name], prefix + name)
         elif given not in _EMPTY:
-            raise unsupported(prefix + name)
+            near = difflib.get_close_matches(name[:100], fields, 1, 0.8)
+            meant = _("Did you mean “{name}”?").format(name=near[0]) if near else ""
+            raise unsupported(prefix + name, meant or _("Leave it out."))
     for name, schema in fields.items():
         if isinstance(schema, Needed) and name not in value:
             raise missing(prefix + name)
+
+
+def _described(options: tuple[Any, ...]) -> str:
+    words = {str: _("a string"), int: _("a whole number"), float: _("a number")}
+    words |= {bool: _("true or false"), list: _("a list")}
+
+    def one(schema: Any) -> str:
+        if not isinstance(schema, set):
+            return words.get(schema if isinstance(schema, type) else type(schema), _("an object"))
+        if len(schema) > _MOST_LISTED:
+            return _("{least} to {most}").format(least=min(schema), most=max(schema))
+        return ", ".join(map(json.dumps, sorted(schema))) or "null"
+
+    return _(" or ").join(map(one, options))
 
 
 def _fits(value: Any, schema: Any) -> bool:

@@ -28,10 +28,13 @@ def choose_tools(body: Body, model: Mapping[str, Any]) -> str:
         _spell_calls(body["messages"])
     if mode == "required" and not tools:
         raise unsupported("tool_choice", _("It asks for a call, and there are no tools."))
+    _refuse_conflicts(body, mode if tools else "none")
     if mode == "none" or not tools:
         return ""
     if mode == "named":
         function = tools[0]["function"]
+        # They end text, and would cut the arguments short.
+        body.pop("stop", None)
         body["response_format"] = {"type": "json_schema", "schema": _arguments_of(function)}
         if model["calls_tools"]:
             body |= {"tools": tools[:1], "tool_choice": "none"}
@@ -42,11 +45,29 @@ def choose_tools(body: Body, model: Mapping[str, Any]) -> str:
     if not model["calls_tools"]:
         advice = _("The template of {model} has no tool calls.").format(model=model["name"])
         raise unsupported("tools", advice)
-    if body.get("response_format", {}).get("type", "text") != "text":
-        advice = _("With a format for its answer, the model could call none of them.")
+    if _has_format(body):
+        advice = _(
+            "With a format for its answer, the model could call none of them. "
+            "Ask for the format in a last request, without tools."
+        )
         raise unsupported("tools", advice)
     body |= {"tools": tools, "tool_choice": mode}
     return ""
+
+
+def _has_format(body: Body) -> bool:
+    return bool(body.get("response_format", {}).get("type", "text") != "text")
+
+
+def _refuse_conflicts(body: Body, mode: str) -> None:
+    """The engine binds an answer to one grammar, and only from its first word."""
+    for name in ("grammar", "json_schema"):
+        if body.get(name) and (mode != "none" or _has_format(body)):
+            raise unsupported(name, _("It cannot hold beside tools or a format. Leave one out."))
+    is_begun = body["messages"] and body["messages"][-1]["role"] == "assistant"
+    if is_begun and (mode == "named" or _has_format(body)):
+        name = "tool_choice" if mode == "named" else "response_format"
+        raise unsupported(name, _("It cannot hold for an answer that is already begun."))
 
 
 def _arguments_of(function: Body) -> Body:

@@ -104,14 +104,16 @@ class Remote:
 
     @contextlib.asynccontextmanager
     async def _client(self, url: str) -> AsyncIterator[Client]:
+        client = await asyncio.to_thread(Client.remote, url, await self._key_for(url))
         try:
-            client = await asyncio.to_thread(Client.remote, url, await self._key_for(url))
-            try:
-                yield client
-            finally:
-                await client.close()
+            yield client
         except BrokenOffError as error:
-            raise _no_answer(url, str(error)) from error
+            if not client.bytes_heard:
+                raise _no_answer(url, str(error)) from error
+            what = _("The server at {host} broke this reply off.").format(host=_place(url))
+            raise BonsaiError(what, _("Try again."), details=str(error)) from error
+        finally:
+            await client.close()
 
 
 def _models(url: str, key: str) -> list[str]:
