@@ -6,6 +6,7 @@ from bonsai_desktop.markdown import blocks
 from bonsai_desktop.markdown.pieces import Kind, Run, Style
 from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
 from bonsai_desktop.ui.transcript.copying import selected_text
+from bonsai_desktop.ui.transcript.formats import TABLE_HEADER
 from tests.support.replies import document, pieces
 
 FRAGMENTS = (
@@ -135,7 +136,7 @@ def test_a_wide_table_keeps_its_words_whole_and_overflows(qt):
     message = document("| 1234567.89 " * 12 + "|\n" + "|-" * 12 + "|")
     message.fit_tables(600)
     assert message.overflows[0] > 400
-    assert message.height() < 60
+    assert message.height() - TABLE_HEADER < 60
     message.fit_tables(3000)
     assert not message.overflows
 

@@ -1,12 +1,20 @@
-"""A message's document as a widget, with the buttons of its code and the bars of wide tables."""
+"""A message's document as a widget, with the buttons of its code and tables, and their bars."""
 
 import asyncio
 import math
+from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
-from PySide6.QtWidgets import QScrollBar, QToolTip, QWidget
+from PySide6.QtCore import QEvent, QLocale, QPoint, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QGuiApplication,
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QLayout, QScrollBar, QToolTip, QWidget
 from shiboken6 import isValid
 
 from bonsai_desktop.system.errors import BonsaiError
@@ -18,6 +26,7 @@ from bonsai_desktop.ui.common.dialogs import choose_destination, show_text
 from bonsai_desktop.ui.common.widgets import Button, copy_button, frame, plain_tip, row
 from bonsai_desktop.ui.markdown.chips import source_number
 from bonsai_desktop.ui.transcript import formats
+from bonsai_desktop.ui.transcript.clipboard import table_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.painting import Ground, paint
 
@@ -41,6 +50,7 @@ class Body(QWidget):
         self._marks: list[Span] = []
         # By the index of the block's first line. Made when the block is first in view.
         self._code_tools: dict[int, QWidget] = {}
+        self._table_tools: dict[int, QWidget] = {}
         # By the index of the table or formula that is too wide.
         self._bars: dict[int, QScrollBar] = {}
         self._in_view = (0, 0)
@@ -57,6 +67,9 @@ class Body(QWidget):
         if shrink and (needed := self.text.ideal_width()) < width * NEARLY_ALL:
             # The document narrows too, or right-to-left text would stay at the far edge.
             self.text.fit(width := needed)
+        if width != self.width():
+            # Their labels depend on the width.
+            self._place_table_tools([])
         self.setFixedSize(width, height := self.text.height())
         self._place_bars()
         if self.text.awaits_formulas and not self._formula_check.isActive():
@@ -84,7 +97,7 @@ class Body(QWidget):
         return self.text.document.documentLayout().anchorAt(self._in_document(point))
 
     def place_code_tools(self, top: int, bottom: int) -> None:
-        """For the code blocks between those heights."""
+        """For the code blocks and tables between those heights."""
         text, self._in_view = self.text, (top, bottom)
         indices = text.indices_between(top - text.top, bottom - text.top)
         starts = [lines.start for lines in text.code_blocks(indices)]
@@ -97,6 +110,7 @@ class Body(QWidget):
             left, right = text.edges(text.placed[index].piece)
             y = round(text.rect_of(index).top()) + text.top - header
             self._code_tools[index].setGeometry(left, y, right - left, header)
+        self._place_table_tools(text.tables(indices))
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (link := self.link_at(event.pos())):
@@ -196,32 +210,78 @@ class Body(QWidget):
         bar.show()
         return bar
 
+    def _place_table_tools(self, tables: list[int]) -> None:
+        for index in self._table_tools.keys() - tables:
+            self._table_tools[index].hide()
+            self._table_tools.pop(index).deleteLater()
+        for index in tables:
+            if index not in self._table_tools:
+                self._table_tools[index] = self._make_table_tools(index)
+            tools, room = self._table_tools[index], self.text.table_header(index).toRect()
+            width = tools.sizeHint().width()
+            # Over a table that is narrower than they are, they begin where it does.
+            left = min(max(room.left(), room.right() - width), max(0, self.width() - width))
+            tools.setGeometry(left, room.top() + self.text.top, width, room.height())
+
+    def _make_table_tools(self, index: int) -> QWidget:
+        copy = Button(_("Copy"), kind="quiet")
+        copy.setAccessibleName(_("Copy table"))
+        copy.clicked.connect(lambda: self._copy_table(index, copy))
+        save = Button(_("Save as spreadsheet"), lambda: self._save_table(index), "quiet")
+        tools = self._tools(row(copy, save, spacing=2))
+        if tools.sizeHint().width() > self.width():
+            save.setText(_("Save"))
+        return tools
+
     def _make_code_tools(self, index: int) -> QWidget:
         copy = copy_button(_("Copy"), lambda: self.text.code(index))
         copy.setAccessibleName(_("Copy code"))
         save = Button(_("Save"), lambda: self._save_code(index), "quiet")
         save.setAccessibleName(_("Save code"))
-        tools = frame("", row(None, copy, save, spacing=2, margins=(0, 4, 8, 0)))
+        return self._tools(row(None, copy, save, spacing=2, margins=(0, 4, 8, 0)))
+
+    def _tools(self, buttons: QLayout) -> QWidget:
+        tools = frame("", buttons)
         tools.setParent(self)
         tools.setCursor(Qt.CursorShape.ArrowCursor)
         tools.show()
         return tools
 
+    def _copy_table(self, index: int, button: Button) -> None:
+        QGuiApplication.clipboard().setMimeData(table_data(self.text.table_rows(index)))
+        button.say_copied()
+        # The longer word needs room.
+        self.place_code_tools(*self._in_view)
+
+    def _save_table(self, index: int) -> None:
+        rows, decimal_point = self.text.table_rows(index), QLocale().decimalPoint()
+
+        def content() -> bytes:
+            from bonsai_desktop.chat.transfer.spreadsheet import as_xlsx
+            from bonsai_desktop.chat.transfer.table_cells import cells_of
+
+            return as_xlsx(cells_of(rows, decimal_point))
+
+        self._save(_("Save as spreadsheet"), _("Table") + ".xlsx", content)
+
     def _save_code(self, index: int) -> None:
         from bonsai_desktop.markdown.highlight import file_name_for, language_in
 
-        # The message may scroll out of view, and lose this widget, while the dialog is open.
-        text, window = self.text, self.window()
+        text = self.text
         name = file_name_for(language_in(text.placed[index].piece.language), _("code"))
+        self._save(_("Save code"), name, lambda: f"{text.code(index)}\n".encode(errors="replace"))
+
+    def _save(self, title: str, name: str, content: Callable[[], bytes]) -> None:
+        # The message may scroll out of view, and lose this widget, while the dialog is open.
+        window = self.window()
 
         def report(problem: BonsaiError) -> None:
             if isValid(self):
                 self.failed.emit(problem)
             elif isValid(window):
-                show_text(window, _("Save code"), str(problem))
+                show_text(window, title, str(problem))
 
         def save(path: Path) -> None:
-            data = f"{text.code(index)}\n".encode(errors="replace")
-            Tasks(report).start(asyncio.to_thread(write_atomically, path, data))
+            Tasks(report).start(asyncio.to_thread(lambda: write_atomically(path, content())))
 
-        choose_destination(self, _("Save code"), name, save)
+        choose_destination(self, title, name, save)

@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.chat.store.words import places
+from bonsai_desktop.markdown.columns import Needs, column_widths, widest
 from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.markdown.chips import with_chips
@@ -62,8 +63,9 @@ class MessageDocument:
         self.chips: list[tuple[int, int]] = []
         # How far each wide table or formula sticks out, by the index of its first piece.
         self.overflows: dict[int, int] = {}
-        # Each column's longest word, by the index of the table's first row.
-        self._least_widths: dict[int, list[int]] = {}
+        # What the cells of each row need, by the index of the table's first row.
+        self._needs: dict[int, list[list[Needs]]] = {}
+        self._table_header = 0 if self.for_paper else theme.px(formats.TABLE_HEADER)
         self._markdown = markdown
         self._formats = formats.Formats(self.colours)
         self._formulas: Formulas | None = None
@@ -151,7 +153,7 @@ class MessageDocument:
         """A table that cannot fit without breaking its words keeps them, and overflows."""
         if width != self._width:
             self._width, self._changed = width, 0
-            self._unmeasured.update(self._least_widths, self._displayed)
+            self._unmeasured.update(self._needs, self._displayed)
         for index in sorted(self._unmeasured):
             piece = self.placed[index].piece
             room = width - formats.indent(piece)
@@ -212,13 +214,29 @@ class MessageDocument:
                 blocks.append(self.code_lines(index))
         return blocks
 
+    def tables(self, indices: range) -> list[int]:
+        """The first row of each table that begins there."""
+        return [index for index in indices if index in self._needs]
+
+    def table_rows(self, first: int) -> list[Piece]:
+        return [placed.piece for placed in self.placed[first : first + len(self._needs[first])]]
+
+    def table_header(self, first: int) -> QRectF:
+        """The room for its buttons, above what is in view of the table."""
+        rect, indent = self.rect_of(first), formats.indent(self.placed[first].piece)
+        seen = rect.adjusted(-formats.CELL_START, 0, -indent, 0) & self.strip(first)
+        return QRectF(
+            seen.left(), rect.top() - self._table_header, seen.width(), self._table_header
+        )
+
     def end(self) -> int:
         return self.document.characterCount() - 1
 
     def rect_of(self, index: int) -> QRectF:
         placed, layout = self.placed[index], self._layout
         if placed.table:
-            margin = placed.table.format().bottomMargin()
+            # Qt's rectangle begins at the first cell, yet is as tall as both margins too.
+            margin = placed.table.format().bottomMargin() + self._table_header
             return layout.frameBoundingRect(placed.table).adjusted(0, 0, 0, -margin)
         block = self.document.findBlock(placed.position)
         rect, lines = layout.blockBoundingRect(block), block.layout()
@@ -346,8 +364,12 @@ class MessageDocument:
         cursor.setBlockFormat(QTextBlockFormat() if spare else kept)
 
     def _forget_from(self, index: int) -> None:
-        while self._least_widths and next(reversed(self._least_widths)) >= index:
-            self._least_widths.popitem()
+        while self._needs and next(reversed(self._needs)) >= index:
+            self._needs.popitem()
+        if self.placed and self.placed[-1].table:
+            first = self._first_row(index - 1)
+            del self._needs[first][index - first :]
+            self._unmeasured.add(first)
         del self._displayed[bisect.bisect_left(self._displayed, index) :]
         self._unmeasured = {at for at in self._unmeasured if at < index}
         self.overflows = {at: beyond for at, beyond in self.overflows.items() if at < index}
@@ -380,6 +402,7 @@ class MessageDocument:
             if previous and previous.table:
                 self._set_space_below_table(0)
             look = self._formats.table(piece, previous.piece if previous else None)
+            look.setTopMargin(look.topMargin() + self._table_header)
             table = cursor.insertTable(1, len(piece.cells), look)
         row = table.rows() - 1
         self.placed.append(Placed(piece, cut, table.cellAt(row, 0).firstPosition(), table))
@@ -426,21 +449,32 @@ class MessageDocument:
 
     def _measure_row(self, index: int) -> None:
         piece, first = self.placed[index].piece, self._first_row(index)
-        least = self._least_widths.setdefault(first, [0] * len(piece.cells))
-        for column, (runs, _alignment) in enumerate(_columns(piece)):
-            typeset = (
-                run for run in runs if Style.MATHS in run.style and key_of(run) not in self._holders
-            )
-            widths = (self._formula_width(run, piece, 0) + formats.CELL_MARGINS for run in typeset)
-            least[column] = max(least[column], self._formats.least_width(runs), *widths)
+        row = [self._needs_of(runs, piece) for runs, _alignment in _columns(piece)]
+        self._needs.setdefault(first, [])[index - first : index - first + 1] = [row]
         self._unmeasured.add(first)
+
+    def _needs_of(self, runs: Runs, row: Piece) -> Needs:
+        typeset = (
+            run for run in runs if Style.MATHS in run.style and key_of(run) not in self._holders
+        )
+        formulas = [self._formula_width(run, row, 0) for run in typeset]
+        least = max(
+            self._formats.least_width(runs), max(formulas, default=0) + formats.CELL_MARGINS
+        )
+        return Needs(least, max(least, self._formats.full_width(runs) + sum(formulas)))
 
     def _fit_table(self, first: int, room: int) -> int:
         """Returns how far it sticks out."""
-        (piece, _cut, _position, table), least = self.placed[first], self._least_widths[first]
+        piece, _cut, _position, table = self.placed[first]
         assert table
-        beyond = sum(least) + len(least) - room
-        fixed = [QTextLength(QTextLength.Type.FixedLength, w) for w in least if beyond > 0]
+        columns = [widest(cells) for cells in zip(*self._needs[first], strict=True)]
+        # Qt adds a pixel to each column.
+        room -= len(columns)
+        # On paper a wide table is shrunk instead, so every pixel counts.
+        readable = 0 if self.for_paper else theme.px(formats.READABLE_COLUMN)
+        widths = column_widths(columns, room, readable)
+        beyond = sum(widths) - room if widths else 0
+        fixed = [QTextLength(QTextLength.Type.FixedLength, width) for width in widths]
         if fixed != (look := table.format()).columnWidthConstraints():
             look.setColumnWidthConstraints(fixed)
             look.setAlignment(formats.table_side(piece.mirrored and beyond <= 0))

@@ -1,11 +1,13 @@
 """How each piece looks: fonts, colours and the space around it."""
 
+import math
 import re
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QColor,
     QFontMetrics,
+    QFontMetricsF,
     QTextBlockFormat,
     QTextCharFormat,
     QTextFrameFormat,
@@ -14,7 +16,7 @@ from PySide6.QtGui import (
 )
 
 from bonsai_desktop.markdown.direction import has_right_to_left, reads_right_to_left
-from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style, prose
+from bonsai_desktop.markdown.pieces import LINE_BREAK, Kind, Piece, Run, Runs, Style, prose
 from bonsai_desktop.ui.common import theme
 
 TEXT_SIZE, CODE_SIZE, TABLE_SIZE, CHIP_SIZE = 15, 13, 14, 12
@@ -26,14 +28,23 @@ MOST_INDENTS = 8
 MOST_DIGITS = 14
 GAP = 10
 # A longer word in a table may break.
-LONGEST_WORD = 20
+LONGEST_WORD = 40
+# A table that scrolls gives a column of sentences this width.
+READABLE_COLUMN = 200
+# Above a table, for its buttons.
+TABLE_HEADER = 24
 CODE_PADDING, CODE_HEADER = 14, 32
 # The height of the scroll bar under a wide table or formula.
 BAR = 12
 CELL_PADDING, CELL_MARGINS = 4, 28
+# A cell's padding on the side where its text starts, and on the other.
+CELL_START, CELL_END = 10, 14
 
 # Chinese and Japanese break anywhere, but a column of fewer signs is hard to read.
 _UNSPACED = re.compile("[\u3000-\u9fff\uff00-\uffef]{5}")
+# Any space but those that hold two words together.
+_SPACE = re.compile("[^\\S\u00a0\u2007\u202f]")
+_LINE_END = re.compile(LINE_BREAK)
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignAbsolute
 _CENTRE = Qt.AlignmentFlag.AlignHCenter
@@ -97,7 +108,8 @@ class Formats:
 
     def __init__(self, colours: theme.Colours) -> None:
         self._colours = colours
-        self._cell_metrics = QFontMetrics(theme.font(TABLE_SIZE, weight=600))
+        self._cell_metrics = QFontMetricsF(theme.font(TABLE_SIZE, weight=600))
+        self._code_metrics = QFontMetricsF(theme.font(TABLE_SIZE - 2, mono=True, weight=600))
         self._characters: dict[tuple[object, ...], QTextCharFormat] = {}
 
     def block(self, piece: Piece, previous: Piece | None) -> QTextBlockFormat:
@@ -147,8 +159,8 @@ class Formats:
         if has_maths(runs):
             # Text stands low in a line of fixed height, and a formula in the middle of its own.
             cell.setTopPadding(CELL_PADDING + theme.px(6))
-        cell.setLeftPadding(14 if mirrored else 10)
-        cell.setRightPadding(10 if mirrored else 14)
+        cell.setLeftPadding(CELL_END if mirrored else CELL_START)
+        cell.setRightPadding(CELL_START if mirrored else CELL_END)
         cell.setBottomBorder(1)
         cell.setBottomBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         cell.setBottomBorderBrush(QColor(self._colours.line))
@@ -156,9 +168,11 @@ class Formats:
 
     def least_width(self, runs: Runs) -> int:
         """Of the cell's longest word."""
-        text = "".join(" " if Style.MATHS in run.style else run.text for run in runs)
-        word = max(_UNSPACED.sub(r"\g<0> ", text).split(), key=len, default="")
-        return self._cell_metrics.horizontalAdvance(word[:LONGEST_WORD]) + CELL_MARGINS
+        return self._widest(runs, _SPACE, LONGEST_WORD)
+
+    def full_width(self, runs: Runs) -> int:
+        """Of the cell's longest line."""
+        return self._widest(runs, _LINE_END, None)
 
     def cell_block(self, runs: Runs, alignment: str, mirrored: bool) -> QTextBlockFormat:
         block = self._line(TABLE_SIZE, runs, mirrored)
@@ -167,6 +181,20 @@ class Formats:
         elif alignment == "right":
             block.setAlignment(_RIGHT)
         return block
+
+    def _widest(self, runs: Runs, separator: re.Pattern[str], longest: int | None) -> int:
+        """Of the stretches between separators, which may span runs. All is measured as bold."""
+        widths = [0.0]
+        for run in runs:
+            if Style.CHIP in run.style:
+                text = f"  {run.text}  ".replace(" ", "\u00a0")
+            else:
+                text = " " if Style.MATHS in run.style else _UNSPACED.sub(r"\g<0> ", run.text)
+            metrics = self._code_metrics if Style.CODE in run.style else self._cell_metrics
+            first, *rest = (metrics.horizontalAdvance(s[:longest]) for s in separator.split(text))
+            widths[-1] += first
+            widths += rest
+        return math.ceil(max(widths)) + CELL_MARGINS
 
     def _line(self, size: int, runs: Runs, mirrored: bool) -> QTextBlockFormat:
         block, heights = QTextBlockFormat(), QTextBlockFormat.LineHeightTypes
