@@ -102,6 +102,7 @@ async def test_the_keyboard_reaches_each_message_and_its_buttons_in_order(chatti
         "Save code",
         "Copy",
         "Edit",
+        "Save or print",
         "Try again",
         "Message",
     ]

@@ -1,6 +1,8 @@
 """Answers the transcript's rows: what a reply is waiting for, and what can be done with it."""
 
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -20,6 +22,7 @@ from bonsai_desktop.ui.attachments.viewers import show_attachment
 from bonsai_desktop.ui.chat.problem_actions import ProblemActions
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.dialogs import choose_destination
 from bonsai_desktop.ui.common.notice import Offer
 
 # A shorter read is over before a percentage could be taken in.
@@ -114,6 +117,30 @@ class MessageActions:
 
     def edit(self, message: Message) -> None:
         self._session.draft.edit(message)
+
+    def save(
+        self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
+    ) -> None:
+        from bonsai_desktop.ui.chat.reply_saving import save_reply
+
+        async def write(path: Path) -> None:
+            # A copy, since Continue changes a reply in place.
+            await save_reply(replace(reply), ending, path)
+            saved(path)
+
+        conversation = self._conversation_of(reply)
+        name = conversation.chat.title if conversation else _("Reply")
+        choose_destination(
+            parent, _("Save this reply"), name + ending, lambda path: self.start(write(path))
+        )
+
+    def print(self, reply: Message, parent: QWidget) -> None:
+        from bonsai_desktop.ui.chat.printing import print_reply
+
+        print_reply(parent, replace(reply), self.start)
+
+    def show_folder(self, folder: Path) -> None:
+        self._context.show_folder(folder)
 
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None:
         show_attachment(parent, self._context, attachment)

@@ -29,6 +29,11 @@ CHART_HEIGHT = 0.4
 FORMULA_CHECK_SECONDS = 0.01
 
 
+def paper_colours() -> theme.Colours:
+    light = theme.Colours(**read_toml("theme.toml")["light"])
+    return dataclasses.replace(light, text="#000000", sidebar="#F6F6F4", line="#CCCCCC")
+
+
 class PrintLayout:
     """Lengths are the transcript's pixels."""
 
@@ -37,15 +42,16 @@ class PrintLayout:
         self._scale = device.logicalDpiX() / theme.px(PIXELS_AN_INCH)
         self._width = int(device.width() / self._scale)
         self._height = int(device.height() / self._scale) - theme.px(FOOTER)
-        light = theme.Colours(**read_toml("theme.toml")["light"])
-        self._colours = dataclasses.replace(
-            light, text="#000000", sidebar="#F6F6F4", line="#CCCCCC"
-        )
+        self._colours = paper_colours()
         self._page, self._y = 1, 0.0
         # A chosen range of pages is drawn, and the rest only measured.
         self._wanted = device.pageRanges()
         self._drawn_page = 0
         painter.scale(self._scale, self._scale)
+
+    @property
+    def pages(self) -> int:
+        return self._page
 
     async def title(self, title: str) -> None:
         await self._pieces([Piece(Kind.HEADING, (Run(title),), level=1)])

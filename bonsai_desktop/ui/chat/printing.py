@@ -1,8 +1,9 @@
-"""The branch on show as a PDF file, or on paper."""
+"""The branch on show, or one reply, as a PDF file, or on paper."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Coroutine
+import functools
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
 from typing import Any
 
@@ -23,37 +24,57 @@ from bonsai_desktop.ui.chat.print_layout import PrintLayout
 MARGIN_MM = 18
 _MARGINS = QMarginsF(MARGIN_MM, MARGIN_MM, MARGIN_MM, MARGIN_MM / 2)
 
+Content = Callable[[PrintLayout], Awaitable[None]]
+Start = Callable[[Coroutine[Any, Any, None]], object]
+
+
+def uses_letter_paper() -> bool:
+    return QLocale.system().measurementSystem() is QLocale.MeasurementSystem.ImperialUSSystem
+
 
 async def save_pdf(conversation: Conversation, attachments: Attachments, path: Path) -> None:
-    buffer = QBuffer()
-    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-    writer = QPdfWriter(buffer)
-    writer.setTitle(conversation.chat.title)
-    writer.setCreator("Bonsai")
-    letter = QLocale.system().measurementSystem() is QLocale.MeasurementSystem.ImperialUSSystem
-    writer.setPageSize(
-        QPageSize(QPageSize.PageSizeId.Letter if letter else QPageSize.PageSizeId.A4)
-    )
-    writer.setPageMargins(_MARGINS, QPageLayout.Unit.Millimeter)
-    await _draw(conversation, attachments, writer)
-    await asyncio.to_thread(write_atomically, path, bytes(buffer.data().data()))
+    await _save(conversation.chat.title, functools.partial(_chat, conversation, attachments), path)
+
+
+async def save_reply_pdf(reply: Message, path: Path) -> None:
+    # The chat's title may be the prompt's first words, which the file must not carry.
+    await _save(path.stem, functools.partial(_lone_reply, reply), path)
 
 
 def print_chat(
-    parent: QWidget,
-    conversation: Conversation,
-    attachments: Attachments,
-    start: Callable[[Coroutine[Any, Any, None]], object],
+    parent: QWidget, conversation: Conversation, attachments: Attachments, start: Start
 ) -> None:
+    content = functools.partial(_chat, conversation, attachments)
+    _print(parent, conversation.chat.title, content, start)
+
+
+def print_reply(parent: QWidget, reply: Message, start: Start) -> None:
+    _print(parent, _("Reply"), functools.partial(_lone_reply, reply), start)
+
+
+async def _save(title: str, content: Content, path: Path) -> None:
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setCreator("Bonsai")
+    sizes = QPageSize.PageSizeId
+    writer.setPageSize(QPageSize(sizes.Letter if uses_letter_paper() else sizes.A4))
+    writer.setPageMargins(_MARGINS, QPageLayout.Unit.Millimeter)
+    await _draw(content, writer)
+    await asyncio.to_thread(write_atomically, path, bytes(buffer.data().data()))
+
+
+def _print(parent: QWidget, title: str, content: Content, start: Start) -> None:
     from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 
     printer = QPrinter(QPrinter.PrinterMode.HighResolution)
-    printer.setDocName(conversation.chat.title)
+    printer.setDocName(title)
     printer.setPageMargins(_MARGINS, QPageLayout.Unit.Millimeter)
 
     async def send() -> None:
         try:
-            await _draw(conversation, attachments, printer)
+            await _draw(content, printer)
         except asyncio.CancelledError:
             printer.abort()
             raise
@@ -65,24 +86,32 @@ def print_chat(
     QDialog.open(dialog)
 
 
-async def _draw(
-    conversation: Conversation, attachments: Attachments, device: QPagedPaintDevice
-) -> None:
+async def _draw(content: Content, device: QPagedPaintDevice) -> None:
     painter = QPainter()
     if not painter.begin(device):
         raise BonsaiError(
             _("Bonsai could not start printing."),
-            _("Check that the printer is on and connected, or save the chat as a PDF."),
+            _("Check that the printer is on and connected, or save a PDF instead."),
         )
     try:
-        paper = PrintLayout(device, painter)
-        await paper.title(conversation.chat.title)
-        for message in conversation.branch():
-            if message.text or message.attachments:
-                await _message(paper, message, attachments)
-        paper.finish()
+        await content(PrintLayout(device, painter))
     finally:
         painter.end()
+
+
+async def _chat(conversation: Conversation, attachments: Attachments, paper: PrintLayout) -> None:
+    await paper.title(conversation.chat.title)
+    for message in conversation.branch():
+        if message.text or message.attachments:
+            await _message(paper, message, attachments)
+    paper.finish()
+
+
+async def _lone_reply(reply: Message, paper: PrintLayout) -> None:
+    await _words_and_charts(paper, reply)
+    # A letter of one page has no number.
+    if paper.pages > 1:
+        paper.finish()
 
 
 async def _message(paper: PrintLayout, message: Message, attachments: Attachments) -> None:
@@ -102,6 +131,11 @@ async def _message(paper: PrintLayout, message: Message, attachments: Attachment
     await paper.note("\n".join(names))
     if given := message.given:
         await paper.note(f"{extent_of(given)}. {gaps_in(given)}")
+    await _words_and_charts(paper, message)
+
+
+async def _words_and_charts(paper: PrintLayout, message: Message) -> None:
+    is_reply = message.role is Role.ASSISTANT
     await paper.text(message.text, markdown=is_reply, labels=labels_of(message.citable))
     for chart in message.charts:
         await paper.chart(chart)

@@ -1,12 +1,14 @@
 """The widgets of one message. They exist only while it is in view."""
 
 import functools
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import QPoint, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
+from shiboken6 import isValid
 
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
@@ -29,6 +31,7 @@ from bonsai_desktop.ui.common.widgets import (
     fill,
     frame,
     icon_button,
+    plain_tip,
     popup_menu,
     row,
 )
@@ -38,6 +41,7 @@ from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.sources import SearchLine, SourceChips
+from bonsai_desktop.ui.transcript.stamp import stamp_of
 
 BUBBLE_SHARE = 0.85
 BUBBLE_PADDING = 14
@@ -61,6 +65,11 @@ class RowActions(Protocol):
     def try_again(self, reply: Message, model: Model | None = None) -> None: ...
     def other_models(self, reply: Message) -> list[Model]: ...
     def edit(self, message: Message) -> None: ...
+    def save(
+        self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
+    ) -> None: ...
+    def print(self, reply: Message, parent: QWidget) -> None: ...
+    def show_folder(self, folder: Path) -> None: ...
     def is_summary_in_use(self, message: Message) -> bool: ...
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
     def start(self, work: Coroutine[Any, Any, object]) -> None: ...
@@ -82,6 +91,10 @@ class Row(QFrame):
         self._column = column(spacing=6)
         self._summary: Aside | None = None
         self._spoken: tuple[str, int] | None = None
+        # It takes what room the buttons leave, so that nothing moves when the time appears.
+        self._facts, self._model_name = ElidedLabel(kind="quiet"), ""
+        self._facts.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._facts.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setLayout(self._column)
         self.setAttribute(Qt.WidgetAttribute.WA_StaticContents)
         self.body.resized.connect(self.resized)
@@ -106,6 +119,24 @@ class Row(QFrame):
         who = _("You said:") if self.message.role is Role.USER else _("Bonsai said:")
         return " ".join([who, *names, self._words()])
 
+    def enterEvent(self, event: QEvent) -> None:
+        self._show_facts()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._show_facts()
+
+    def focusInEvent(self, event: QEvent) -> None:
+        self._show_facts()
+
+    def focusOutEvent(self, event: QEvent) -> None:
+        self._show_facts()
+
+    def _show_facts(self) -> None:
+        stamp = stamp_of(self.message) if self.underMouse() or self.hasFocus() else ""
+        self._facts.setText(facts := " · ".join(filter(None, (stamp, self._model_name))))
+        # In a narrow window there may be no room for them.
+        self._facts.setToolTip(facts and plain_tip(facts))
+
     def _words(self) -> str:
         return self.message.text
 
@@ -120,6 +151,7 @@ class Row(QFrame):
         elif self._spoken != (now := (self.message.text, self.body.text.end())):
             self._spoken = now
             self.setAccessibleName(self.spoken())
+            self.setAccessibleDescription(stamp_of(self.message))
 
     def _show_summary(self) -> None:
         message = self.message
@@ -176,11 +208,10 @@ class UserRow(Row):
         self.body.setVisible(bool(message.text))
         tools = (*self._stepper(actions.versions(message)), *self._copy_and_edit())
         self._column.setSpacing(2)
-        fill(
-            self._column,
-            row(None, frame("bubble", inside), spacing=0),
-            row(None, *tools, spacing=2),
-        )
+        self._facts.setContentsMargins(0, 0, 6, 0)
+        footer = row(self._facts, *tools, spacing=2)
+        footer.setStretch(0, 1)
+        fill(self._column, row(None, frame("bubble", inside), spacing=0), footer)
 
     def _flip_chips(self) -> None:
         for chip in self._chips:
@@ -238,7 +269,14 @@ class ReplyRow(Row):
         self.searched.flipped.connect(self._lay_out_again)
         self.remarks, self.approval = Label(kind="problem", wrap=True), ApprovalCard(actions.start)
         self._charts = column(spacing=8)
-        self._footer = row(spacing=2)
+        # What takes the reply elsewhere, and what asks for another. Narrow, each has a line.
+        self._taking, self._retrying = row(spacing=2), row(spacing=2)
+        ending = row(self._retrying, self._facts, spacing=2)
+        ending.setStretch(1, 1)
+        self._footer = row(self._taking, ending, spacing=2)
+        self._footer.setAlignment(self._taking, Qt.AlignmentFlag.AlignLeft)
+        self._footer.setStretch(1, 1)
+        self._saved: Notice | None = None
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
@@ -306,6 +344,13 @@ class ReplyRow(Row):
             self._shown = now
             self._show_ending(offers, versions)
         self.notice.arrange(width)
+        if self._saved:
+            self._saved.arrange(width)
+        needed = sum(part.sizeHint().width() + 2 for part in (self._taking, self._retrying))
+        directions = QBoxLayout.Direction
+        self._footer.setDirection(
+            directions.TopToBottom if needed > width else directions.LeftToRight
+        )
 
     def _show_given(self, width: int) -> None:
         reply, is_over = self.message, self.message.state is not ReplyState.WRITING
@@ -340,31 +385,58 @@ class ReplyRow(Row):
 
     def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
         reply = self.message
-        clear(self._footer)
+        clear(self._taking)
+        clear(self._retrying)
         self.notice.hide()
+        self._facts.setVisible(reply.state is not ReplyState.WRITING)
         if reply.state is ReplyState.WRITING:
             return
-        buttons = self._copy_and_edit() if reply.text else []
+        buttons: list[QWidget] = []
         if problem := problem_of(reply):
             self.notice.warn(problem, offers, closable=False)
         elif reply.state is ReplyState.STOPPED:
-            buttons.insert(0, Label(_("Stopped"), "state"))
+            fill(self._taking, Label(_("Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
+        if reply.text:
+            save = Button(_("Save or print"), kind="quiet")
+            save.clicked.connect(lambda: self._offer_saving(save))
+            fill(self._taking, *self._copy_and_edit(), save)
         if reply.has_begun:
             buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
             if self._actions.other_models(reply):
                 other = icon_button("chevron-down", _("Try again with another model"), None)
                 other.clicked.connect(lambda: self._offer_models(other))
                 buttons.append(other)
-        fill(self._footer, *buttons, *self._stepper(versions))
-        facts = [reply.model] if len({version.model for version in versions}) > 1 else []
-        if reply.tokens_per_second:
-            facts.append(_("{speed:.0f} tokens/s").format(speed=max(1, reply.tokens_per_second)))
-        label = ElidedLabel(" · ".join(filter(None, facts)), "quiet")
-        label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        fill(self._footer, label)
-        self._footer.setStretchFactor(label, 1)
+        fill(self._retrying, *buttons, *self._stepper(versions))
+        self._model_name = reply.model if len({each.model for each in versions}) > 1 else ""
+        self._show_facts()
+
+    def _offer_saving(self, button: Button) -> None:
+        reply, window = self.message, self.window()
+        menu = popup_menu(window)
+        for label, ending in (
+            (_("Save as Word…"), ".docx"),
+            (_("Save as PDF…"), ".pdf"),
+            (_("Save as Markdown…"), ".md"),
+        ):
+            save = functools.partial(self._actions.save, reply, ending, window, self._say_saved)
+            add_item(menu, label, save)
+        menu.addSeparator()
+        add_item(menu, _("Print…"), functools.partial(self._actions.print, reply, window))
+        menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+
+    def _say_saved(self, path: Path) -> None:
+        # The row is gone if it has left the view since.
+        if not isValid(self):
+            return
+        if not self._saved:
+            self._saved = Notice()
+            self._saved.dismissed.connect(self._lay_out_again)
+            # Where the buttons were, which is in view for sure.
+            self._column.insertWidget(self._column.indexOf(self.notice) + 1, self._saved)
+        show = (_("Show folder"), functools.partial(self._actions.show_folder, path.parent))
+        self._saved.tell(_("Saved as {name}.").format(name=path.name), [show])
+        self._lay_out_again()
 
     def _offer_models(self, button: Button) -> None:
         menu = popup_menu(self.window())
