@@ -64,6 +64,8 @@ class Probe:
         self._services, self._window = windows.services, windows.first
         self._page = page = self._window.chat
         self._editor, self._transcript = page.composer.editor, page.transcript
+        # Following a reply to its end is the dearer case, and what the peer does.
+        self._transcript.keeps_start_in_view = False
         self._longest_pause = 0.0
         self._task = self._last_done = None
 

@@ -5,12 +5,15 @@ import getpass
 import json
 import platform
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from bonsai_desktop import __version__
 from bonsai_desktop.engine.builds.build import Abilities
+from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.units import memory_text
 
 LOG_LINES = 120
 
@@ -20,9 +23,10 @@ async def bug_report(engine: Engine, *, live: bool = True) -> str:
     hardware = await engine.hardware(fresh=True)
     lines = [
         f"Bonsai Desktop {__version__}, Python {platform.python_version()}",
-        f"Hardware: {json.dumps(hardware.to_dict())}",
+        *_described(hardware),
     ]
     if live:
+        lines.append(f"Hardware: {json.dumps(hardware.to_dict())}")
         lines.append(f"State: {engine.status.state.name.lower()}")
     if problem := engine.status.problem:
         lines += [f"Problem: {problem}", problem.details]
@@ -41,6 +45,20 @@ async def bug_report(engine: Engine, *, live: bool = True) -> str:
     said = [line for line in engine.recent_log.splitlines() if " warmup: " not in line]
     lines += ["Log:", *said[-LOG_LINES:]] if said else []
     return anonymous("\n".join(lines))
+
+
+def _described(hardware: Hardware) -> Iterator[str]:
+    system = " ".join(filter(None, (hardware.os.capitalize(), hardware.os_version)))
+    yield f"This computer runs {system} on {hardware.arch}."
+    yield f"Its processor is {hardware.cpu_name or 'unknown'}, with {hardware.cpu_cores} cores."
+    ram, free = memory_text(hardware.ram_mib), memory_text(hardware.ram_free_mib)
+    yield f"It has {ram} of RAM, of which {free} are free."
+    yield f"Its disk has {memory_text(hardware.disk_free_mib)} free."
+    for gpu in hardware.gpus:
+        size = "shares the RAM" if gpu.integrated else f"has {memory_text(gpu.vram_mib)}"
+        yield f"Its graphics card {gpu.name} {size}. The driver is {gpu.driver or 'unknown'}."
+    if not hardware.gpus:
+        yield "No graphics card was found, so models run on the processor."
 
 
 def anonymous(text: str) -> str:

@@ -14,5 +14,10 @@ def resource(*parts: str) -> Path:
     return _ROOT.joinpath(*parts)
 
 
+def guide() -> Path:
+    """Its pictures are beside it. In a checkout, `docs/` is beside `resources/`."""
+    return (_ROOT if _ROOT.parent == _PACKAGE else _ROOT.parent) / "docs" / "guide.md"
+
+
 def read_toml(name: str) -> dict[str, Any]:
     return tomllib.loads(resource(name).read_text(encoding="utf-8"))

@@ -101,7 +101,7 @@ async def test_what_was_said_here_since_stays_on_show(open_services, tmp_path):
 
     await chats.database.run(queries.update_chat, replace(chat.chat, deleted=T))
     outcome = await import_chats(chats, tmp_path / "x")
-    assert outcome.sentence() == "No chats were added. Skipped: 1 chat that is in your bin."
+    assert outcome.sentence() == "No chats were added. Skipped: 1 chat that is in your Trash."
 
 
 async def test_chatgpts_pictures_code_and_tools(open_services, tmp_path, home):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from bonsai_desktop.chat import chat_list
 from bonsai_desktop.chat.records import TEMPORARY, Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.titles import title_in
-from bonsai_desktop.chat.store import queries, schema
+from bonsai_desktop.chat.store import index, queries, schema
 from bonsai_desktop.chat.store.database import IN_MEMORY
 from bonsai_desktop.chat.store.search import search
 from bonsai_desktop.chat.store.words import places
@@ -139,6 +139,8 @@ async def test_the_title_is_asked_as_the_next_message_and_yields_to_a_real_one(
         ("Here is a title for the chat:\n“北京之旅”", "北京之旅"),
         ("I am sorry, but as a model I cannot be sure what you mean by that", ""),
         ("...", ""),
+        ("Here are two possible titles for this chat:\n1. Lease", ""),
+        ("Sure!\nLease questions", ""),
     ],
 )
 def test_only_a_title_is_taken_for_one(answer, title):
@@ -210,3 +212,17 @@ async def test_a_reply_that_ends_while_thinking_goes_on_from_its_thought(engine,
     await until(lambda: not services.chats.busy)
     assert engine.noted("requests")[-1]["messages"][-1]["reasoning_content"] == "So"
     assert texts(chat)[1] == "Hello there."
+
+
+def test_search_lists_a_chat_once_and_the_newest_first(monkeypatch):
+    monkeypatch.setattr(index, "SHARD_CHARACTERS", 100)
+    with contextlib.closing(sqlite3.connect(IN_MEMORY)) as db:
+        schema.migrate(db, IN_MEMORY)
+        db.row_factory = sqlite3.Row
+        # As an import stores them: the oldest last.
+        for day in range(100, 0, -1):
+            said = [Message(0, None, role, "## Use **basil**, `2**3` leaves") for role in Role]
+            queries.append(db, Chat(str(day), "Basil", day, day), said, None)
+        hits = search(db, "basil")
+    assert [hit.updated for hit in hits] == [*range(100, 60, -1)]
+    assert {hit.excerpt for hit in hits} == {"Use basil, 2**3 leaves"}

@@ -1,9 +1,11 @@
+import argparse
 import json
 import subprocess
 import sys
 
 import pytest
 
+from bonsai_desktop.cli.doctor import doctor
 from bonsai_desktop.cli.main import main
 from tests.tools import cache
 
@@ -89,3 +91,8 @@ def test_the_command_never_loads_qt():
     program = "import sys; from bonsai_desktop.cli.main import main; main(['plan'])"
     program += "; sys.exit('PySide6' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+async def test_doctor_speaks_in_sentences(open_services):
+    report = await doctor(await open_services(), argparse.Namespace(json=False))
+    assert " of RAM, of which " in report and "{" not in report

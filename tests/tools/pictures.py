@@ -24,6 +24,7 @@ from bonsai_desktop.engine.status import EngineState
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.tools.sql import RunSql
 from bonsai_desktop.tools.tool import Surroundings
+from bonsai_desktop.ui.app.guide import GuideView, show_guide
 from bonsai_desktop.ui.app.launch import create_application, create_loop
 from tests.support import manuals
 from tests.support.documents import locked_pdf, pdf
@@ -36,11 +37,11 @@ GUIDE = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_GUIDE = ("chat", "long-document", "sources", "project", "tools", "search", "settings-data")
 # Name: (theme, text size, width, height).
 LOOKS = {
-    "light": ("light", 100, 1200, 780),
-    "dark": ("dark", 100, 1200, 780),
-    "small-light": ("light", 100, 640, 480),
-    "small-dark": ("dark", 100, 640, 480),
-    "large-light": ("light", 200, 1200, 780),
+    "light": ("light", 100, 1280, 800),
+    "dark": ("dark", 100, 1280, 800),
+    "small-light": ("light", 100, 400, 700),
+    "small-dark": ("dark", 100, 400, 700),
+    "large-light": ("light", 200, 1280, 800),
     "small-large-dark": ("dark", 200, 640, 480),
 }
 BILL = r"""The bill is $62.00 and the tip is $9.30, so each person pays **$17.83**:
@@ -211,6 +212,13 @@ async def screens(driver, folder):
     yield "models", window
     window.menus.show_shortcuts()
     yield "shortcuts", (shown := await driver.dialog())
+    shown.reject()
+    show_guide(window, window.context)
+    await until((shown := await driver.dialog()).findChild(GuideView).toPlainText)
+    yield "guide", shown
+    shown.reject()
+    driver.composer.choose_files()
+    yield "choose-files", (shown := await driver.dialog())
     shown.reject()
     window.show_settings()
     for name in window.settings.pages:

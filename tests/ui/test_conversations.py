@@ -224,14 +224,14 @@ async def test_rename_pin_delete_undo_and_the_bin(engine, open_window):
     for again in range(2):
         await driver.click("Menu")
         await driver.pick("Delete")
-        await driver.sees("“<i>Mine” is in the bin.")
+        await driver.sees("“<i>Mine” is in the Trash.")
         await until(lambda: not shown(driver) and not listed(driver))
-        await driver.click("Bin" if again else "Undo")
+        await driver.click("Trash" if again else "Undo")
         await until(lambda: shown(driver) or driver.window.bin)
     await driver.sees("30 days left")
     await driver.click("Delete for good")
     await driver.click("Delete for good", await driver.dialog())
-    await driver.sees("The bin is empty.")
+    await driver.sees("The Trash is empty.")
 
 
 async def test_search_lands_on_the_message_on_whatever_branch_and_find_steps(engine, open_window):

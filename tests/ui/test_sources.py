@@ -122,7 +122,7 @@ async def test_chats_are_dragged_into_a_project_and_it_is_deleted_with_undo(engi
     view.dropEvent(QDropEvent(place, Qt.DropAction.MoveAction, data, LEFT, NO_KEYS))
     await driver.sees("2 chats were moved.")
     assert {chat.title for chat in chats.all if chat.project == project.id} == {"one", "two"}
-    for command, said in (("Archive", "is archived."), ("Delete", "Its chats are in the bin.")):
+    for command, said in (("Archive", "is archived."), ("Delete", "Its chats are in the Trash.")):
         view.menu_wanted.emit(project, QPoint())
         await driver.pick(command)
         await driver.sees(said)

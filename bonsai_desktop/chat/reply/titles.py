@@ -18,6 +18,7 @@ QUESTION = (
     "Answer with the title alone."
 )
 _LABEL = re.compile(r"^[^:]{0,30}\btitle\b[^:]{0,30}:\W*", re.IGNORECASE)
+_PREAMBLE = re.compile(r"^(here( is| are|.s)|sure|certainly|of course)\b|\btitles? for\b", re.I)
 _MARKS = "\"'`*#_ .:“”„«»「」。"
 
 
@@ -33,7 +34,8 @@ def first_words(draft: Draft) -> str:
 def title_in(answer: str) -> str:
     """Empty if the model wrote something else, as small ones do."""
     line = _LABEL.sub("", answer.strip()).partition("\n")[0].strip(_MARKS)
-    return tidied(line) if len(line.split()) <= MOST_WORDS and re.search(r"\w", line) else ""
+    is_title = len(line.split()) <= MOST_WORDS and re.search(r"\w", line)
+    return tidied(line) if is_title and not _PREAMBLE.search(line) else ""
 
 
 async def ask_for_title(

@@ -19,6 +19,21 @@ def shards(db: Connection) -> list[str]:
     return [_table(first) for (first,) in db.execute("SELECT id FROM shards ORDER BY id DESC")]
 
 
+def shards_by_newest_chat(db: Connection) -> list[tuple[str, float]]:
+    """Each table's name, and when the newest chat that ends in it was changed. Imports put old
+    chats into new shards.
+    """
+    newest = dict(
+        db.execute(
+            """SELECT (SELECT max(shards.id) FROM shards WHERE shards.id <= leaf_id) AS first,
+                max(updated) FROM chats GROUP BY first"""
+        ).fetchall()
+    )
+    firsts = db.execute("SELECT id FROM shards ORDER BY id DESC")
+    dated = [(_table(first), newest.get(first, 0.0)) for (first,) in firsts]
+    return sorted(dated, key=lambda pair: -pair[1])
+
+
 def add(db: Connection, message_id: int, text: str) -> None:
     """In place of what it held for that message."""
     first, words = _shard_of(db, message_id), searchable(text)

@@ -1,7 +1,7 @@
 """Finds chats by the words in them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from bonsai_desktop.chat.parts import Source, steps_from_json, words_in
@@ -13,6 +13,8 @@ MOST_HITS = 40
 MOST_WORDS = 12
 _BEFORE, _AFTER = 30, 130
 _WORD = re.compile(r"[^\W_]+")
+# Bold, code and headings, but not the power in 2**3.
+_MARKUP = re.compile(r"(?<!\w)\*{2,3}(?=\S)|(?<=\S)\*{2,3}(?!\w)|`+|(?<!\S)#{1,6} ")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Hit:
     excerpt: str = ""
     # For a passage of a document. With no chat of its own, `chat_id` is its project's new chat.
     source: Source | None = None
+    # Its chat's last change; 0 for a passage.
+    updated: float = 0.0
 
 
 def index_message(db: Connection, message: Message) -> None:
@@ -39,7 +43,7 @@ def index_title(db: Connection, chat: Chat) -> None:
 
 
 def search(db: Connection, typed: str) -> list[Hit]:
-    """Titles, then the newest messages. Punctuation counts if anything has it just so."""
+    """Each chat once, the newest first. Punctuation counts if anything has it just so."""
     terms = typed.encode(errors="replace").decode().replace('"', " ").split()[:MOST_WORDS]
     wanted = [searchable(term).strip() for term in terms]
     # Nothing of what was typed reaches FTS5's own query language but letters and digits.
@@ -54,25 +58,32 @@ def search(db: Connection, typed: str) -> list[Hit]:
 def _matching(db: Connection, phrases: str, exact: list[str], terms: list[str]) -> list[Hit]:
     tests = ["words MATCH ?"] * bool(phrases) + ["instr(words, ?)"] * len(exact)
     where, values = " AND ".join([*tests, "NOT deleted"]), [*filter(None, [phrases]), *exact]
-    titles = db.execute(
-        f"""SELECT id, title FROM title_words CROSS JOIN chats ON id = chat_id WHERE {where}
-            ORDER BY title_words.rowid DESC LIMIT {MOST_HITS // 4}""",
-        values,
-    ).fetchall()
-    found: list[Hit] = []
-    for shard in index.shards(db):
-        for chat, title, at, text, steps in db.execute(
-            f"""SELECT chat_id, title, messages.id, text, steps FROM {shard}
-                CROSS JOIN messages ON messages.id = {shard}.rowid
-                CROSS JOIN chats ON chats.id = chat_id WHERE {where}
-                ORDER BY {shard}.rowid DESC LIMIT ?""",
-            [*values, MOST_HITS - len(found)],
-        ):
-            whole = " ".join([text, *words_in(steps_from_json(steps))])
-            found.append(Hit(chat, title, at, excerpt_of(whole, terms)))
-        if len(found) == MOST_HITS:
+    titles = f"""SELECT id, title, updated FROM title_words CROSS JOIN chats ON id = chat_id
+        WHERE {where} ORDER BY updated DESC LIMIT {MOST_HITS}"""
+    found = {chat: Hit(chat, title, updated=at) for chat, title, at in db.execute(titles, values)}
+    for shard, newest in index.shards_by_newest_chat(db):
+        if sum(hit.updated > newest for hit in found.values()) >= MOST_HITS:
             break
-    return [*(Hit(*row) for row in titles), *found]
+        for chat, title, updated, message in db.execute(
+            f"""SELECT chat_id, title, updated, max(messages.id) FROM {shard}
+                CROSS JOIN messages ON messages.id = {shard}.rowid
+                CROSS JOIN chats ON chats.id = chat_id WHERE {where} GROUP BY chat_id""",
+            values,
+        ):
+            if chat not in found or (found[chat].message_id or 0) < message:
+                found[chat] = Hit(chat, title, message, updated=updated)
+    hits = sorted(found.values(), key=lambda hit: (hit.updated, hit.message_id or 0), reverse=True)
+    return [_with_excerpt(db, hit, terms) for hit in hits[:MOST_HITS]]
+
+
+def _with_excerpt(db: Connection, hit: Hit, terms: list[str]) -> Hit:
+    if hit.message_id is None:
+        return hit
+    stored = db.execute("SELECT text, steps FROM messages WHERE id = ?", [hit.message_id])
+    text, steps = stored.fetchone()
+    excerpt = excerpt_of(" ".join([text, *words_in(steps_from_json(steps))]), terms)
+    is_sought = any(mark in term for term in terms for mark in "*`#")
+    return replace(hit, excerpt=excerpt if is_sought else _MARKUP.sub("", excerpt))
 
 
 def excerpt_of(text: str, terms: list[str]) -> str:

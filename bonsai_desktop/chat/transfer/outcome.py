@@ -82,7 +82,9 @@ def _reason(why: Skip, n: int) -> str:
         Skip.DAMAGED: ngettext("{n} damaged item", "{n} damaged items", n),
         Skip.TOO_LARGE: ngettext("{n} item that is too large", "{n} items that are too large", n),
         Skip.EMPTY: ngettext("{n} empty chat", "{n} empty chats", n),
-        Skip.IN_BIN: ngettext("{n} chat that is in your bin", "{n} chats that are in your bin", n),
+        Skip.IN_BIN: ngettext(
+            "{n} chat that is in your Trash", "{n} chats that are in your Trash", n
+        ),
         Skip.TOOL: ngettext("{n} step of a tool", "{n} steps of tools", n),
         Skip.UNKNOWN_CONTENT: ngettext(
             "{n} part of a kind that Bonsai cannot show",

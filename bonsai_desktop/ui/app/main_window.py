@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QResizeEvent
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDropEvent,
+    QKeyEvent,
+    QKeySequence,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from bonsai_desktop.chat.parts import Source
@@ -84,7 +92,7 @@ class Window(QMainWindow):
         self._drops = Drops(self, self._attach, self._insert)
         self.menus = Menus(self)
         self.setWindowTitle(_("Bonsai"))
-        self.setMinimumSize(640, 480)
+        self.setMinimumSize(400, 480)
         self.resize(self.screen().availableSize().boundedTo(QSize(1200, 780)))
         self._connect()
         self.chat.composer.editor.setFocus()
@@ -250,6 +258,10 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         self._drops.drop(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not (event.matches(QKeySequence.StandardKey.Undo) and self.chat.notice.undo()):
+            super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_sidebars()

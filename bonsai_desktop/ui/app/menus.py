@@ -11,6 +11,7 @@ from bonsai_desktop.chat.records import TEMPORARY, Role
 from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.app.about import show_about
+from bonsai_desktop.ui.app.guide import show_guide
 from bonsai_desktop.ui.app.updates import check_for_updates
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import open_dialog
@@ -78,7 +79,8 @@ class Menus:
         self._add(_("Normal text size"), lambda: self._zoom(0), "Ctrl+0")
         self._add(_("Models"), window.show_all_models)
         self._begin(_("Help"))
-        self._add(_("Keyboard shortcuts"), self.show_shortcuts, "Ctrl+/", "F1")
+        self._add(_("Guide"), lambda: show_guide(window, window.context), "F1")
+        self._add(_("Keyboard shortcuts"), self.show_shortcuts, "Ctrl+/")
         self._add(_("Check for updates"), lambda: check_for_updates(window, window.context))
         about = self._add(_("About Bonsai"), lambda: show_about(window, window.context))
         about.setMenuRole(QAction.MenuRole.AboutRole)

@@ -1,6 +1,8 @@
 """A document in a message: its name and size, as a button that opens it."""
 
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QStyle, QStyleOptionButton
 
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.i18n import _, ngettext
@@ -50,6 +52,17 @@ class DocumentChip(Button):
         super().changeEvent(event)
         if event.type() is QEvent.Type.FontChange:
             self._show()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionButton()
+        self.initStyleOption(option)
+        if (lacking := self.sizeHint().width() - self.width()) > 0:
+            room = self.fontMetrics().horizontalAdvance(option.text) - lacking
+            option.text = self.fontMetrics().elidedText(
+                option.text, Qt.TextElideMode.ElideRight, room
+            )
+        with QPainter(self) as painter:
+            self.style().drawControl(QStyle.ControlElement.CE_PushButton, option, painter, self)
 
     def _show(self) -> None:
         name = " ".join(self._name.split())

@@ -76,7 +76,7 @@ class ChatCommands:
             return
         chats = chat if isinstance(chat, list) else [chat]
         if temporary := [each for each in chats if each.temporary]:
-            question = _("A temporary chat does not go to the bin. Delete it for good?")
+            question = _("A temporary chat does not go to the Trash. Delete it for good?")
             confirm(
                 self._window,
                 question,
@@ -114,7 +114,7 @@ class ChatCommands:
 
         for chat in chats:
             await self._chats.delete(chat)
-        said = ngettext("“{title}” is in the bin.", "{count} chats are in the bin.", len(chats))
+        said = ngettext("“{title}” is in the Trash.", "{count} chats are in the Trash.", len(chats))
         said = said.format(title=chats[0].title, count=len(chats))
         self._tell(said, [(_("Undo"), lambda: self._context.start(undo()))])
 

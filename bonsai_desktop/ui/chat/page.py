@@ -160,6 +160,10 @@ class ChatPage(QFrame):
         self._context.listen(services.chats.about_you.refused, self._on_not_remembered)
         self.composer.stop.clicked.connect(self._stop)
         self.composer.typed.connect(self._keep_engine_awake)
+        self.composer.typed.connect(self.notice.release_undo_key)
+        self.composer.editor.undo_elsewhere = self.notice.undo
+        self.composer.changed.connect(self._fit_suggestions)
+        self.session.switched.connect(self._fit_suggestions)
         self.composer.changed.connect(self._read_ahead)
         self.session.answers_changed.connect(self._read_ahead)
         self.composer.editor.edit_wanted.connect(self._edit_last)
@@ -231,7 +235,7 @@ class ChatPage(QFrame):
             self.composer.editor.setFocus()
         elif self.session.draft.can_undo_cancel:
             undo = (_("Undo"), self.session.draft.undo_cancel)
-            self._editing.tell(_("Your changes were left out."), [undo])
+            self._editing.tell(_("Edit cancelled."), [undo])
         self._check_draft()
 
     def _edit_last(self) -> None:
@@ -241,6 +245,10 @@ class ChatPage(QFrame):
     def _suggest(self, text: str) -> None:
         self.composer.editor.insertPlainText(text)
         self.composer.editor.setFocus()
+
+    def _fit_suggestions(self) -> None:
+        if self.session.draft.is_new:
+            self._welcome.fit_to(self.composer.draft)
 
     def _show_activity(self) -> None:
         conversation, messages = self.session.conversation, self.transcript.messages

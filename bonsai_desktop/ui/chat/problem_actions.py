@@ -22,7 +22,7 @@ class ProblemActions:
             case Remedy.GET_MODEL:
                 return [(_("Get a model"), context.show_models), again]
             case Remedy.MEMORY_SETTINGS:
-                return [(_("Memory settings"), lambda: context.show_settings("memory")), again]
+                return [(_("Performance settings"), lambda: context.show_settings("memory")), again]
             case Remedy.SERVER_SETTINGS:
                 return [(_("Server settings"), lambda: context.show_settings("servers")), again]
             case Remedy.ENGINE_SETTINGS:

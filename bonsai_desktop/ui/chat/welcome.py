@@ -1,14 +1,15 @@
 """An empty chat."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
-from bonsai_desktop.chat.records import TEMPORARY
+from bonsai_desktop.chat.records import TEMPORARY, Draft
 from bonsai_desktop.chat.store.queries import NEW_CHAT
+from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import Button, Label, centred, column, frame, row
@@ -33,12 +34,18 @@ class Welcome(QFrame):
         )
         for label in (title, line):
             label.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        prompts = (
-            _("Explain how a rainbow forms, in simple words"),
-            _("Write a short birthday message for a colleague"),
-            _("Plan three easy dinners for this week"),
-        )
-        buttons = (Button(prompt, functools.partial(suggest, prompt), "wide") for prompt in prompts)
+        self._prompts = suggestions_for(())
+        self._buttons = [
+            Button(prompt, functools.partial(lambda at: suggest(self._prompts[at]), at), "wide")
+            for at, prompt in enumerate(self._prompts)
+        ]
+        buttons = self._buttons
+        for button in buttons:
+            # So that the title does not jump at the first letter.
+            policy = button.sizePolicy()
+            policy.setRetainSizeWhenHidden(True)
+            policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+            button.setSizePolicy(policy)
         self._title = title
         self._suggestions = frame(
             "", column(line, column(*buttons, margins=(0, 12, 0, 4)), row(None, self._switch, None))
@@ -48,10 +55,17 @@ class Welcome(QFrame):
         )
         self.set_temporary(False)
 
+    def fit_to(self, draft: Draft) -> None:
+        """They are for someone who has typed nothing."""
+        self._prompts = suggestions_for(draft.attachments)
+        for button, prompt in zip(self._buttons, self._prompts, strict=True):
+            button.set_label(prompt)
+            button.setVisible(not draft.text.strip())
+
     def set_temporary(self, temporary: bool) -> None:
         self._temporary = temporary
         self._title.setText(_("Temporary chat") if temporary else _("What can I help with?"))
-        line = _("Type below, drop in a file, or try one of these.")
+        line = _("Type below, or drop in a file.")
         self._line.setText(
             _("Nothing of it is saved, and it is gone when you quit Bonsai.") if temporary else line
         )
@@ -60,3 +74,17 @@ class Welcome(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._title.setVisible(self.height() >= theme.px(ROOM_FOR_TITLE))
         self._suggestions.setVisible(self.height() >= theme.px(ROOM_FOR_SUGGESTIONS))
+
+
+def suggestions_for(attachments: Sequence[Attachment]) -> tuple[str, str, str]:
+    if any(attachment.rows for attachment in attachments):
+        return _("What is in this table?"), _("Work out the totals"), _("Draw a chart of this")
+    if any(attachment.is_document for attachment in attachments):
+        return _("Summarise this"), _("Explain this in simple words"), _("List every deadline")
+    if attachments:
+        return _("Describe this"), _("Write out the text in this"), _("Explain what this shows")
+    return (
+        _("Explain how a rainbow forms"),
+        _("Write a short birthday message"),
+        _("Plan three easy dinners for this week"),
+    )

@@ -3,11 +3,21 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QDir, QStandardPaths
-from PySide6.QtWidgets import QDialog, QFileDialog, QLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtCore import QDir, QStandardPaths, QTimer
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QToolButton,
+    QWidget,
+)
 
 from bonsai_desktop.system.files import file_name
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.icons import icon
 from bonsai_desktop.ui.common.widgets import Action, Button, Label, column, copy_button, row
 
 
@@ -40,7 +50,7 @@ def ask_for_line(
     parent: QWidget, verb: str, name: str, text: str, take: Callable[[str], object]
 ) -> None:
     def build(dialog: QDialog) -> QLayout:
-        field = QLineEdit(text)
+        field = QLineEdit(text, placeholderText=name)
         field.setAccessibleName(name)
         field.selectAll()
         field.returnPressed.connect(dialog.accept)
@@ -101,4 +111,12 @@ def _file_dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFi
         documents = QStandardPaths.StandardLocation.DocumentsLocation
         dialog.setDirectory(QStandardPaths.writableLocation(documents))
     dialog.finished.connect(dialog.deleteLater)
+    QTimer.singleShot(0, dialog, lambda: _tint_arrows(dialog))
     return dialog
+
+
+def _tint_arrows(dialog: QFileDialog) -> None:
+    """Where the system has no dialog, Qt's own has black ones in the dark too."""
+    for name, way in (("backButton", "left"), ("forwardButton", "right"), ("toParentButton", "up")):
+        if button := dialog.findChild(QToolButton, name):
+            button.setIcon(icon(f"chevron-{way}", theme.colours().text))

@@ -38,6 +38,7 @@ class Notice(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._buttons = row(spacing=4)
+        self._undo: Action | None = None
         self._layout = row(self.label, self._buttons, margins=MARGINS)
         self._layout.setStretch(0, 1)
         self.setLayout(self._layout)
@@ -58,6 +59,7 @@ class Notice(QFrame):
         set_kind(self, kind)
         self._layout.setContentsMargins(*((0, 0, 0, 0) if kind == "plain" else MARGINS))
         self.label.setText(text)
+        self._undo = dict(offers).get(_("Undo"))
         clear(self._buttons)
         buttons = [Button(label, action) for label, action in offers]
         if details:
@@ -73,12 +75,25 @@ class Notice(QFrame):
     ) -> None:
         self.tell(str(problem), offers, kind="warning", details=problem.details, closable=closable)
 
+    def undo(self) -> bool:
+        """For the key. Returns whether Undo was on offer."""
+        undo, self._undo = self._undo if self.isVisible() else None, None
+        if undo:
+            undo()
+        return bool(undo)
+
+    def release_undo_key(self) -> None:
+        """Something has been done since, which the key would now be meant for."""
+        self._undo = None
+
     def arrange(self, width: int) -> None:
         """Buttons go under the text when they would squeeze it."""
         items = (self._buttons.itemAt(index) for index in range(self._buttons.count()))
         widgets = (item.widget() for item in items if item)
         beside = width - sum(widget.sizeHint().width() for widget in widgets if widget)
-        direction = QBoxLayout.Direction
+        direction, edges = QBoxLayout.Direction, self._layout.contentsMargins()
+        too_wide = beside < edges.left() + edges.right() + self._buttons.spacing()
+        self._buttons.setDirection(direction.TopToBottom if too_wide else direction.LeftToRight)
         stacked = beside < theme.px(NARROWEST_TEXT)
         self._layout.setDirection(direction.TopToBottom if stacked else direction.LeftToRight)
 

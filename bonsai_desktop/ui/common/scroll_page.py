@@ -16,12 +16,39 @@ MARGINS = 76
 NARROWEST_WORDS = 130
 
 
-class ScrollPage(QScrollArea):
+class NarrowingScrollArea(QScrollArea):
+    """Turns rows into columns rather than scroll sideways."""
+
+    def __init__(self) -> None:
+        self._stacked: list[QHBoxLayout] = []
+        super().__init__(widgetResizable=True)
+        self.horizontalScrollBar().rangeChanged.connect(
+            self._stack_wide_rows, Qt.ConnectionType.QueuedConnection
+        )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() > event.oldSize().width():
+            while self._stacked:
+                if isValid(layout := self._stacked.pop()):
+                    layout.setDirection(QHBoxLayout.Direction.LeftToRight)
+
+    def _stack_wide_rows(self) -> None:
+        """With large text in a small window, so that nothing is off to the side."""
+        if self.horizontalScrollBar().maximum() and (inside := self.widget()):
+            for layout in reversed(inside.findChildren(QHBoxLayout)):
+                layout.invalidate()
+                too_wide = layout.minimumSize().width() > self.viewport().width() - MARGINS
+                if too_wide and layout is not inside.layout():
+                    layout.setDirection(QHBoxLayout.Direction.TopToBottom)
+                    self._stacked.append(layout)
+
+
+class ScrollPage(NarrowingScrollArea):
     """A title, a place for a problem, and a column that scrolls."""
 
     def __init__(self, title: str, *beside_title: Item) -> None:
         self._footer: QFrame | None = None
-        self._stacked: list[QHBoxLayout] = []
         super().__init__()
         self.title = title
         self.subtitle = Label(kind="lead", wrap=True)
@@ -33,12 +60,8 @@ class ScrollPage(QScrollArea):
         inside = column(heading, self.notice, self.content, None, spacing=12)
         self._column = frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28)))
         self.setWidget(self._column)
-        self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName(title)
-        self.horizontalScrollBar().rangeChanged.connect(
-            self._stack_wide_rows, Qt.ConnectionType.QueuedConnection
-        )
 
     def set_footer(self, *items: Item) -> QFrame:
         """Stays in view under the part that scrolls."""
@@ -55,20 +78,6 @@ class ScrollPage(QScrollArea):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._place_footer()
-        if event.size().width() > event.oldSize().width():
-            while self._stacked:
-                if isValid(layout := self._stacked.pop()):
-                    layout.setDirection(QHBoxLayout.Direction.LeftToRight)
-
-    def _stack_wide_rows(self) -> None:
-        """With large text in a small window, so that nothing is off to the side."""
-        if self.horizontalScrollBar().maximum():
-            for layout in reversed(self._column.findChildren(QHBoxLayout)):
-                layout.invalidate()
-                too_wide = layout.minimumSize().width() > self.viewport().width() - MARGINS
-                if too_wide and layout is not self._column.layout():
-                    layout.setDirection(QHBoxLayout.Direction.TopToBottom)
-                    self._stacked.append(layout)
 
     def _place_footer(self) -> None:
         if footer := self._footer:

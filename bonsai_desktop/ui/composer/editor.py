@@ -1,9 +1,10 @@
 """The text box, and its keys."""
 
 import time
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QMimeData, QSize, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QResizeEvent
+from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
 from bonsai_desktop.system.i18n import _
@@ -22,6 +23,8 @@ class Editor(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__()
         self.enter_sends = True
+        # Returns whether there was something newer to undo than the typing.
+        self.undo_elsewhere: Callable[[], bool] = bool
         self._composing = False
         self._composed_at = 0.0
         self.setProperty("kind", "editor")
@@ -46,6 +49,8 @@ class Editor(QPlainTextEdit):
         )
         if event.key() == Qt.Key.Key_Up and not held and self.document().isEmpty():
             self.edit_wanted.emit()
+        elif event.matches(QKeySequence.StandardKey.Undo) and self.undo_elsewhere():
+            event.accept()
         elif (
             event.key() == Qt.Key.Key_V
             and held == modifier.ControlModifier | modifier.ShiftModifier

@@ -128,7 +128,7 @@ class ProjectCommands:
             for chat in chats:
                 await self._chats.delete(chat)
             said = [_("“{title}” is deleted.").format(title=project.title)]
-            said += [_("Its chats are in the bin.")] * bool(chats)
+            said += [_("Its chats are in the Trash.")] * bool(chats)
             said += [_("Your folders are untouched.")] * bool(project.folders)
             self._offer_undo(" ".join(said), undo)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QScrollArea
+from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from bonsai_desktop.chat.records import Project
 from bonsai_desktop.documents.attachment import Attachment
@@ -17,7 +17,7 @@ from bonsai_desktop.ui.attachments.viewers import show_document
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import choose_files, choose_folder, show_text
-from bonsai_desktop.ui.common.scroll_page import card, section
+from bonsai_desktop.ui.common.scroll_page import NarrowingScrollArea, card, section
 from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
@@ -76,9 +76,9 @@ class _FolderRow(QFrame):
         show_text(self, _("Files that could not be read"), "\n".join(lines))
 
 
-class ProjectPage(QScrollArea):
+class ProjectPage(NarrowingScrollArea):
     def __init__(self, context: Context, add: Callable[[Project, Sequence[Path]], None]) -> None:
-        super().__init__(widgetResizable=True)
+        super().__init__()
         self.project: Project | None = None
         self.instructions = QPlainTextEdit(tabChangesFocus=True)
         self.instructions.setPlaceholderText(

@@ -1,12 +1,13 @@
 """Settings, About you: all that the model is told of the person."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit
 
 from bonsai_desktop.chat.about_you import LONGEST
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Label
 
@@ -25,8 +26,7 @@ class AboutYouPage(ScrollPage):
         self.text.setAccessibleName(_("About you"))
         self.text.setFixedHeight(theme.px(220))
         self._too_long = Label(kind="problem", wrap=True)
-        self.to_servers = QCheckBox()
-        self.to_servers.setAccessibleName(title := _("Also tell a server's model"))
+        self.to_servers = Switch(title := _("Also tell a server's model"))
         line = _("It then gets these lines, and may search your earlier chats when you ask.")
         self.add(card(self.text, self._too_long), card(described(title, line, self.to_servers)))
         self._saving = QTimer(self, singleShot=True, interval=SAVE_AFTER_MS)

@@ -63,9 +63,7 @@ class AnswersForm(QFrame):
         self.instructions.setAccessibleName(reply_settings.label_of("instructions"))
         self.instructions.setFixedHeight(theme.px(96))
         self.instructions.textChanged.connect(self._edit_instructions)
-        about = _(
-            "What the model is told before every chat. {date} becomes the day the chat began."
-        )
+        about = _("Tell the model how to answer. {date} becomes the day the chat began.")
         instructions = described(
             reply_settings.label_of("instructions"), about, self._reset_button("instructions")
         )

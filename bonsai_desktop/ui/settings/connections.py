@@ -13,6 +13,7 @@ from bonsai_desktop.tools.connections.server import Server, visible
 from bonsai_desktop.tools.connections.tool_lists import Listing
 from bonsai_desktop.ui.common import dialogs
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.notice import Notice
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Button, Label, clear, column, fill, frame, row
@@ -90,8 +91,7 @@ class ServerCard(QFrame):
         self._context, self._connections = context, context.services.connections
         self.setProperty("kind", "card")
         self.setAccessibleName(server.name)
-        self._switch = QCheckBox(_("On"))
-        self._switch.setAccessibleName(_("Use {name}").format(name=server.name))
+        self._switch = Switch(_("Use {name}").format(name=server.name))
         self._switch.clicked.connect(
             lambda is_on: context.start(self._connections.switch(self.server, is_on))
         )

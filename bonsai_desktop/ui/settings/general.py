@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QSystemTrayIcon
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Choice
 from bonsai_desktop.ui.projects.meaning_card import MeaningCard
@@ -21,6 +22,7 @@ class GeneralPage(ScrollPage):
         super().__init__(_("General"))
         self._context, self._settings = context, context.services.settings
         self.choices: dict[str, Choice] = {}
+        self.switches: dict[str, Switch] = {}
         themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
         self._offer("theme", _("Theme"), _("Light or dark."), themes)
         sizes = {size: _("{percent}%").format(percent=size) for size in theme.TEXT_PERCENTS}
@@ -31,21 +33,27 @@ class GeneralPage(ScrollPage):
         line = _("Shift+Enter always begins a new line.")
         self._offer("enter_sends", _("Send with"), line, {True: _("Enter"), False: combination})
         line = _("The model may run code to get sums right. That code cannot reach the network.")
-        self._offer("calculates", _("Calculating"), line, {True: _("On"), False: _("Off")})
+        self._offer_switch("calculates", _("Calculating"), line)
         line = _("Bonsai keeps running there when you close its window.")
         if not (has_tray := QSystemTrayIcon.isSystemTrayAvailable()):
-            line = _("This desktop has no place for such icons.")
-        self._offer("tray_icon", _("Icon beside the clock"), line, {False: _("Off"), True: _("On")})
-        self.choices["tray_icon"].setEnabled(has_tray)
+            line = _("This desktop has no system tray.")
+        self._offer_switch("tray_icon", _("System tray"), line)
+        self.switches["tray_icon"].setEnabled(has_tray)
         self.add(*startup_cards(context), MeaningCard(context))
         context.listen(self._settings.changed, self._show)
         self._show()
 
     def _offer(self, name: str, title: str, line: str, options: Mapping[Any, str]) -> None:
         self.choices[name] = choice = Choice(title)
+        choice.setProperty("kind", "even")
         choice.offer([(label, value) for value, label in options.items()], None)
         choice.activated.connect(functools.partial(self._set, name))
         self.add(card(described(title, line, choice)))
+
+    def _offer_switch(self, name: str, title: str, line: str) -> None:
+        self.switches[name] = switch = Switch(title)
+        switch.clicked.connect(lambda on: self._context.change_settings(**{name: on}))
+        self.add(card(described(title, line, switch)))
 
     def _set(self, name: str, index: int) -> None:
         self._context.change_settings(**{name: self.choices[name].itemData(index)})
@@ -53,3 +61,5 @@ class GeneralPage(ScrollPage):
     def _show(self) -> None:
         for name, choice in self.choices.items():
             choice.setCurrentIndex(max(0, choice.findData(getattr(self._settings.values, name))))
+        for name, switch in self.switches.items():
+            switch.setChecked(getattr(self._settings.values, name))

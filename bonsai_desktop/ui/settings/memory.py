@@ -1,4 +1,4 @@
-"""Settings, Memory and speed: a recipe, a slider, and a picture of what they come to."""
+"""Settings, Performance: a recipe, a slider, and a picture of what they come to."""
 
 import asyncio
 import os
@@ -6,7 +6,6 @@ from collections.abc import Awaitable
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSlider
 
 from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import label_of, overruled, read_knobs
@@ -19,6 +18,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Slider
 from bonsai_desktop.ui.common.dialogs import show_text
 from bonsai_desktop.ui.common.notice import Notice
 from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card
@@ -33,7 +33,7 @@ from bonsai_desktop.ui.settings.tiles import Tiles
 
 class MemoryPage(ScrollPage):
     def __init__(self, context: Context) -> None:
-        super().__init__(_("Memory and speed"))
+        super().__init__(_("Performance"))
         self.attempt: Attempt | None = None
         self.panel: dict[str, str] = {}
         self._context, self._engine = context, context.services.engine
@@ -43,14 +43,14 @@ class MemoryPage(ScrollPage):
         self._steps: list[int] = []
         options = {
             "auto": (_("Automatic"), _("The best balance for this computer")),
-            "exact": (_("Most exact"), _("Finer memory, which fills up sooner")),
-            "long": (_("Very long chats"), _("Holds more, and stays faster far in")),
+            "exact": (_("Most exact"), _("Keeps every detail, but chats fill up sooner")),
+            "long": (_("Very long chats"), _("Holds more pages, and slows down less")),
             "room": (_("Leave room"), _("For games and other programs")),
         }
         self._recipes = Tiles(
             options, lambda recipe: self._change("recipe", "" if recipe == "auto" else recipe)
         )
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = Slider()
         self.slider.setPageStep(1)
         self.slider.setAccessibleName(_("How much a chat can hold"))
         self.slider.valueChanged.connect(

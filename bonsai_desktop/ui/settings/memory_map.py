@@ -8,6 +8,7 @@ from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.planning.plan import MemoryUse, Plan
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import memory_text, pages
+from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import ElidedLabel, Label, clear, column, row
 from bonsai_desktop.ui.settings.bars import Bar, Part
 
@@ -34,7 +35,7 @@ class _Gauge(QFrame):
         self._words.setText(f"{self._title} · {memory_text(total)}")
         self.bar.show_parts(parts, total, ", ".join(amounts))
         clear(self._key)
-        columns = 1 + sum(self.window().width() > width for width in (720, 900))
+        columns = 1 + sum(self.window().width() > theme.px(width) for width in (720, 900))
         for index, (amount, part) in enumerate(zip(amounts, parts, strict=True)):
             swatch = Bar()
             swatch.setFixedSize(10, 10)

@@ -19,10 +19,7 @@ class ResumeCard(QFrame):
         self._context, self._engine = context, context.services.engine
         self.cap = Choice(_("Disk for instant resume"))
         self.state = Label(kind="quiet", wrap=True)
-        line = _(
-            "Long chats are kept ready on disk, so the model need not read them again. "
-            "A change here needs no Apply."
-        )
+        line = _("Long chats are kept ready on disk, so the model need not read them again.")
         self.setLayout(column(card(described(_("Instant resume"), line, self.cap), self.state)))
         self.cap.activated.connect(lambda: context.start(self._set_cap()))
         context.listen(self._engine.changed, self._refresh)

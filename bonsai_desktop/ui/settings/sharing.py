@@ -1,6 +1,6 @@
 """The card that switches the API on, and shows its address, its key and an example."""
 
-from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit
 
 from bonsai_desktop.system.api_switch import EVERYWHERE, KEY, ApiAddress
 from bonsai_desktop.system.fields import read_field, whole
@@ -8,6 +8,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.network import LOOPBACK
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.scroll_page import described
 from bonsai_desktop.ui.common.widgets import (
     Button,
@@ -34,12 +35,11 @@ class SharingCard(QFrame):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self._context, self._services = context, context.services
-        self.switch = QCheckBox(_("On"))
-        self.switch.setAccessibleName(_("Share with other programs"))
+        self.switch = Switch(_("Share with other programs"))
         self.reach = Choice(_("Who may use it"))
         self.port = QLineEdit()
         self.port.setAccessibleName(_("Port"))
-        self.port.setFixedWidth(theme.px(80))
+        self.port.setProperty("kind", "port")
         self.address, self.key = ElidedLabel(), ElidedLabel()
         self._remark = Label(kind="quiet", wrap=True)
         self.example = QPlainTextEdit(readOnly=True, tabChangesFocus=True)

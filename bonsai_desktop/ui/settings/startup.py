@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFrame
 from bonsai_desktop.system.desktop import autostart
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.scroll_page import card, described
-from bonsai_desktop.ui.common.widgets import Choice
 
 
 def startup_cards(context: Context) -> list[QFrame]:
@@ -17,8 +17,7 @@ def startup_cards(context: Context) -> list[QFrame]:
 
 def _login_card(context: Context) -> QFrame:
     title = _("Open at login")
-    choice = Choice(title)
-    choice.offer([(_("Off"), False), (_("On"), True)], False)
+    switch = Switch(title)
     one_at_a_time = asyncio.Lock()
 
     async def follow(wanted: bool | None = None) -> None:
@@ -27,26 +26,22 @@ def _login_card(context: Context) -> QFrame:
                 if wanted is not None:
                     await asyncio.to_thread(autostart.turn, wanted)
             finally:
-                choice.setCurrentIndex(choice.findData(await asyncio.to_thread(autostart.is_on)))
+                switch.setChecked(await asyncio.to_thread(autostart.is_on))
 
-    choice.activated.connect(lambda: context.start(follow(choice.currentData())))
+    switch.clicked.connect(lambda on: context.start(follow(on)))
     context.start(follow())
-    return card(described(title, _("Bonsai opens when you log in to this computer."), choice))
+    return card(described(title, _("Bonsai opens when you log in to this computer."), switch))
 
 
 def _updates_card(context: Context) -> QFrame:
-    settings, title = context.services.settings, _("Check for updates")
-    choice = Choice(title)
+    settings, title = context.services.settings, _("Check for updates every week")
+    switch = Switch(title)
 
     def show() -> None:
-        choice.setCurrentIndex(choice.findData(settings.values.check_updates_weekly))
+        switch.setChecked(settings.values.check_updates_weekly)
 
-    def keep() -> None:
-        context.change_settings(check_updates_weekly=choice.currentData())
-
-    choice.offer([(_("Only when I ask"), False), (_("Every week"), True)], False)
-    choice.activated.connect(lambda: keep())
+    switch.clicked.connect(lambda on: context.change_settings(check_updates_weekly=on))
     context.listen(settings.changed, show)
     show()
     line = _("Asks GitHub for the newest version number. Nothing about your chats is sent.")
-    return card(described(title, line, choice))
+    return card(described(title, line, switch))

@@ -217,7 +217,7 @@ class YourDataPage(ScrollPage):
     async def _ask_to_erase(self) -> None:
         size = await self._eraser.models_size()
         what_goes = _(
-            "This deletes every chat, the bin, drafts, attachments, settings, saved keys, logs "
+            "This deletes every chat, the Trash, drafts, attachments, settings, saved keys, logs "
             "and the cache. It cannot be undone. Backups and exports that you saved elsewhere "
             "stay, and so do other apps' models."
         )

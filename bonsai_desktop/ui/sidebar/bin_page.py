@@ -18,8 +18,8 @@ STEP = 50
 
 class BinPage(ScrollPage):
     def __init__(self, context: Context) -> None:
-        self._empty = Button(_("Empty the bin"), lambda: self._purge(self._chat_list.bin))
-        super().__init__(_("Bin"), self._empty)
+        self._empty = Button(_("Empty the Trash"), lambda: self._purge(self._chat_list.bin))
+        super().__init__(_("Trash"), self._empty)
         self._context, self._chat_list = context, context.services.chats.chat_list
         self._shown = STEP
         context.listen(self._chat_list.listed, self._show)
@@ -32,7 +32,7 @@ class BinPage(ScrollPage):
             return
         chats = self._chat_list.bin
         kept = _("Deleted chats stay here for {days} days.").format(days=BIN_DAYS)
-        self.subtitle.show_text(kept if chats else " ".join([_("The bin is empty."), kept]))
+        self.subtitle.show_text(kept if chats else " ".join([_("The Trash is empty."), kept]))
         self._empty.setVisible(bool(chats))
         clear(self.content)
         fill(self.content, *map(self._card, chats[: self._shown]))

@@ -35,6 +35,7 @@ from bonsai_desktop.ui.common.icons import icon
 from bonsai_desktop.ui.common.widgets import plain_tip
 from bonsai_desktop.ui.sidebar.entries import Entry, Fold
 from bonsai_desktop.ui.sidebar.entries import grouped as grouped
+from bonsai_desktop.ui.sidebar.hits import date_of, paint_hit
 
 Index = QModelIndex | QPersistentModelIndex
 ROW_HEIGHT, HIT_HEIGHT = 37, 54
@@ -58,6 +59,8 @@ class Entries(QAbstractListModel):
         self.note_on: Callable[[str], str | None] = lambda project_id: None
         # The row over which chats are being dragged.
         self.target = -1
+        # The words that were searched for.
+        self.terms: Sequence[str] = ()
 
     def set_items(self, items: Sequence[Entry]) -> None:
         self.beginResetModel()
@@ -74,7 +77,7 @@ class Entries(QAbstractListModel):
         if role == Qt.ItemDataRole.ToolTipRole and not isinstance(item, str):
             return plain_tip(item.title)
         if role == Qt.ItemDataRole.AccessibleDescriptionRole and isinstance(item, Hit):
-            return item.excerpt
+            return f"{date_of(item)} {item.excerpt}".strip()
         return None
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -112,10 +115,8 @@ class _Painter(QStyledItemDelegate):
         area.adjust(10, 0, -8, 0)
         if isinstance(item, str):
             _write(painter, area.adjusted(0, 8, 0, 0), item, 12, 600, colours.quiet)
-        elif isinstance(item, Hit) and item.excerpt:
-            half = area.height() / 2 - 3
-            _write(painter, area.adjusted(0, 4, 0, -half), item.title, 14, 400, colours.text)
-            _write(painter, area.adjusted(0, half, 0, -4), item.excerpt, 12, 400, colours.quiet)
+        elif isinstance(item, Hit):
+            paint_hit(painter, area, item, self._entries.terms)
         elif isinstance(item, Fold):
             note = self._entries.note_on(item.project.id) if item.project else None
             _paint_fold(painter, option.rect, item, note or "", hovered and bool(item.project))

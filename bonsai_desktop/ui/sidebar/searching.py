@@ -58,6 +58,7 @@ class SearchField(QLineEdit):
                     if self.in_use
                     else []
                 )
+                self.results.entries.terms = searched.replace('"', " ").split()
                 self.results.entries.set_items(hits)
                 self.results.setCurrentIndex(self.results.entries.index(0))
                 self.answered.emit()

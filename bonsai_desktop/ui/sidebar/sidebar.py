@@ -42,7 +42,7 @@ class Sidebar(QFrame):
         context.listen(
             self._projects.progressed, lambda: self._progress.isActive() or self._progress.start()
         )
-        self.bin = Button(_("Bin"), kind="nav")
+        self.bin = Button(_("Trash"), kind="nav")
         self.models = Button(_("Models"), kind="nav")
         self.settings = Button(_("Settings"), kind="nav")
         self._nothing = Label(_("No chat has these words."), "quiet", wrap=True)

@@ -40,12 +40,15 @@ class Scroller(QAbstractScrollArea):
         # The row that took a mouse press gets the whole drag, so it must outlive its time in view.
         self.held: int | None = None
         self.sparing = False
+        self.keeps_start_in_view = True
         self._actions = actions
         self._heights: list[int] = []
         self._tops = [GAP]
         self._documents: OrderedDict[int, MessageDocument] = OrderedDict()
         self._stale: set[int] = set()
         self._following = True
+        # The reply whose beginning is kept in view as it grows, until the end is asked for.
+        self._growing: Message | None = None
         # A message, and the height in it, that the next arrangement starts from.
         self._wanted: tuple[int, int] | None = None
         self._arranging = False
@@ -72,7 +75,7 @@ class Scroller(QAbstractScrollArea):
             self._drop(index)
         if not same:
             self._documents.clear()
-            self._following = True
+            self._following, self._growing = True, None
         self.messages = messages
         self._heights[same:] = _guessed_heights(messages[same:])
         self._sum_heights(same)
@@ -89,7 +92,7 @@ class Scroller(QAbstractScrollArea):
             self._timer.start(max(0, round(1000 * (self._next_frame - time.monotonic()))))
 
     def follow(self) -> None:
-        self._following = True
+        self._following, self._growing = True, None
         self.arrange()
 
     def reveal(self, index: int, offset: int = -GAP) -> Row:
@@ -130,6 +133,7 @@ class Scroller(QAbstractScrollArea):
         self._arranging = True
         try:
             self._place(*self._measure_what_is_in_view())
+            self._note_growing()
         finally:
             self._arranging = False
         self.arranged()
@@ -140,7 +144,7 @@ class Scroller(QAbstractScrollArea):
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         if not self._arranging:
             bar = self.verticalScrollBar()
-            self._following = bar.value() >= bar.maximum()
+            self._following, self._growing = bar.value() >= bar.maximum(), None
             self.arrange()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -183,6 +187,17 @@ class Scroller(QAbstractScrollArea):
         last = self._index_at_height(top + self.viewport().height())
         return range(self._index_at_height(top), min(last + 1, len(self.messages)))
 
+    def _note_growing(self) -> None:
+        last, top = self.messages[-1] if self.messages else None, self.verticalScrollBar().value()
+        if last and last.state is ReplyState.WRITING and top <= self._tops[-2] - GAP:
+            self._growing = last
+
+    def _would_lose_its_start(self, top: int) -> bool:
+        if not (self.keeps_start_in_view and self.messages and self.messages[-1] is self._growing):
+            return False
+        # A question to the person stands at the end.
+        return top > self._tops[-2] - GAP and not self.messages[-1].approval
+
     def _measure_what_is_in_view(self) -> tuple[int, range]:
         top = self.verticalScrollBar().value()
         # A message that was already on screen stays where it is while others find their height.
@@ -193,6 +208,8 @@ class Scroller(QAbstractScrollArea):
         measured: set[int] = set()
         while True:
             end = max(0, self._tops[-1] - self.viewport().height())
+            if self._following and self._would_lose_its_start(end):
+                self._following, anchor, offset = False, len(self.messages) - 1, -GAP
             top = end if self._following else max(0, min(end, self._tops[anchor] + offset))
             in_view = self._in_view(top)
             due = [
