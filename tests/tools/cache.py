@@ -147,3 +147,16 @@ def ollama() -> Path:
         for path in folder.rglob("ollama*")
         if path.name in ("ollama", "ollama.exe") and path.is_file()
     )
+
+
+def hunspell() -> Path:
+    """conda-forge's Hunspell with its English dictionaries, as a real checker for Linux."""
+    folder, staging = ROOT / "hunspell", ROOT / "hunspell.part"
+    if not folder.exists():
+        print("== Installing Hunspell for the tests (once)", flush=True)
+        shutil.rmtree(staging, ignore_errors=True)
+        places = [str(staging), str(folder), str(ROOT / "hunspell-packages")]
+        conda.work(["hunspell-en", *places], lambda progress: None)
+        staging.rename(folder)
+        shutil.rmtree(ROOT / "hunspell-packages")
+    return folder

@@ -119,6 +119,8 @@ def main(step):
             cache.more_models()
             cache.embedder()
             cache.ollama()
+            if sys.platform == "linux":
+                cache.hunspell()
             return 0
         return asyncio.run(for_the_app(samples=step == "samples"))
     except BonsaiError as problem:

@@ -20,6 +20,7 @@ from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.composer.page_offer import PageOffer
+from bonsai_desktop.ui.composer.spelling import Spelling
 
 SHOWN_REFUSALS = 4
 ROOM_FOR_WORDS = 380
@@ -37,6 +38,7 @@ class Composer(QFrame):
         super().__init__()
         self.strip = strip
         self.editor = Editor()
+        self.spelling = Spelling(self.editor, strip.context.tasks)
         # Why the message cannot go as it is.
         self.obstacle = Notice()
         self.refusals = Notice()
@@ -154,6 +156,7 @@ class Composer(QFrame):
         if not self._drawing:
             self._text = self.editor.toPlainText()
             self.chat_draft.set_text(self._text)
+            self.spelling.on_typing()
             self.typed.emit()
 
     def _on_change(self, draft: ChatDraft) -> None:
