@@ -109,6 +109,12 @@ async def test_of_a_huge_paste_only_the_view_is_checked_and_a_crash_is_silent(en
     assert len(await until(lambda: marked(driver))) < 20
     driver.editor.verticalScrollBar().setValue(0)
     await until(lambda: "frist" in marked(driver), 10)
+    driver.editor.insertPlainText("more\n" * 6_000)
+    driver.editor.verticalScrollBar().setValue(0)
+    await until(lambda: not marked(driver), 10)
+    driver.editor.setPlainText("frist ")
+    driver.press(Qt.Key.Key_End)
+    await until(lambda: marked(driver), 10)
 
     workers()[0].kill()
     driver.type("anothr ")

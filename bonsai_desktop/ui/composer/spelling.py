@@ -19,6 +19,8 @@ from bonsai_desktop.ui.common.widgets import add_item
 DELAY_MS = 250
 # Characters past the view's end, so that its last word or address is whole.
 MARGIN = 200
+# In characters. A longer message was pasted, and marks would slow each key in it.
+LONGEST_CHECKED = 100_000
 MOST_LANGUAGES = 4
 MENU_SECONDS = 2.0
 
@@ -93,6 +95,8 @@ class Spelling(QObject):
     def _words_in_view(self) -> list[tuple[int, str]]:
         """With their positions in the document, and without the one being typed."""
         editor = self._editor
+        if editor.document().characterCount() > LONGEST_CHECKED:
+            return []
         # In right-to-left text the corners swap their parts.
         area = editor.viewport().rect()
         corners = (area.topLeft(), area.topRight(), area.bottomLeft(), area.bottomRight())
@@ -106,7 +110,9 @@ class Spelling(QObject):
         for index, word in words_in(text, start):
             place = last - _units(text[index:])
             unfinished = text.startswith(tuple(APOSTROPHES), index + len(word))
-            if not place < caret == self._typed_at <= place + _units(word) + unfinished:
+            end = place + _units(word)
+            being_typed = caret == self._typed_at and place < caret <= end + unfinished
+            if end >= first and not being_typed:
                 words.append((place, word))
         return words
 
