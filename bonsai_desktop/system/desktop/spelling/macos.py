@@ -2,14 +2,10 @@
 
 import contextlib
 import ctypes
+import functools
 from collections.abc import Iterator
 from ctypes import c_bool, c_char_p, c_long, c_ulong, c_void_p
 from typing import Any
-
-_appkit = ctypes.CDLL("/System/Library/Frameworks/AppKit.framework/AppKit")
-_objc = ctypes.CDLL("/usr/lib/libobjc.A.dylib")
-_objc.objc_getClass.restype = _objc.sel_registerName.restype = c_void_p
-_objc.objc_autoreleasePoolPush.restype = c_void_p
 
 
 class _Range(ctypes.Structure):
@@ -53,16 +49,26 @@ def dictionary_for(language: str) -> SpellChecker | None:
     return None
 
 
+@functools.cache
+def _objc() -> ctypes.CDLL:
+    # Loading it makes its classes known to the runtime.
+    ctypes.CDLL("/System/Library/Frameworks/AppKit.framework/AppKit")
+    runtime = ctypes.CDLL("/usr/lib/libobjc.A.dylib")
+    runtime.objc_getClass.restype = runtime.sel_registerName.restype = c_void_p
+    runtime.objc_autoreleasePoolPush.restype = c_void_p
+    return runtime
+
+
 def _send(receiver: c_void_p, selector: str, *arguments: Any, returns: Any = c_void_p) -> Any:
     # On Apple silicon objc_msgSend must be called with the method's exact signature.
     signature = ctypes.CFUNCTYPE(returns, c_void_p, c_void_p, *map(type, arguments))
-    name = _objc.sel_registerName(selector.encode())
-    result = signature(("objc_msgSend", _objc))(receiver, name, *arguments)
+    name = _objc().sel_registerName(selector.encode())
+    result = signature(("objc_msgSend", _objc()))(receiver, name, *arguments)
     return c_void_p(result) if returns is c_void_p else result
 
 
 def _class(name: str) -> c_void_p:
-    return c_void_p(_objc.objc_getClass(name.encode()))
+    return c_void_p(_objc().objc_getClass(name.encode()))
 
 
 def _string(text: str) -> Any:
@@ -77,8 +83,8 @@ def _texts(array: c_void_p) -> list[str]:
 
 @contextlib.contextmanager
 def _pool() -> Iterator[None]:
-    pool = c_void_p(_objc.objc_autoreleasePoolPush())
+    pool = c_void_p(_objc().objc_autoreleasePoolPush())
     try:
         yield
     finally:
-        _objc.objc_autoreleasePoolPop(pool)
+        _objc().objc_autoreleasePoolPop(pool)
