@@ -15,7 +15,7 @@ EXCLUDED_MODULES = (
     "readline",
 )
 # They import their parts by name, or read files beside their code.
-WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml", "pydantic_monty")
+WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml", "pydantic_monty", "docx")
 # The build fails if one of these is found inside.
 FORBIDDEN = re.compile(
     r"^(pillow_heif|openai|gguf|numpy|rattler|pytest|_pytest|mypy|hypothesis|tests|PyInstaller)\b"

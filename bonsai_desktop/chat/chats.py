@@ -16,6 +16,7 @@ from bonsai_desktop.chat.projects import Projects
 from bonsai_desktop.chat.records import PROJECT, TEMPORARY, Chat, Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.titles import first_words
 from bonsai_desktop.chat.reply_runner import ReplyRunner, ReplySetup
+from bonsai_desktop.chat.revision import Revision
 from bonsai_desktop.chat.sources.lookup import Lookup
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.chat.store.recovery import Recovery, check_if_small
@@ -203,8 +204,7 @@ class Chats:
         if edited := conversation.find(draft.editing):
             message = _new_message(edited.parent_id, edited.role, draft)
             message.model = edited.model
-            # Its sources, steps and charts stay, before the new words.
-            message.steps = tuple(Step(0, 0, step.part) for step in edited.steps if step.part)
+            message.steps = _steps_before_text(edited)
             self.stop(conversation)
         else:
             message = _new_message(conversation.leaf_id, Role.USER, draft)
@@ -237,6 +237,15 @@ class Chats:
         elif read_all:
             again.add(Sources((), Coverage(whole=True)))
         return await self._append(conversation, [again], setup, None)
+
+    async def revise(
+        self, conversation: Conversation, reply: Message, revision: Revision, model: Model | None
+    ) -> None:
+        """A new version of a reply that follows a question."""
+        self.stop(conversation)
+        again = _new_reply(reply.parent_id)
+        again.steps, again.revision = _steps_before_text(reply), revision
+        await self._append(conversation, [again], self.set_up_reply(conversation.chat, model), None)
 
     def resume(
         self, conversation: Conversation, reply: Message, model: Model | None = None
@@ -318,6 +327,11 @@ def new_chat(draft_id: str, answers: Mapping[str, str]) -> Chat:
 def _new_message(parent_id: int | None, role: Role, draft: Draft) -> Message:
     text = _storable(draft).text.strip("\n").rstrip()
     return Message(0, parent_id, role, text, draft.attachments, created=time.time())
+
+
+def _steps_before_text(reply: Message) -> tuple[Step, ...]:
+    """So that a version with other words keeps its sources, steps and charts."""
+    return tuple(Step(0, 0, step.part) for step in reply.steps if step.part)
 
 
 def _new_reply(parent_id: int | None) -> Message:

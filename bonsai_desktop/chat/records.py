@@ -15,6 +15,7 @@ from bonsai_desktop.chat.parts import (
     given_in,
     parts_of,
 )
+from bonsai_desktop.chat.revision import Revision
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine.events import Progress, Text, Thinking, ToolCall
 from bonsai_desktop.system.errors import BonsaiError
@@ -95,6 +96,8 @@ class Message:
     # Not stored: what the app is doing with documents or a tool, while the model waits.
     preparing: str = ""
     approval: Approval | None = None
+    # Not stored: the earlier version that this one is to improve on.
+    revision: Revision | None = None
 
     @property
     def given(self) -> Sources | None:

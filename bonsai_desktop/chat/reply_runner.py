@@ -123,6 +123,10 @@ class ReplyRunner:
             )
             loop = ToolLoop(generator, self.toolbox, conversation, reply, model, on_event)
             await loop.run(writer.save)
+            if writer.is_done and reply.revision:
+                # The engine's count includes the draft, which later prompts leave out.
+                reply.text, reply.tokens = reply.revision.applied(reply.text), 0
+                reply.revision = None
             if writer.is_done and (found := await self.researcher.attribute(conversation, reply)):
                 on_event(found)
 

@@ -145,7 +145,7 @@ async def test_editing_keeps_the_old_version_and_the_draft(engine, open_window, 
     await until(lambda: shown(driver) == ["One more", "Hello there."])
     await driver.reply()
     assert driver.editor.toPlainText() == "my draft"
-    await driver.click("Try again with another model")
+    await driver.click("Other ways to try again")
     await driver.pick("Try again with other")
     await until(lambda: driver.transcript.messages[-1].model == "other")
     await driver.reply()

@@ -1,14 +1,21 @@
 """Small things that a person meets every day."""
 
+import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QContextMenuEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu, QTextEdit
 
+from bonsai_desktop.chat.parts import Step, ToolResult
 from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.chat.revision import SHORTER
+from bonsai_desktop.chat.store import queries
 from bonsai_desktop.ui.app.guide import GuideView
 from bonsai_desktop.ui.common.controls import Slider
+from bonsai_desktop.ui.transcript.asides import remarks_on
+from bonsai_desktop.ui.transcript.view import Spot
 from tests.support.driver import LEFT
+from tests.support.headers import write_model
 from tests.support.waiting import until
 
 CTRL = Qt.KeyboardModifier.ControlModifier
@@ -82,3 +89,60 @@ async def test_the_guide_opens_inside_with_its_pictures_fitted(open_window):
     await until(lambda: "Using Bonsai" in view.toPlainText())
     assert "<img" in view.toHtml() and "href" not in view.toHtml()
     await until(lambda: not view.horizontalScrollBar().maximum())
+
+
+@pytest.fixture
+def with_letter(scripted, home, open_window):
+    async def draft():
+        write_model(home.models / "m.gguf")
+        engine = scripted.install(reply=["Dear Sir. It is **very** bad. Yours."])
+        driver = await open_window()
+        await driver.ask("A complaint")
+        engine.change(reply=["It leaks."])
+        return driver, engine
+
+    return draft
+
+
+async def rewritten(driver, text):
+    await until(lambda: driver.transcript.messages[-1].text == text)
+    await until(lambda: not driver.services.chats.busy)
+    await driver.sees("2 / 2")
+
+
+async def test_a_shorter_version_and_what_changed(with_letter):
+    driver, engine = await with_letter()
+    await driver.click("Other ways to try again")
+    await driver.pick("Shorter")
+    await rewritten(driver, "It leaks.")
+    asked = engine.noted("requests")[-1]["messages"][-1]["content"]
+    assert all(words in asked for words in ("A complaint", "Dear Sir", SHORTER))
+    assert driver.transcript.messages[0].text == "A complaint"
+    await driver.click("Other ways to try again")
+    await driver.pick("Show what changed")
+    view = (await driver.dialog()).findChild(QTextEdit)
+    await until(lambda: "line-through" in view.toHtml() and "leaks" in view.toPlainText())
+
+
+async def test_a_passage_is_asked_about_or_rewritten_alone(with_letter, home):
+    driver, _engine = await with_letter()
+    transcript = driver.transcript
+    start = transcript.rows[1].body.text.document.toPlainText().index("It is")
+    transcript.select(Spot(1, start), Spot(1, start + len("It is very bad.")))
+    right_click = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(9, 9), QPoint(9, 9))
+    transcript.contextMenuEvent(right_click)
+    await driver.pick("Ask about this")
+    assert driver.editor.toPlainText() == "> It is very bad.\n\n"
+    transcript.contextMenuEvent(right_click)
+    menu = await until(QApplication.activePopupWidget)
+    menu.findChild(QMenu).actions()[0].trigger()
+    menu.close()
+    await rewritten(driver, "Dear Sir. It leaks. Yours.")
+    chats, chat = driver.services.chats, driver.page.session.draft.chat
+    stored = await chats.database.run(queries.load_conversation, chat.id)
+    assert stored.branch()[-1].text == "Dear Sir. It leaks. Yours."
+
+
+def test_a_reply_whose_steps_all_failed_says_so():
+    failed, worked = (Step(0, 0, ToolResult("1", text)) for text in ("Error: no", "42"))
+    assert "may be guesses" in remarks_on([failed]) and not remarks_on([failed, worked])

@@ -62,7 +62,7 @@ class ReplyGenerator:
             loops.check()
 
         async def fit() -> tuple[list[Message], bool]:
-            branch = [*conversation.path_to(reply.parent_id), self._end_of(reply, model)]
+            branch = [*_history(conversation, reply), self._end_of(reply, model)]
             return await self._requests.fit(self._budget, chat, branch, model)
 
         async def shorter(branch: list[Message], *, all_of_them: bool) -> list[Message]:
@@ -71,10 +71,10 @@ class ReplyGenerator:
                 summary = split_at_summary(branch)[0]
                 await self._summarise(conversation, reply, model, summary, turns, on_event)
                 count = len(conversation.path_to(turns[-1].id))
-            return with_summarised([*conversation.path_to(reply.parent_id), branch[-1]], count)
+            return with_summarised([*_history(conversation, reply), branch[-1]], count)
 
         async def begin() -> list[Message]:
-            if self._research and not reply.has_begun:
+            if self._research and not (reply.has_begun or reply.revision):
                 await self._research(conversation, reply, model, on_event)
             branch, fits = await fit()
             return branch if fits else await shorter(branch, all_of_them=False)
@@ -142,3 +142,12 @@ class ReplyGenerator:
             await self._summariser.summarise(conversation.chat, model, summary, turns, keep)
         finally:
             reply.summarising = False
+
+
+def _history(conversation: Conversation, reply: Message) -> list[Message]:
+    history = conversation.path_to(reply.parent_id)
+    if reply.revision:
+        # Within the question, so that the messages and their summaries stay as they are counted.
+        history[-1] = asked = copy.copy(history[-1])
+        asked.text = f"{asked.text}\n\n{reply.revision.request()}"
+    return history

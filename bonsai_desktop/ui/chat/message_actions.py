@@ -1,29 +1,34 @@
 """Answers the transcript's rows: what a reply is waiting for, and what can be done with it."""
 
+import functools
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.parts import Source
-from bonsai_desktop.chat.records import Draft, Message, ReplyState
+from bonsai_desktop.chat.records import Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.history import is_summary_in_use
+from bonsai_desktop.chat.revision import Revision, Span
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine import status
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import Remedy
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.units import duration_text, time_left_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
 from bonsai_desktop.ui.attachments.viewers import show_attachment
 from bonsai_desktop.ui.chat.problem_actions import ProblemActions
+from bonsai_desktop.ui.chat.revising import offer_wishes, show_changes
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import choose_destination
 from bonsai_desktop.ui.common.notice import Offer
+from bonsai_desktop.ui.common.widgets import add_item
 
 # A shorter read is over before a percentage could be taken in.
 LONG_READ_TOKENS = 512
@@ -38,6 +43,8 @@ class MessageActions:
         pictures: PictureLoader,
     ) -> None:
         self.pictures = pictures
+        # With text for the composer.
+        self.quoted: Notifier[[str]] = Notifier()
         self._context = context
         self._chats = context.services.chats
         self._session = session
@@ -114,6 +121,32 @@ class MessageActions:
     def other_models(self, reply: Message) -> list[Model]:
         models = self._context.services.library.models
         return [model for model in models if model.name != reply.model and not model.problem]
+
+    def can_revise(self, reply: Message) -> bool:
+        conversation = self._conversation_of(reply)
+        asked = conversation.parent(reply) if conversation else None
+        is_written = reply.role is Role.ASSISTANT and reply.state is not ReplyState.WRITING
+        return bool(is_written and reply.text and asked and asked.role is Role.USER)
+
+    def offer_revisions(
+        self, menu: QMenu, window: QWidget, reply: Message, passage: Span | None = None
+    ) -> None:
+        if not ((conversation := self._conversation_of(reply)) and self.can_revise(reply)):
+            return
+
+        def revise(wish: str) -> None:
+            revision = Revision(reply.text, wish, passage)
+            self.start(self._chats.revise(conversation, reply, revision, self._context.model()))
+
+        offer_wishes(menu, window, revise)
+        versions = conversation.versions(reply)
+        if not passage and (earlier := versions[: versions.index(reply)]):
+            menu.addSeparator()
+            show = functools.partial(show_changes, window, self._context, earlier[-1], reply)
+            add_item(menu, _("Show what changed"), show)
+
+    def ask_about(self, passage: str) -> None:
+        self.quoted.notify("".join(f"> {line}\n" for line in passage.strip().splitlines()) + "\n")
 
     def edit(self, message: Message) -> None:
         self._session.draft.edit(message)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QShortcut
+from PySide6.QtGui import QKeyEvent, QShortcut, QTextCursor
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
 
 from bonsai_desktop.chat.conversation import Conversation
@@ -71,9 +71,9 @@ class ChatPage(QFrame):
         self.caveat = self._check.caveat
         self.session = Session(context, self.composer, self._check.measure, own_draft)
         problem_actions = ProblemActions(context, self.top_bar.show_models)
-        self.transcript = Transcript(
-            MessageActions(context, self.session, problem_actions, pictures)
-        )
+        actions = MessageActions(context, self.session, problem_actions, pictures)
+        context.listen(actions.quoted, self._quote)
+        self.transcript = Transcript(actions)
         self.find_bar = FindBar(self.transcript, context.tasks, self.composer.editor.setFocus)
         self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
@@ -245,6 +245,11 @@ class ChatPage(QFrame):
     def _suggest(self, text: str) -> None:
         self.composer.editor.insertPlainText(text)
         self.composer.editor.setFocus()
+
+    def _quote(self, text: str) -> None:
+        editor = self.composer.editor
+        editor.moveCursor(QTextCursor.MoveOperation.End)
+        self._suggest("\n\n" * bool(editor.toPlainText().strip()) + text)
 
     def _fit_suggestions(self) -> None:
         if self.session.draft.is_new:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from bonsai_desktop.chat.parts import Sources, Step, ToolResult
 from bonsai_desktop.chat.reply.prompt import is_object
+from bonsai_desktop.chat.reply.tool_calls import REPEATED
 from bonsai_desktop.engine.events import ToolCall
 from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.common.widgets import Button, Label, column, fill, row
@@ -79,8 +80,12 @@ def tool_lines(steps: Sequence[Step]) -> Iterator[Line]:
 
 
 def remarks_on(steps: Sequence[Step]) -> str:
-    results = (step.part for step in steps if isinstance(step.part, ToolResult))
-    return _cut(" ".join(dict.fromkeys(result.remark for result in results if result.remark)))
+    results = [step.part for step in steps if isinstance(step.part, ToolResult)]
+    remarks = [result.remark for result in results if result.remark]
+    # A small model then makes a number up.
+    if results and all(r.text.startswith("Error:") or r.text == REPEATED for r in results):
+        remarks.append(_("No step has worked, so figures in this reply may be guesses."))
+    return _cut(" ".join(dict.fromkeys(remarks)))
 
 
 def _as_written(arguments: str) -> str:

@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QMenu, QSizePolicy, QWidget
 from shiboken6 import isValid
 
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
+from bonsai_desktop.chat.revision import Span
 from bonsai_desktop.chat.support import listed_under, pinpointed
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
@@ -64,6 +65,11 @@ class RowActions(Protocol):
     def show_version(self, message: Message) -> None: ...
     def try_again(self, reply: Message, model: Model | None = None) -> None: ...
     def other_models(self, reply: Message) -> list[Model]: ...
+    def can_revise(self, reply: Message) -> bool: ...
+    def offer_revisions(
+        self, menu: QMenu, window: QWidget, reply: Message, passage: Span | None = None
+    ) -> None: ...
+    def ask_about(self, passage: str) -> None: ...
     def edit(self, message: Message) -> None: ...
     def save(
         self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
@@ -403,9 +409,9 @@ class ReplyRow(Row):
             fill(self._taking, *self._copy_and_edit(), save)
         if reply.has_begun:
             buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
-            if self._actions.other_models(reply):
-                other = icon_button("chevron-down", _("Try again with another model"), None)
-                other.clicked.connect(lambda: self._offer_models(other))
+            if self._actions.other_models(reply) or self._actions.can_revise(reply):
+                other = icon_button("chevron-down", _("Other ways to try again"), None)
+                other.clicked.connect(lambda: self._offer_other_ways(other))
                 buttons.append(other)
         fill(self._retrying, *buttons, *self._stepper(versions))
         self._model_name = reply.model if len({each.model for each in versions}) > 1 else ""
@@ -438,8 +444,10 @@ class ReplyRow(Row):
         self._saved.tell(_("Saved as {name}.").format(name=path.name), [show])
         self._lay_out_again()
 
-    def _offer_models(self, button: Button) -> None:
+    def _offer_other_ways(self, button: Button) -> None:
         menu = popup_menu(self.window())
+        self._actions.offer_revisions(menu, self.window(), self.message)
+        menu.addSeparator()
         for model in self._actions.other_models(self.message):
             text = _("Try again with {model}").format(model=model.title)
             add_item(menu, text, functools.partial(self._actions.try_again, self.message, model))

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QMenu
 from bonsai_desktop.chat.citations import label_of
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message
+from bonsai_desktop.chat.revision import span_in
 from bonsai_desktop.chat.support import pinpointed
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common.widgets import add_item, popup_menu
@@ -172,6 +173,8 @@ class Transcript(Readable):
         )
         add_item(menu, _("Copy message"), lambda: self.copy_message(message))
         add_item(menu, _("Select all"), self.select_all)
+        if self._anchor != self._head and self._anchor.message == self._head.message:
+            self._offer_for_passage(menu)
         if by_key:
             for link in _links(self.document_of(message))[:MOST_LINKS]:
                 if source := _source(message, link):
@@ -206,6 +209,19 @@ class Transcript(Readable):
             self.typed.emit(event)
         else:
             super().keyPressEvent(event)
+
+    def _offer_for_passage(self, menu: QMenu) -> None:
+        start, selected = min(self._anchor, self._head), self.selection()
+        message = self.messages[start.message]
+        menu.addSeparator()
+        add_item(menu, _("Ask about this"), lambda: self._actions.ask_about(selected))
+        if self._actions.can_revise(message):
+            before = selected_text(self.laid_out(message), 0, start.offset)
+            inner = menu.addMenu(_("Rewrite this"))
+            if passage := span_in(message.text, before, selected):
+                self._actions.offer_revisions(inner, self.window(), message, passage)
+            else:
+                inner.addAction(_("Select whole sentences, without links")).setEnabled(False)
 
     def _span(self, index: int) -> tuple[int, int] | None:
         start, end = sorted((self._anchor, self._head))

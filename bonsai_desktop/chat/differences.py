@@ -1,0 +1,30 @@
+"""What differs between two versions of a message, word by word."""
+
+import difflib
+import re
+from enum import Enum, auto
+
+from bonsai_desktop.system.folding import UNSPACED
+
+_WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+ ?|\s")
+# Comparing takes the square of the length, so longer texts go line by line.
+MOST_WORDS = 4_000
+
+
+class Change(Enum):
+    KEPT = auto()
+    REMOVED = auto()
+    ADDED = auto()
+
+
+def differences(before: str, after: str) -> list[tuple[Change, str]]:
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    if is_long := max(len(old), len(new)) > MOST_WORDS:
+        old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    runs = []
+    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, is_long).get_opcodes():
+        if kind == "equal":
+            runs.append((Change.KEPT, "".join(old[a:b])))
+        else:
+            runs += [(Change.REMOVED, "".join(old[a:b])), (Change.ADDED, "".join(new[c:d]))]
+    return [run for run in runs if run[1]]

@@ -1,0 +1,36 @@
+"""A reply is written again to a wish, whole or in one passage."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bonsai_desktop.chat.differences import Change, differences
+from bonsai_desktop.chat.revision import span_in
+
+LETTER = "Dear Sir,\n\nIt is **very bad** indeed. It is late.\n\n- One (late)\n- See [it](x.y) now"
+
+
+@pytest.mark.parametrize(
+    ("before", "selected", "found"),
+    [
+        ("", "It is very bad indeed.", (11, "It is **very bad** indeed.")),
+        ("", "is very bad", (14, "is **very bad**")),
+        ("", "very bad indeed", (17, "**very bad** indeed")),
+        ("Dear Sir, It is very bad indeed. ", "It is", (38, "It is")),
+        ("It is late. One ", "(late)", (57, "(late)")),
+        ("", "• One", (53, "One")),
+        ("", "is very", None),
+        ("", "See it now", None),
+        ("", "…", None),
+    ],
+)
+def test_a_selection_is_found_in_the_markdown(before, selected, found):
+    span = span_in(LETTER, before, selected)
+    assert (span and (span[0], LETTER[slice(*span)])) == found
+
+
+@given(st.text("ab \n北", max_size=20), st.text("ab \n北", max_size=20))
+def test_differences_hold_both_versions_whole(before, after):
+    runs = differences(before, after)
+    assert "".join(text for change, text in runs if change is not Change.ADDED) == before
+    assert "".join(text for change, text in runs if change is not Change.REMOVED) == after
