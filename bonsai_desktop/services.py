@@ -116,6 +116,7 @@ class Services:
         await self.chats.close()
         await self.connections.close()
         await self.head_shrinker.close()
+        await self.model_setup.close()
         await self.engine.close()
         await self.jobs.close()
 

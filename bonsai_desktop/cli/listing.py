@@ -30,11 +30,11 @@ async def installed(services: Services, arguments: argparse.Namespace) -> str:
         note(_("There is no model yet. “bonsai models” lists those that “bonsai pull” can get."))
         return ""
     rows = [(_("NAME"), _("SIZE"), _("MODIFIED"), "")]
-    for each in facts:
+    for model, each in zip(models, facts, strict=True):
         remark = _("sees pictures") if each["vision"] else ""
         if each["server"]:
             remark = _("on {host}").format(host=host_of(each["server"]))
-        size = size_text(each["size"]) if each["size"] else "-"
+        size = size_text(model.total_size) if model.size else "-"
         modified = (each["modified"] or "-")[:16].replace("T", " ")
         rows.append((each["name"], size, modified, each["problem"] or remark))
     return table(rows)
@@ -86,7 +86,7 @@ async def show(services: Services, arguments: argparse.Namespace) -> str:
         _("Title"): facts["title"],
         _("Server"): facts["server"],
         _("File"): facts["path"] if here else _("not downloaded"),
-        _("Size"): facts["size"] and size_text(facts["size"]),
+        _("Size"): model.size and size_text(model.total_size),
         _("Architecture"): facts["architecture"],
         _("Parameters"): facts["parameters"] and _count(facts["parameters"]),
         _("Format"): ", ".join(facts["formats"]),

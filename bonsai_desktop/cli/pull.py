@@ -10,13 +10,14 @@ from pathlib import PurePosixPath
 
 from bonsai_desktop.cli import terminal
 from bonsai_desktop.cli.progress import ProgressLine
+from bonsai_desktop.engine.setup import file_choice
 from bonsai_desktop.engine.setup.advice import Fit
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.catalogue import Entry, HubFile
 from bonsai_desktop.models.hub import repo_in
 from bonsai_desktop.models.library import match, nearest
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.models.repository import Offering, inspect, offerings
+from bonsai_desktop.models.repository import offerings
 from bonsai_desktop.owner import protocol
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError, Remedy
@@ -25,9 +26,7 @@ from bonsai_desktop.system.locks import take_lock
 from bonsai_desktop.system.net.network import GoneError
 from bonsai_desktop.system.units import size_text
 
-# What a repository's files are tried in; after these the smallest comes first.
-USUAL_PACKINGS = ("q4_k_m", "q4_", "q8_0")
-MOST_INSPECTED = 4
+USUAL_PACKINGS, MOST_INSPECTED = file_choice.USUAL_PACKINGS, file_choice.MOST_INSPECTED
 
 
 async def pull(services: Services, arguments: argparse.Namespace) -> str:
@@ -102,17 +101,9 @@ async def _files(services: Services, repo: str, rest: str) -> tuple[str, list[Hu
             titles = ", ".join(each.title for each in found)
             raise BonsaiError(what, _("It has {names}.").format(names=titles))
         found = ends or tagged
-    advisor, judged = await services.model_setup.advisor(), []
-    for offering in sorted(found, key=_usual_first)[:MOST_INSPECTED]:
-        model, files = await inspect(offering, services.hub)
-        judged.append((advisor.judge(model).fit, model.title, files))
-        if judged[-1][0] < Fit.TOO_LARGE:
-            break
-    return min(judged, key=lambda each: each[0])[1:]
-
-
-def _usual_first(offering: Offering) -> list[bool]:
-    return [packing not in offering.title.casefold() for packing in USUAL_PACKINGS]
+    advisor = await services.model_setup.advisor()
+    judgement, files = await file_choice.choose_file(found, services.hub, advisor)
+    return judgement.model.title, files
 
 
 def _announce(services: Services, files: list[HubFile]) -> None:

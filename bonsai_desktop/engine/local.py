@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import os
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, TypeVar
 
 from bonsai_desktop.engine.builds.manager import BuildManager
 from bonsai_desktop.engine.events import Done, Event, OnEvent, Request, Text, Thinking
@@ -31,6 +33,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.system.tasks import Tasks
 
+T = TypeVar("T")
 Trial = Callable[[Knobs, Request | None], Awaitable[tuple[Attempt, Done]]]
 
 # About three pages.
@@ -66,6 +69,10 @@ class LocalEngine:
         self._warming: asyncio.Task[None] | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
         self._fatal_to_read: set[str] = set()
+        self._has_replied = asyncio.Event()
+        # When it was last asked for something, or typed to.
+        self._used_at = 0.0
+        self._spare_trials: asyncio.Task[Any] | None = None
         self.loader.started.listen(self._on_start)
         self.supervisor.woke.listen(self._on_wake)
 
@@ -88,6 +95,7 @@ class LocalEngine:
                 return await self._answer(request, on_event)
             finally:
                 self.answering = None
+                self._has_replied.set()
 
     async def relay(self, call: Call, on_part: OnPart) -> None:
         begun = False
@@ -183,11 +191,13 @@ class LocalEngine:
         return None
 
     def warm(self, model: Model) -> None:
+        self._note_use()
         if self._warming:
             self._warming.cancel()
         self._warming = self._tasks.start(self._warm(model))
 
     def keep_awake(self, model: Model) -> None:
+        self._note_use()
         loaded = not self.loader.is_resting and self.loader.model == model
         if loaded or model.server:
             self.arm_idle_timer()
@@ -210,8 +220,40 @@ class LocalEngine:
             await self._history.forget(model, await self._survey.known())
             await self._settings.update(knobs=self._settings.values.knobs | {model.name: panel})
 
+    async def idle(self, seconds: float) -> None:
+        await self._has_replied.wait()
+        while True:
+            left = seconds if self._queue.busy else self._used_at + seconds - time.monotonic()
+            if left <= 0:
+                return
+            await asyncio.sleep(left)
+
+    async def try_if_spare(self, model: Model, work: Callable[[Trial], Awaitable[T]]) -> T | None:
+        async def run() -> T:
+            self._spare_trials = asyncio.current_task()
+            try:
+                async with self._trials(model, _("Checking this computer's speed…")) as trial:
+                    return await work(trial)
+            finally:
+                self._spare_trials = None
+
+        return await self._queue.when_spare(run)
+
+    def _note_use(self) -> None:
+        """Trials end at the first key, so that the model is back by the time of sending."""
+        self._used_at = time.monotonic()
+        if trials := self._spare_trials:
+            self._spare_trials = None
+            trials.cancel()
+
     @contextlib.asynccontextmanager
     async def trying(self, model: Model) -> AsyncIterator[Trial]:
+        status = _("Trying settings on this computer…")
+        async with self._turn(Priority.PERSON), self._trials(model, status) as trial:
+            yield trial
+
+    @contextlib.asynccontextmanager
+    async def _trials(self, model: Model, status: str) -> AsyncIterator[Trial]:
         last: tuple[Knobs, Running] | None = None
 
         async def trial(knobs: Knobs, request: Request | None) -> tuple[Attempt, Done]:
@@ -227,16 +269,15 @@ class LocalEngine:
             last = knobs, running
             return running.attempt, done
 
-        async with self._turn(Priority.PERSON):
+        try:
             await self.loader.unload()
-            self.loader.show(Status(EngineState.STARTING, _("Trying settings on this computer…")))
-            try:
-                yield trial
-            finally:
-                kept = None
-                with contextlib.suppress(BonsaiError):
-                    kept = last[1] if last and last[0] == self.launcher.knobs(model) else None
-                self.loader.load(model, adopt=kept)
+            self.loader.show(Status(EngineState.STARTING, status))
+            yield trial
+        finally:
+            kept = None
+            with contextlib.suppress(BonsaiError):
+                kept = last[1] if last and last[0] == self.launcher.knobs(model) else None
+            self.loader.load(model, adopt=kept)
 
     @contextlib.asynccontextmanager
     async def unloaded(self, why: str = "") -> AsyncIterator[None]:
@@ -265,6 +306,7 @@ class LocalEngine:
             try:
                 yield
             finally:
+                self._used_at = time.monotonic()
                 self.arm_idle_timer()
 
     @contextlib.asynccontextmanager

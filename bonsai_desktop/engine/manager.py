@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+from typing import TypeVar
 
 from bonsai_desktop.engine.builds.build import Build
 from bonsai_desktop.engine.builds.choice import Route
@@ -33,6 +34,8 @@ from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.net.download_queue import DownloadQueue, Job
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
+
+T = TypeVar("T")
 
 
 class Engine:
@@ -250,6 +253,14 @@ class Engine:
     def trying(self, model: Model) -> AbstractAsyncContextManager[Trial]:
         """The engine to oneself, for launches with other knobs. The stored ones run afterwards."""
         return self._local.trying(model)
+
+    async def try_if_spare(self, model: Model, work: Callable[[Trial], Awaitable[T]]) -> T | None:
+        """Like `trying`, but it gives way, with None, as soon as anyone types or asks."""
+        return await self._local.try_if_spare(model, work)
+
+    async def idle(self, seconds: float) -> None:
+        """Returns after the first reply, once nobody has typed or asked for that long."""
+        await self._local.idle(seconds)
 
     async def launch_exactly(self, model: Model, knobs: Knobs) -> Running:
         """Only inside `trying`, for another file than the one that runs afterwards."""

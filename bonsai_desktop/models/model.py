@@ -41,6 +41,11 @@ class Model:
     server: str = ""
 
     @property
+    def total_size(self) -> int:
+        """With its projector: the one size that a person is told."""
+        return self.size + (self.projector.size if self.projector else 0)
+
+    @property
     def takes_tools(self) -> bool:
         """A server's template is not known, so it is tried."""
         return bool(self.server) or "tool_calls" in self.header.template

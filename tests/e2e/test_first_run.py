@@ -9,9 +9,10 @@ import httpx
 import pytest
 
 from bonsai_desktop.engine.process.supervisor import free_port
+from bonsai_desktop.engine.setup import model_setup
 from bonsai_desktop.engine.status import EngineState
 from tests.support.asking import FRANCE
-from tests.support.computers import RTX_4070, computer
+from tests.support.computers import RTX_4070, computer, pretend
 from tests.support.mirror import publish, tarball
 from tests.support.pictures import COLOUR_QUESTION, solid
 from tests.support.process import started
@@ -28,18 +29,11 @@ def engine_archive(web, monkeypatch, tmp_path, real_engine, user_folder):
     publish(web, monkeypatch, tarball(folder))
 
 
-def pretend(monkeypatch, hardware):
-    async def look(survey):
-        survey.latest = hardware
-        return hardware
-
-    monkeypatch.setattr("bonsai_desktop.engine.survey.Survey._look", look)
-
-
 async def test_one_click_ends_in_a_real_answer(
     engine_archive, hub, samples, open_window, tmp_path, monkeypatch
 ):
     pretend(monkeypatch, computer("linux", 16, cores=2))
+    monkeypatch.setattr(model_setup, "IDLE_SECONDS", 0.1)
     hub.add_samples_as("bonsai-2-2b", samples)
     driver = await open_window(to_chat=False)
     await driver.sees("Bonsai 2 2B")
@@ -51,8 +45,8 @@ async def test_one_click_ends_in_a_real_answer(
     driver.editor.clear()
     driver.drop([solid(tmp_path / "p.png", "red")])
     assert "red" in (await driver.ask(COLOUR_QUESTION)).text.lower()
-    [speed] = (await driver.services.model_setup.advisor()).speeds.values()
-    assert speed.reads > 0
+    history, here = driver.services.engine._history, await driver.services.engine.hardware()
+    await until(lambda: [speed.reads > 0 for speed in history.speeds(here).values()] == [True])
 
 
 async def test_a_large_model_comes_after_a_small_one_and_is_offered(
@@ -116,6 +110,8 @@ async def test_a_refusal_after_a_restart_keeps_the_bytes(
     driver = await open_window(to_chat=False)
     await driver.click("Download and start")
     [partial] = await until(lambda: [p for p in home.models.glob("*.part") if p.stat().st_size])
+    assert driver.words().count("Bonsai 2 2B") == 1
+    assert driver.buttons("Pause") and not driver.buttons("Download and start")
     hub.web.faults = type(hub.web.faults)(lambda: [403] * 9)
     driver = await open_window(to_chat=False)
     await driver.sees("does not allow this download")

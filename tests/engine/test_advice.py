@@ -3,6 +3,7 @@ from pathlib import Path
 
 from bonsai_desktop.engine.launching.speeds import Speed
 from bonsai_desktop.engine.setup.advice import Advisor, Fit
+from bonsai_desktop.engine.setup.shortlist import Merit, shortlist
 from bonsai_desktop.models import catalogue
 from tests.support.computers import (
     ARC,
@@ -95,3 +96,19 @@ def test_verdicts():
         for n in ("bonsai-1.7b", "bonsai-2-9b", "bonsai-2-27b")
     ]
     assert fits == [Fit.WELL, Fit.SLOW, Fit.TOO_LARGE]
+
+
+def test_the_shortlist_is_the_recommended_model_and_those_that_beat_it():
+    def merits(name):
+        return {model: each.merit for model, each in shortlist(advisor(COMPUTERS[name])).items()}
+
+    assert merits("Windows laptop, 16 GB, Iris Xe") == {
+        "bonsai-2-2b": Merit.RECOMMENDED,
+        "bonsai-1.7b": Merit.FASTEST,
+        "bonsai-2.5-27b": Merit.MOST_CAPABLE,
+    }
+    assert merits("Windows, RTX 4090 24 GB") == {
+        "bonsai-2.5-27b": Merit.RECOMMENDED,
+        "bonsai-1.7b": Merit.FASTEST,
+    }
+    assert "bonsai-2.5-27b" not in merits("Windows laptop, 4 GB, 2 cores")

@@ -1,5 +1,6 @@
 """Knobs and answers on the real engine, and on a scripted card."""
 
+import asyncio
 import re
 from unittest.mock import AsyncMock
 
@@ -12,7 +13,7 @@ from bonsai_desktop.engine import survey
 from bonsai_desktop.engine.launching import vram_watch
 from bonsai_desktop.engine.planning.knobs import RECIPES
 from bonsai_desktop.engine.planning.sizes import kv_bytes_per_token
-from bonsai_desktop.engine.setup import tuner
+from bonsai_desktop.engine.setup import model_setup, tuner
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.system.errors import BonsaiError
 from tests.support.asking import ask
@@ -161,3 +162,29 @@ async def test_slow_built_in_graphics_give_way_to_the_processor(
     await ask(await open_services())
     assert engine.values("--device")[:2] == ["Vulkan0", "none"]
     assert engine.values("--device")[-1] == "none"
+
+
+@pytest.mark.parametrize("types_first", [False, True])
+async def test_timing_waits_for_the_first_reply_and_gives_way_to_the_next(
+    scripted, home, open_services, monkeypatch, types_first
+):
+    monkeypatch.setattr(model_setup, "IDLE_SECONDS", 0.05)
+    write_model(home.models / "m.gguf")
+    graphics = "Vulkan0: Intel(R) UHD Graphics 620 (8000 MiB, 7000 MiB free)"
+    engine = scripted.install("vulkan", devices=[graphics])
+    services = await open_services()
+    model = services.library.current()
+    await services.engine.load(model)
+    services.model_setup.time_when_idle(model)
+    await asyncio.sleep(0.2)
+    assert (len(engine.noted("launches")), engine.noted("requests")) == (1, [])
+    engine.change(rules=[{"at": "reply", "when": "--device none", "sleep": 600, "times": 1}])
+    assert (await ask(services)).text == "Hello there."
+    await until(lambda: len(engine.noted("requests")) == 3)
+    if types_first:
+        services.engine.keep_awake(model)
+        await until(lambda: services.engine.context_of(model), 20)
+    assert (await asyncio.wait_for(ask(services), 20)).text == "Hello there."
+    assert engine.values("--device")[-1] == "Vulkan0"
+    # It is taken up again in the next pause.
+    await until(lambda: engine.values("--device").count("none") == 2)

@@ -24,3 +24,11 @@ ARC = Gpu("intel", "Intel(R) Arc(TM) B580 Graphics", 12116, 11000)
 RTX_2060S = nvidia("RTX 2060 SUPER", 8192, 7769, "7.5")
 RTX_4070 = nvidia("RTX 4070", 12282, 11976, "8.9", display=False)
 RTX_4090 = nvidia("RTX 4090", 24564, 23000, "8.9")
+
+
+def pretend(monkeypatch, hardware):
+    async def look(survey):
+        survey.latest = hardware
+        return hardware
+
+    monkeypatch.setattr("bonsai_desktop.engine.survey.Survey._look", look)

@@ -168,7 +168,7 @@ class Writes:
             self.bench.hub.web.seconds_per_block = 0
             self.is_named()
             assert not target.exists()
-        self.app.click("Try again")
+        self.app.click("Retry")
         self.app.downloads_done()
         assert pin_of(target).sha256 == file["sha256"]
         target.unlink()

@@ -1,11 +1,13 @@
 """The Models page and the settings, on a scripted engine."""
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel
 
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.ui.settings.answers import AnswersForm
+from tests.support.computers import computer, pretend
 from tests.support.headers import write_model
 from tests.support.waiting import until
 
@@ -16,22 +18,52 @@ def engine(scripted, home, user_folder):
     return scripted.install()
 
 
-async def test_search_check_download_use_and_delete(engine, hub, tmp_path, open_window, home):
-    hub.add("some/repo", "new-Q8_0.gguf", write_model(tmp_path / "new", size=2_000_000))
+def words_of(card):
+    return "\n".join(label.text() for label in card.findChildren(QLabel))
+
+
+async def test_three_models_are_suggested_and_a_slow_one_stays_marked(
+    engine, open_window, monkeypatch
+):
+    pretend(monkeypatch, computer("linux", 16))
+    engine.change(speed=4)
+    driver = await open_window()
+    await driver.ask("Hi")
+    await until(lambda: driver.services.engine._history.speeds(computer("linux", 16)))
+    await driver.click("Models")
+    await driver.sees("For this computer")
+    assert "Slow here" in words_of(driver.card("mine"))
+    assert "About 3 minutes a page" in words_of(driver.card("mine"))
+    shown = [entry.title for entry in catalogue.entries() if driver.card(entry.title)]
+    assert shown == ["Bonsai 2.5 27B", "Bonsai 2 2B", "Bonsai 1.7B"]
+    assert "Recommended" in words_of(driver.card("Bonsai 2 2B"))
+    assert "882 MB" in words_of(driver.card("Bonsai 2 2B"))
+    await driver.click("All models")
+    await driver.drawn()
+    assert all(driver.card(entry.title) for entry in catalogue.entries())
+    places = {(b.mapTo(driver.window, QPoint()).x(), b.width()) for b in driver.buttons("Download")}
+    assert len(places) == 1
+
+
+async def test_search_choose_download_use_and_delete(engine, hub, tmp_path, open_window, home):
+    for packing, size in (("Q2_K", 1_000_000), ("Q8_0", 2_000_000)):
+        hub.add("some/fine-GGUF", f"new-{packing}.gguf", write_model(tmp_path / packing, size=size))
     driver = await open_window()
     await driver.ask("Hi")
     await driver.click("Models")
-    await driver.sees("40 tokens/s, measured here")
-    assert all(driver.card(entry.title) for entry in catalogue.entries())
+    await until(lambda: driver.card("mine"))
+    assert "Faster than you read" in words_of(driver.card("mine"))
     assert not hub.web.requests
     driver.fill(box := driver.window.models.search_box, "new")
     QTest.keyClick(box, Qt.Key.Key_Return)
-    await driver.click("Show files")
-    await driver.click("Check")
-    await driver.click(
-        "Download",
-        await until(lambda: driver.buttons("Back to its files") and driver.card("new-Q8_0")),
-    )
+    await driver.click("Choose")
+    await driver.click("More for fine")
+    assert "2 MB" in words_of(driver.card("fine")) and "Q8_0" not in driver.words()
+    menu = await until(QApplication.activePopupWidget)
+    versions = [action.text() for action in menu.actions()[-1].menu().actions()]
+    assert versions == ["new-Q2_K\t1 MB", "new-Q8_0\t2 MB"]
+    menu.close()
+    await driver.click("Download", driver.card("fine"))
     await driver.click("More for new Q8_0")
     await driver.pick("Delete")
     await driver.sees("Delete new Q8_0? This frees 2 MB.")

@@ -127,7 +127,7 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
     await driver.ask("Hi")
     await until(lambda: driver.services.engine.status.state is EngineState.READY)
     driver.window.show_all_models()
-    await driver.sees("Available")
+    await driver.sees("For this computer")
     driver.window.show_settings()
     for name in driver.window.settings.pages:
         driver.window.show_settings(name)

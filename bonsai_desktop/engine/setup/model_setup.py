@@ -15,6 +15,10 @@ from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.settings import Settings
+from bonsai_desktop.system.tasks import Tasks
+
+# A pause that long means that the person is reading, or away.
+IDLE_SECONDS = 20.0
 
 
 class ModelSetup:
@@ -33,6 +37,10 @@ class ModelSetup:
         self._downloader = downloader
         self._settings = settings
         self._engines = engines
+        self._tasks = Tasks()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
 
     async def advisor(self) -> Advisor:
         """For the memory that is free now, counting what our own engine would give back."""
@@ -91,15 +99,34 @@ class ModelSetup:
         offered = judgement.model
         return any(m.entry == offered.entry or m.path == offered.path for m in self._library.models)
 
-    async def time_and_offer_more(self, model: Model) -> None:
-        """On the processor and on built-in graphics; the faster is used from then on."""
+    def time_when_idle(self, model: Model) -> None:
+        """In a pause after the first reply, if that model is still the one in use."""
+
+        async def wait_and_time() -> None:
+            while True:
+                await self._engine.idle(IDLE_SECONDS)
+                if not self._engine.context_of(model) or await self.time_and_offer_more(model):
+                    return
+
+        self._tasks.start(wait_and_time())
+
+    async def time_and_offer_more(self, model: Model) -> bool:
+        """On the processor and on built-in graphics; the faster is used from then on.
+
+        False if it gave way to the person.
+        """
         with contextlib.suppress(BonsaiError):
             changes = await tuner.changes_to_try(self._engine, model, backends_only=True)
-            best = await tuner.measure(self._engine, model, {}, changes, lambda result: None)
-            if best.change.get("backend") == Backend.CPU:
-                computer = (await self._engine.hardware()).signature
-                await self._settings.update(processor_wins_on=computer)
-                await self._engine.restart(model)
+            known = (await self._engine.speeds()).get(model.name)
+            # With nothing to compare, a reply may have shown all that a trial would.
+            if len(changes) > 1 or not (known and known.reads):
+                if not (best := await tuner.measure_if_spare(self._engine, model, changes)):
+                    return False
+                if best.change.get("backend") == Backend.CPU:
+                    computer = (await self._engine.hardware()).signature
+                    await self._settings.update(processor_wins_on=computer)
+                    await self._engine.restart(model)
             advice = (await self.advisor()).recommend()
             if advice and advice.best.fit is Fit.WELL and not self._has(advice.best):
                 self.larger_would_run.notify(advice.best)
+        return True

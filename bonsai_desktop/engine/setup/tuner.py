@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bonsai_desktop.engine.builds.build import Backend
 from bonsai_desktop.engine.events import Request
 from bonsai_desktop.engine.launching.speeds import Speed, speed_of
+from bonsai_desktop.engine.local import Trial
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
 from bonsai_desktop.models.model import Model
@@ -79,18 +80,41 @@ async def measure(
     on_result: Callable[[Result], None],
 ) -> Result:
     """Tries each change on top of `panel`, and returns the one to keep."""
+    async with engine.trying(model) as trial:
+        results = await _try_each(trial, model, panel, changes, on_result)
+    return await _keep_best(engine, model, results)
+
+
+async def measure_if_spare(engine: Engine, model: Model, changes: list[Change]) -> Result | None:
+    """Like `measure`, for when nobody has asked for it. None if it had to give way."""
+    results = await engine.try_if_spare(
+        model, lambda trial: _try_each(trial, model, {}, changes, lambda result: None)
+    )
+    return await _keep_best(engine, model, results) if results else None
+
+
+async def _try_each(
+    trial: Trial,
+    model: Model,
+    panel: dict[str, str],
+    changes: list[Change],
+    on_result: Callable[[Result], None],
+) -> list[Result]:
     request = Request(model, [{"role": "user", "content": f"{PASSAGE} Go on."}], OPTIONS)
     results: list[Result] = []
-    async with engine.trying(model) as trial:
-        for label, change in changes:
-            try:
-                speed = speed_of(*await trial(read_knobs(panel | change, os.environ), request))
-            except BonsaiError:
-                if not results:
-                    raise
-                speed = None
-            results.append(Result(label, change, speed))
-            on_result(results[-1])
+    for label, change in changes:
+        try:
+            speed = speed_of(*await trial(read_knobs(panel | change, os.environ), request))
+        except BonsaiError:
+            if not results:
+                raise
+            speed = None
+        results.append(Result(label, change, speed))
+        on_result(results[-1])
+    return results
+
+
+async def _keep_best(engine: Engine, model: Model, results: list[Result]) -> Result:
     best = min(results, key=lambda result: result.seconds)
     best = best if best.seconds < results[0].seconds * WORTH_KEEPING else results[0]
     if best.speed:

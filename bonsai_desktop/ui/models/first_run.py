@@ -1,26 +1,27 @@
 """The first screen: what this computer has, one recommended model, one button."""
 
 import asyncio
-from dataclasses import replace
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea
 
 from bonsai_desktop.engine.setup.advice import Fit, Judgement, Recommendation
+from bonsai_desktop.engine.setup.shortlist import Merit, Suggestion
 from bonsai_desktop.models.downloader import CATALOGUE_JOB
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
-from bonsai_desktop.system.net.download_queue import JobState
+from bonsai_desktop.system.net.download_queue import Job, JobState
 from bonsai_desktop.system.units import MIB, pages, size_text
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.download_view import JobList
 from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.reflow import WrappingRow
 from bonsai_desktop.ui.common.widgets import Action, Button, Label, centred, column, frame, row
+from bonsai_desktop.ui.models import wording
 
 WIDTH = 640
-# Twice a quick reader's pace, in tokens a second.
-FASTER_THAN_READING = 12
+FASTER_THAN_READING = wording.FASTER_THAN_READING
 
 
 class FirstRun(QScrollArea):
@@ -29,30 +30,32 @@ class FirstRun(QScrollArea):
         self.recommendation: Recommendation | None = None
         self._context, self._services = context, context.services
         self._working = False
+        # The download at which setting up stopped.
+        self._failed: Job | None = None
         self._computer = Label(_("Looking at this computer…"), "quiet", wrap=True)
-        self._name, self._size = Label(kind="strong"), Label(kind="lead")
+        self._name, self._facts = Label(kind="strong", wrap=True), Label(kind="quiet", wrap=True)
         self._about, self._aside = Label(kind="lead", wrap=True), Label(kind="quiet", wrap=True)
         self._room, self._notice = Notice(), Notice()
         self._start = Button(_("Download and start"), self._begin, "accent")
-        heading = row(self._name, Label(_("Best for this computer"), "good-pill"), None, self._size)
-        action = row(self._start, self._aside, spacing=12)
-        action.setStretch(1, 1)
-        self._card = frame(
-            "best", column(heading, self._about, action, spacing=10, margins=(16,) * 4)
-        )
+        jobs, subscriptions = self._services.jobs, context.subscriptions
+        self._own_jobs = JobList(jobs, subscriptions, self._is_own, self._caption)
+        self._other_jobs = JobList(jobs, subscriptions, lambda job: not self._is_own(job))
+        heading = WrappingRow(self._name, Label(_("Recommended"), "good-pill"))
+        words = column(heading, self._about, self._facts, spacing=6)
+        action = (row(self._start, None), self._own_jobs, self._aside)
+        self._card = frame("best", column(words, *action, spacing=12, margins=(16,) * 4))
         self._card.hide()
-        others = row(
+        others = WrappingRow(
             Button(_("Choose another model"), choose_another, "link"),
             Button(_("Use a model file I have"), use_a_file, "link"),
             Button(_("Connect to a server"), lambda: context.show_settings("servers"), "link"),
-            None,
-            spacing=12,
+            gap=10,
         )
         promise = _(
             "A private assistant that runs on this computer. No account, and your chats stay here."
         )
         parts = (
-            Label(_("Welcome to Bonsai"), "hero"),
+            Label(_("Welcome to Bonsai"), "hero", wrap=True),
             Label(promise, "lead", wrap=True),
             self._computer,
         )
@@ -61,7 +64,7 @@ class FirstRun(QScrollArea):
             *parts,
             self._card,
             self._room,
-            JobList(self._services.jobs, context.subscriptions),
+            self._other_jobs,
             self._notice,
             others,
             None,
@@ -82,7 +85,7 @@ class FirstRun(QScrollArea):
     async def _advise(self) -> None:
         advisor = await self._services.model_setup.advisor()
         hardware = advisor.hardware
-        computer = _("This computer: {parts} · {disk} free")
+        computer = _("This computer: {parts} · {disk} of free space")
         self._computer.setText(
             computer.format(parts=hardware.summary(), disk=size_text(hardware.disk_free_mib * MIB))
         )
@@ -95,19 +98,11 @@ class FirstRun(QScrollArea):
                 _("Use a model file of your own, or a server."),
             )
         self._name.setText(advice.best.model.title)
-        self._size.setText(size_text(advice.best.download_size))
-        self._about.setText(_about(advice.best))
-        if advice.starter:
-            aside = _(
-                "A small model ({size}) comes first, so you can chat while this one downloads."
-            )
-            self._aside.setText(
-                aside.format(size=size_text(replace(advice.starter, engine=None).download_size))
-            )
-        elif advice.measure:
-            self._aside.setText(
-                _("Bonsai then times this computer, and offers a larger model if it can carry one.")
-            )
+        self._about.setText(wording.good_for(Suggestion(Merit.RECOMMENDED, advice.best)))
+        self._facts.setText(_facts(advice.best))
+        self._aside.show_text(_aside(advice))
+        self._own_jobs.refresh()
+        self._other_jobs.refresh()
         if advice.with_more_room:
             hint = _("Other programs are using memory. Closing them would allow {model}.")
             again = (_("Check again"), lambda: self._context.start(self._advise()))
@@ -116,13 +111,28 @@ class FirstRun(QScrollArea):
             self._start.setFocus()
         self._carry_on()
 
+    def _is_own(self, job: Job) -> bool:
+        """Whether it is a step on the way to the recommended model."""
+        if not (advice := self.recommendation):
+            return False
+        if job.kind == CATALOGUE_JOB:
+            return any(job.key == j.model.path.name for j in (advice.starter, advice.best) if j)
+        return job.kind.startswith("engine") and (self._working or job is self._failed)
+
+    def _caption(self, job: Job) -> str:
+        if job.kind != CATALOGUE_JOB:
+            return _("First, the program that runs models")
+        if self.recommendation and job.key != self.recommendation.best.model.path.name:
+            return _("First, a small model: {model}").format(model=job.work.title)
+        return ""
+
     def _carry_on(self) -> None:
-        """When the recommended download runs again, after a restart or a pause."""
+        """When the recommended download runs again, after a restart, a pause or a failure."""
+        jobs = self._services.jobs
+        self._start.setHidden(any(map(self._is_own, jobs.all)))
         if (advice := self.recommendation) and not self._working:
-            job = self._services.jobs.find(
-                CATALOGUE_JOB, (advice.starter or advice.best).model.path.name
-            )
-            if job and job.state is JobState.RUNNING:
+            job = jobs.find(CATALOGUE_JOB, (advice.starter or advice.best).model.path.name)
+            if any(j in (job, self._failed) and j.state is JobState.RUNNING for j in jobs.all):
                 self._begin()
 
     def _begin(self) -> None:
@@ -139,31 +149,43 @@ class FirstRun(QScrollArea):
             await model_setup.first_run(advice)
         except BonsaiError as problem:
             # A failed download says so on its own card.
-            if not any(job.problem is problem for job in self._services.jobs.all):
+            self._failed = next((j for j in self._services.jobs.all if j.problem is problem), None)
+            if not self._failed:
                 raise
             return
         finally:
             self._working = False
             self._start.setEnabled(True)
+            self._start.setHidden(any(map(self._is_own, self._services.jobs.all)))
+            self._own_jobs.refresh()
+            self._other_jobs.refresh()
         self._leave_if_done()
         if advice.measure and (model := self._context.model()):
-            await model_setup.time_and_offer_more(model)
+            model_setup.time_when_idle(model)
 
     def _leave_if_done(self) -> None:
         if self.isVisible() and not self._working and self._context.model():
             self._context.show_chat()
 
 
-def _about(best: Judgement) -> str:
-    model, said = best.model, []
-    if model.sees and model.thinks:
-        said.append(_("Sees images, and can think through hard questions."))
+def _facts(best: Judgement) -> str:
+    facts = [size_text(best.model.total_size), wording.speed_text(best)]
     if best.plan:
-        said.append(_("Keeps about {pages} pages in mind.").format(pages=pages(best.plan.context)))
-    if best.fit is Fit.WELL and best.speed and best.speed.writes >= FASTER_THAN_READING:
-        said.append(_("Should write faster than you read."))
-    elif best.fit is not Fit.WELL:
-        said.append(_("It is the smallest, and may still be slow with long texts or pictures."))
-    if model.variant and model.variant.community:
-        said.append(_("This is a community-made file of the official model, made for your card."))
-    return " ".join(said)
+        facts.append(_("Keeps about {pages} pages in mind").format(pages=pages(best.plan.context)))
+    return " · ".join(filter(None, facts))
+
+
+def _aside(advice: Recommendation) -> str:
+    best, said = advice.best, []
+    if best.fit is Fit.TOO_LARGE:
+        said.append(_("It may not fit in this computer's memory. Closing other programs helps."))
+    elif best.fit is Fit.SLOW:
+        said.append(_("Long documents and images may be slow here."))
+    if advice.starter:
+        text = _("A small model ({size}) comes first, so you can chat while this one downloads.")
+        said.append(text.format(size=size_text(advice.starter.model.total_size)))
+    elif advice.measure and best.fit is Fit.WELL:
+        said.append(_("If it runs fast here, Bonsai will suggest a more capable model."))
+    if best.model.variant and best.model.variant.community:
+        said.append(_("This is a community-made version, suited to your graphics card."))
+    return " ".join(filter(None, [*said, wording.engine_note([best])]))

@@ -1,14 +1,25 @@
-"""What can be done with an installed model."""
+"""The menu of a model's card."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import pages, size_text
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import confirm, show_text
-from bonsai_desktop.ui.common.widgets import add_item, popup_menu
+from bonsai_desktop.ui.common.widgets import Action, add_item, popup_menu
+
+
+class Version(NamedTuple):
+    """One of the files in which a model is published."""
+
+    text: str
+    choose: Action
+    runs: bool = True
 
 
 def show_menu(context: Context, model: Model, button: QWidget) -> None:
@@ -35,6 +46,22 @@ def show_menu(context: Context, model: Model, button: QWidget) -> None:
         )
     elif model.available:
         add_item(menu, _("Delete…"), lambda: context.start(ask_to_delete()))
+    _open_under(menu, button)
+
+
+def show_versions(model: Model, versions: Sequence[Version], button: QWidget) -> None:
+    """For a model that is not here yet. Only someone who asks sees the names of its files."""
+    window = button.window()
+    menu = popup_menu(window)
+    add_item(menu, _("Details"), lambda: show_text(window, model.title, details(model)))
+    if len(versions) > 1:
+        others = menu.addMenu(_("Other versions"))
+        for version in versions:
+            add_item(others, version.text, version.choose).setEnabled(version.runs)
+    _open_under(menu, button)
+
+
+def _open_under(menu: QMenu, button: QWidget) -> None:
     menu.popup(
         button.mapToGlobal(QPoint(button.width() - menu.sizeHint().width(), button.height()))
     )
@@ -46,9 +73,8 @@ def details(model: Model) -> str:
     rows = {
         _("Name"): model.name,
         _("File"): model.path,
-        _("Size"): model.size and size_text(model.size),
-        _("Image reader"): model.projector
-        and f"{model.projector.path.name}, {size_text(model.projector.size)}",
+        _("Size"): model.size and size_text(model.total_size),
+        _("Image reader"): model.projector and model.projector.path.name,
         _("Architecture"): header.architecture,
         _("Weights"): header.weights and f"{header.weights:,}",
         _("Format"): ", ".join(sorted(header.formats)),

@@ -2,15 +2,14 @@
 
 import asyncio
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QPoint
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from bonsai_desktop.engine.setup.advice import Fit, Judgement
+from bonsai_desktop.engine.setup.advice import Judgement
+from bonsai_desktop.engine.setup.shortlist import Suggestion, shortlist
 from bonsai_desktop.models import catalogue
 from bonsai_desktop.models.files import COPY_JOB, MOVE_JOB
 from bonsai_desktop.models.model import Model
@@ -22,22 +21,21 @@ from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import choose_files, choose_folder
 from bonsai_desktop.ui.common.download_view import JobList
+from bonsai_desktop.ui.common.reflow import WordsAndControls
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, section
 from bonsai_desktop.ui.common.widgets import (
     Button,
     Item,
     Label,
-    add_item,
     clear,
     column,
     fill,
-    icon_button,
-    popup_menu,
-    row,
 )
-from bonsai_desktop.ui.models.cards import model_card, verdict
+from bonsai_desktop.ui.models.available import Available, origin
+from bonsai_desktop.ui.models.cards import Controls, model_card, more_button
 from bonsai_desktop.ui.models.menu import show_menu
 from bonsai_desktop.ui.models.search import Search
+from bonsai_desktop.ui.models.wording import speed_text
 
 
 class ModelsPage(ScrollPage):
@@ -51,7 +49,9 @@ class ModelsPage(ScrollPage):
         self._listing: asyncio.Task[None] | None = None
         self._shown: object = None
         self._search = Search(context)
-        self._installed, self._more = column(), column()
+        self._installed, self._found = column(), column()
+        self._available = Available(context, self._show_downloads)
+        self._suggestions: dict[str, Suggestion] = {}
         self._downloading = section(_("Downloading"))
         box.setMinimumWidth(theme.px(150))
         box.setMaximumWidth(theme.px(260))
@@ -65,7 +65,8 @@ class ModelsPage(ScrollPage):
             self._installed,
             self._downloading,
             JobList(self._services.jobs, context.subscriptions),
-            self._more,
+            self._found,
+            self._available,
         )
         context.listen(self._library.changed, self._refresh)
         context.listen(self._services.jobs.changed, self._refresh)
@@ -130,22 +131,28 @@ class ModelsPage(ScrollPage):
         judged = await asyncio.to_thread(
             lambda: {model.path: advisor.judge(model) for model in local}
         )
-        available = await asyncio.to_thread(lambda: [advisor.files_of(entry) for entry in wanted])
+        available = await asyncio.to_thread(lambda: {e.name: advisor.files_of(e) for e in wanted})
+        self._suggestions = await asyncio.to_thread(shortlist, advisor)
+        now = (
+            _looks([*judged.values(), *(files[0] for files in available.values())]),
+            [(name, suggestion.merit) for name, suggestion in self._suggestions.items()],
+            [(model, str(model.problem)) for model in library.models],
+            self._context.model(),
+        )
         # Rebuilding would take a button from under a click, and the focus with it.
-        if (now := _looks(judged, available, library.models, self._context.model())) == self._shown:
+        if now == self._shown:
             return
         self._shown = now
         clear(self._installed)
         fill(self._installed, *self._installed_items(judged))
-        clear(self._more)
+        clear(self._found)
         if found := [model for model in library.found if model.path in judged]:
             fill(
-                self._more,
+                self._found,
                 section(_("Found in other apps")),
                 *(self._found_card(judged[m.path]) for m in found),
             )
-        available.sort(key=lambda files: (files[0].fit, not files[0].model.sees))
-        fill(self._more, section(_("Available")), *map(self._available_card, available))
+        self._available.offer(available, self._suggestions)
 
     def _installed_items(self, judged: dict[Path, Judgement]) -> Iterator[Item]:
         models = self._library.models
@@ -153,11 +160,9 @@ class ModelsPage(ScrollPage):
             m.projector.path: m.projector.size for m in models if m.projector
         }
         title = _("On this computer · {size}").format(size=size_text(sum(files.values())))
-        yield row(
-            section(title if any(files.values()) else _("On this computer")),
-            None,
-            Button(_("Move to another drive…"), self._move, "link"),
-        )
+        heading = section(title if any(files.values()) else _("On this computer"))
+        heading.setWordWrap(True)
+        yield WordsAndControls(heading, Button(_("Move models…"), self._move, "link"))
         if not models:
             yield Label(
                 _("No model yet. Download one below, or drop a model file here."), "lead", wrap=True
@@ -166,67 +171,33 @@ class ModelsPage(ScrollPage):
             yield self._installed_card(model, judged.get(model.path))
 
     def _installed_card(self, model: Model, judgement: Judgement | None) -> QFrame:
-        controls: list[Item] = []
+        action: QWidget | None = None
         if model == self._context.model() and not model.problem:
-            controls.append(Label(_("In use"), "good-pill"))
+            action = Label(_("In use"), "good-pill")
         elif not model.problem:
-            controls.append(Button(_("Use"), lambda: self._context.use(model)))
+            action = Button(_("Use"), lambda: self._context.use(model))
         if model.server:
             place = _("On {host}: chats with it leave this computer")
             if is_this_computer(model.server):
                 place = _("On a server on this computer")
-            return model_card(model, None, [place.format(host=host_of(model.server))], *controls)
-        more = icon_button("ellipsis", _("More for {model}").format(model=model.title), None, "")
+            facts = [place.format(host=host_of(model.server))]
+            return model_card(model, None, facts, Controls(action))
+        more = more_button(model.title)
         more.clicked.connect(lambda: show_menu(self._context, model, more))
-        return model_card(model, judgement, _facts(model), *controls, more)
+        suggestion = self._suggestions.get(model.entry.name) if model.entry and judgement else None
+        controls = Controls(action, more)
+        return model_card(model, judgement, origin(model), controls, suggestion=suggestion)
 
     def _found_card(self, judgement: Judgement) -> QFrame:
         async def use() -> None:
             self._context.use(await self._library.link(judgement.model.path))
 
         button = Button(_("Use"), lambda: self._context.start(use()))
-        return model_card(judgement.model, judgement, _facts(judgement.model), button)
+        return model_card(judgement.model, judgement, origin(judgement.model), Controls(button))
 
-    def _available_card(self, files: list[Judgement]) -> QFrame:
-        best = files[0]
-        download = Button(_("Download"), lambda: self._download(best))
-        download.setEnabled(best.fit is not Fit.NO_ENGINE)
-        controls = [download]
-        entry, count = best.model.entry, len(catalogue.entries())
-        rank = _("No. {rank} of {count} for good answers").format(
-            rank=entry and entry.rank, count=count
-        )
-        if len(files) > 1:
-            controls.append(others := icon_button("ellipsis", _("Other file formats"), None, ""))
-            others.clicked.connect(lambda: self._offer_formats(files, others))
-        return model_card(
-            best.model,
-            best,
-            [size_text(best.download_size), rank, *_facts(best.model)[1:]],
-            *controls,
-        )
-
-    def _offer_formats(self, files: list[Judgement], button: Button) -> None:
-        menu = popup_menu(self)
-        for file in files:
-            text = (
-                f"{file.model.path.stem}\t{size_text(file.download_size)} · {verdict(file).text()}"
-            )
-            item = add_item(menu, text, functools.partial(self._download, file))
-            item.setEnabled(file.fit is not Fit.NO_ENGINE)
-        menu.popup(button.mapToGlobal(QPoint(0, button.height())))
-
-    def _download(self, judgement: Judgement) -> None:
-        async def get() -> None:
-            await self._services.model_setup.get_engine(judgement)
-            assert judgement.model.variant
-            # A failure shows on the download's own card.
-            with contextlib.suppress(BonsaiError):
-                await self._services.downloader.get(judgement.model.variant)
-
+    def _show_downloads(self) -> None:
         self.notice.hide()
         self.verticalScrollBar().setValue(0)
-        self._context.start(get())
 
     def _move(self) -> None:
         async def move(place: Path) -> None:
@@ -243,21 +214,5 @@ class ModelsPage(ScrollPage):
         )
 
 
-def _facts(model: Model) -> list[str]:
-    facts = [size_text(model.size + (model.projector.size if model.projector else 0))]
-    if model.variant and model.variant.community:
-        facts.append(_("Community-made file"))
-    if model.source:
-        facts.append(_("From {place}").format(place=model.source))
-    return facts
-
-
-def _looks(
-    judged: dict[Path, Judgement],
-    available: list[list[Judgement]],
-    models: list[Model],
-    current: Model | None,
-) -> object:
-    everything = [*judged.values(), *(files[0] for files in available)]
-    verdicts = [(j.model, j.fit, j.download_size, j.measured and j.speed) for j in everything]
-    return verdicts, [(model, str(model.problem)) for model in models], current
+def _looks(judgements: Sequence[Judgement]) -> object:
+    return [(j.model, j.fit, j.engine, speed_text(j), j.measured and j.speed) for j in judgements]
