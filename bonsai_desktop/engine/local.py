@@ -70,7 +70,7 @@ class LocalEngine:
         self._idle_timer: asyncio.TimerHandle | None = None
         self._fatal_to_read: set[str] = set()
         self._has_replied = asyncio.Event()
-        # When it was last asked for something, or typed to.
+        # When it last started, was asked for something, or was typed to.
         self._used_at = 0.0
         self._spare_trials: asyncio.Task[Any] | None = None
         self.loader.started.listen(self._on_start)
@@ -223,7 +223,8 @@ class LocalEngine:
     async def idle(self, seconds: float) -> None:
         await self._has_replied.wait()
         while True:
-            left = seconds if self._queue.busy else self._used_at + seconds - time.monotonic()
+            busy = self._queue.busy or self.loader.status.state is EngineState.STARTING
+            left = seconds if busy else self._used_at + seconds - time.monotonic()
             if left <= 0:
                 return
             await asyncio.sleep(left)
@@ -380,6 +381,7 @@ class LocalEngine:
 
     def _on_start(self, running: Running) -> None:
         self.slot.begin(running)
+        self._used_at = time.monotonic()
         self.arm_idle_timer()
         self._tasks.start(self.vram_watch.begin(running.attempt))
 

@@ -187,4 +187,4 @@ async def test_timing_waits_for_the_first_reply_and_gives_way_to_the_next(
     assert (await asyncio.wait_for(ask(services), 20)).text == "Hello there."
     assert engine.values("--device")[-1] == "Vulkan0"
     # It is taken up again in the next pause.
-    await until(lambda: engine.values("--device").count("none") == 2)
+    await until(lambda: engine.values("--device").count("none") == 2, 20)
