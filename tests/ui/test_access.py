@@ -104,5 +104,6 @@ async def test_the_keyboard_reaches_each_message_and_its_buttons_in_order(chatti
         "Edit",
         "Save or print",
         "Try again",
+        "Other ways to try again",
         "Message",
     ]

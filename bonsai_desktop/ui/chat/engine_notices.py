@@ -119,7 +119,9 @@ class EngineNotices:
                 await self._context.services.model_setup.get(larger)
 
         sentence = _("This computer is fast enough for {model} ({size}), which answers better.")
-        sentence = sentence.format(model=larger.model.title, size=size_text(larger.download_size))
+        sentence = sentence.format(
+            model=larger.model.title, size=size_text(larger.model.total_size)
+        )
         self._offer(sentence, _("Download"), lambda: self._context.start(get()))
 
     def _show_download(self) -> None:

@@ -137,7 +137,7 @@ class TopBar(QFrame):
 
 
 def _entry(model: Model) -> str:
-    facts = [_("Cannot be used") if model.problem else size_text(model.size)]
+    facts = [_("Cannot be used") if model.problem else size_text(model.total_size)]
     if model.server:
         facts = [_("On {host}").format(host=host_of(model.server))]
     if model.projector:

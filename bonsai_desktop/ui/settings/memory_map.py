@@ -47,7 +47,7 @@ class _Gauge(QFrame):
 class MemoryMap(QFrame):
     def __init__(self) -> None:
         super().__init__()
-        self.card, self.system = _Gauge(_("Graphics memory")), _Gauge(_("System memory"))
+        self.card, self.system = _Gauge(_("Graphics memory")), _Gauge(_("RAM"))
         self._reasons = Label(wrap=True)
         self.setProperty("kind", "card")
         parts = (Label(_("Where it goes"), "strong"), self.card, self.system, self._reasons)
@@ -67,7 +67,7 @@ class MemoryMap(QFrame):
 
 def _parts(uses: Mapping[MemoryUse, float], chat: str) -> list[Part]:
     labels = {
-        MemoryUse.MODEL: _("Model"),
+        MemoryUse.MODEL: _("Loaded model"),
         MemoryUse.CHAT: chat,
         MemoryUse.PICTURES: _("Image reader"),
         MemoryUse.WORKING: _("Working"),
