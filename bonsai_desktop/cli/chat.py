@@ -102,7 +102,7 @@ def _obey(talk: Talk, command: str, rest: str = "") -> None:
 
 def _set(talk: Talk, words: list[str]) -> None:
     if words[:1] == ["num_ctx"]:
-        what = _("Bonsai sets the context from this computer's memory.")
+        what = _("Bonsai sets the context from this computer's RAM.")
         raise BonsaiError(what, _("To choose it, start with BONSAI_CTX set."))
     if len(words) != 2 or words[0] not in SETTABLE:
         what = _("/set takes a name and a value.")

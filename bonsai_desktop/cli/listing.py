@@ -42,13 +42,14 @@ async def installed(services: Services, arguments: argparse.Namespace) -> str:
 
 async def available(services: Services, arguments: argparse.Namespace) -> str:
     have = [model.entry for model in services.library.models]
+    advisor = await services.model_setup.advisor()
     facts: list[dict[str, Any]] = [
         {
             "name": entry.name,
             "title": entry.title,
             "repo": entry.variants[0].file.repo,
             "parameters": entry.variants[0].header.weights,
-            "size": entry.variants[0].file.size + (entry.projector.size if entry.projector else 0),
+            "size": advisor.files_of(entry)[0].model.total_size,
             "vision": bool(entry.projector),
             "thinking": bool(entry.thinking_sampling),
             "installed": entry in have,

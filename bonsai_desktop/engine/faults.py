@@ -137,8 +137,8 @@ def _cause(code: int, output: str, loading: bool) -> FaultCause:
 
 def what_happened(cause: FaultCause) -> str:
     return {
-        FaultCause.CARD_MEMORY: _("The graphics card ran out of memory."),
-        FaultCause.SYSTEM_MEMORY: _("This computer ran out of memory."),
+        FaultCause.CARD_MEMORY: _("The graphics card ran out of room."),
+        FaultCause.SYSTEM_MEMORY: _("This computer ran out of RAM."),
         FaultCause.OLD_DRIVER: _("The graphics driver is too old for this engine."),
         FaultCause.DEVICE_LOST: _("The graphics card stopped responding."),
         FaultCause.ILLEGAL_INSTRUCTION: _("This engine was made for a newer processor."),

@@ -79,7 +79,7 @@ class Hardware:
             )
         else:
             chip = self.cpu_name or (gpu.name if gpu else _("No graphics card"))
-        return " · ".join([chip, _("{memory} of memory").format(memory=memory_text(self.ram_mib))])
+        return " · ".join([chip, _("{memory} of RAM").format(memory=memory_text(self.ram_mib))])
 
     def to_dict(self) -> dict[str, Any]:
         """For a report, which has no business naming the person's programs."""

@@ -58,7 +58,7 @@ async def test_it_ends_as_a_first_import_would(export, open_services):
     assert shown(eggs) == EGGS
     assert await import_chats(chats, export) == Outcome(already_there=3)
 
-    assert len(await chats.chat_list.search("porto")) == 2
+    assert [hit.excerpt for hit in await chats.chat_list.search("porto")] == ["May. Go to Porto."]
     (hit,) = await chats.chat_list.search("recipe")
     assert hit.message_id == (asked := eggs.branch()[2]).id
     assert "Boil it." in "".join(await chats.attachments.pages(asked.attachments[0]))

@@ -37,7 +37,7 @@ async def test_one_click_ends_in_a_real_answer(
     hub.add_samples_as("bonsai-2-2b", samples)
     driver = await open_window(to_chat=False)
     await driver.sees("Bonsai 2 2B")
-    assert "This computer: No graphics card · 16 GB of memory" in driver.words()
+    assert "This computer: No graphics card · 16 GB of RAM" in driver.words()
     assert not hub.web.requests
     await driver.click("Download and start")
     await driver.click("Plan three easy dinners for this week")

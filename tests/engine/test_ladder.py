@@ -58,7 +58,7 @@ async def test_out_of_memory_gives_up_one_thing_at_a_time(scripted, open_service
         ("32768", "q8_0", "0", True),
     ]
     assert told == [
-        "The graphics card ran out of memory. Bonsai now runs on the processor, which is slower."
+        "The graphics card ran out of room. Bonsai now runs on the processor, which is slower."
     ]
 
 
@@ -158,7 +158,7 @@ async def test_a_start_that_lost_its_last_words_is_repeated_to_hear_them(scripte
     mute = {"at": "load", "signal": signal.SIGSEGV, "times": 2}
     engine = scripted.install("cuda", devices=[CUDA], rules=[mute, OUT_OF_MEMORY | {"times": 1}])
     _services, [told] = await answered(open_services)
-    assert told.startswith("The graphics card ran out of memory.")
+    assert told.startswith("The graphics card ran out of room.")
     assert not any(engine.values("--no-repack"))
     assert engine.values("-c") == ["32768"] * 3 + ["16384"]
 

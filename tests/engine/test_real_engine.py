@@ -224,9 +224,7 @@ async def test_out_of_memory_shrinks_the_chat(
     services = await open_services()
     assert "Paris" in (await ask(services)).text
     running = services.engine.running
-    assert (
-        running.stepped_down == "This computer ran out of memory. A chat now holds about 24 pages."
-    )
+    assert running.stepped_down == "This computer ran out of RAM. A chat now holds about 24 pages."
 
 
 @linux

@@ -1,7 +1,7 @@
 """Takes the guide's pictures of the real window, on the real engine, with example chats.
 
 With a folder as argument it puts every screen there instead: light and dark, small and enlarged,
-or only in the looks that are named after it.
+or only in the looks that are named after it. It names whatever is cut off.
 """
 
 import asyncio
@@ -27,6 +27,7 @@ from bonsai_desktop.tools.tool import Surroundings
 from bonsai_desktop.ui.app.guide import GuideView, show_guide
 from bonsai_desktop.ui.app.launch import create_application, create_loop
 from tests.support import manuals
+from tests.support.clipping import clipped
 from tests.support.documents import locked_pdf, pdf
 from tests.support.driver import Driver
 from tests.support.screen import start_virtual_screen
@@ -183,6 +184,8 @@ async def screens(driver, folder):
     page.find_bar.field.setText("tip")
     yield "edit-and-find", window
     page.find_bar.dismiss()
+    page.session.draft.edit(page.transcript.messages[1])
+    yield "edit-reply", window
     page.session.draft.cancel_edit()
     await page.session.open("Notice period")
     await driver.drawn()
@@ -247,6 +250,8 @@ async def take(folder, everything):
                 await asyncio.sleep(1.5 if name == "chat" else 0.5)
                 path = everything / f"{look}-{name}.png" if everything else GUIDE / f"{name}.png"
                 widget.grab().save(str(path))
+                for fault in clipped(widget):
+                    print(f"{look}-{name} is cut: {fault}")
     await driver.close()
 
 

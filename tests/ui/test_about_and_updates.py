@@ -17,6 +17,7 @@ from bonsai_desktop.system.net import updates
 from bonsai_desktop.ui.app.about import show_about
 from bonsai_desktop.ui.app.open_with import OpenWith
 from bonsai_desktop.ui.app.updates import check_for_updates, check_weekly
+from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.settings.startup import startup_cards
 from tests.support.waiting import until
 
@@ -131,13 +132,13 @@ async def test_the_startup_choices_are_kept(open_window, user_folder, monkeypatc
     monkeypatch.setattr(autostart, "RUN_VALUE", "Bonsai test")
     app = await open_window()
     cards = startup_cards(app.window.context)
-    login, weekly = (card.findChild(QComboBox) for card in cards)
-    QTest.keyClick(login, Qt.Key.Key_Down)
-    QTest.keyClick(weekly, Qt.Key.Key_Down)
+    login, weekly = (card.findChild(Switch) for card in cards)
+    QTest.keyClick(login, Qt.Key.Key_Space)
+    QTest.keyClick(weekly, Qt.Key.Key_Space)
     await app.window.context.tasks.finish()
     assert autostart.is_on()
     assert json.loads(home.settings.read_text())["check_updates_weekly"]
-    QTest.keyClick(login, Qt.Key.Key_Up)
+    QTest.keyClick(login, Qt.Key.Key_Space)
     await app.window.context.tasks.finish()
     assert not autostart.is_on()
 

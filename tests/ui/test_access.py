@@ -8,7 +8,10 @@ from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QApplication, QWidget
 
 from bonsai_desktop.system.resources import read_toml
+from bonsai_desktop.ui.common import theme
+from tests.support.clipping import clipped_on_pages
 from tests.support.headers import write_model
+from tests.support.waiting import until
 
 
 def luminance(name):
@@ -107,3 +110,17 @@ async def test_the_keyboard_reaches_each_message_and_its_buttons_in_order(chatti
         "Other ways to try again",
         "Message",
     ]
+
+
+@pytest.mark.parametrize(("percent", "width"), [(100, 400), (200, 640)])
+async def test_nothing_is_cut_in_a_strip_or_with_large_text(chatting, percent, width):
+    driver = await chatting()
+    driver.window.context.change_settings(text_percent=percent)
+    await until(lambda: theme.px(100) == percent)
+    driver.window.resize(width, 600)
+    try:
+        assert await clipped_on_pages(driver) == []
+        assert driver.window.width() == width
+    finally:
+        driver.window.context.change_settings(text_percent=100)
+        await until(lambda: theme.px(100) == 100)

@@ -108,6 +108,7 @@ async def test_an_edit_of_a_reply_is_still_one_after_a_look_elsewhere(open_windo
     driver = await open_window()
     first, second = await two_chats(driver)
     await driver.click("Edit", driver.transcript.rows[1])
+    driver.press(Qt.Key.Key_End)
     driver.type(" Mine.")
     driver.window.open_chat(first)
     await until(lambda: driver.transcript.messages[0].text == "A")
@@ -245,3 +246,36 @@ async def test_at_random_every_marker_ends_in_its_own_chat_or_nowhere(
         else:
             found = {chat_id for chat_id, text in stored if marker in text}
             assert found == {"" if draft.is_new else draft.id}, marker
+
+
+async def test_a_reply_is_edited_in_its_place_in_a_box_as_tall_as_its_text(open_window, tmp_path):
+    driver = await open_window()
+    await driver.ask("Hi")
+    driver.type("Later")
+    await driver.click("Edit", driver.transcript.rows[1])
+    row, viewport = driver.transcript.rows[1], driver.transcript.viewport()
+    assert row.editor.hasFocus() and row.editor.toPlainText() == "Hello there."
+    assert not row.body.isVisible() and not driver.composer.isVisible()
+    driver.press(Qt.Key.Key_End)
+    for _line in range(60):
+        driver.send("a")
+    await driver.drawn()
+    assert row.editor.height() > 60 * row.editor.fontMetrics().height() > viewport.height()
+    assert not row.editor.verticalScrollBar().maximum()
+    assert viewport.rect().contains(row.editor.mapTo(viewport, row.editor.cursorRect().center()))
+    (note := tmp_path / "note.txt").write_text("A note")
+    driver.drop([note])
+    driver.press(Qt.Key.Key_Return, Qt.KeyboardModifier.ControlModifier)
+    await until(lambda: driver.transcript.messages[1].text.startswith("Hello there.a\na\n"))
+    await driver.attached(1)
+    assert driver.editor.hasFocus() and driver.editor.toPlainText() == "Later"
+    assert not driver.transcript.messages[1].attachments
+
+    await driver.click("Earlier version")
+    await until(lambda: driver.transcript.messages[1].text == "Hello there.")
+    await driver.click("Edit", driver.transcript.rows[1])
+    driver.type("Oh. ")
+    driver.press(Qt.Key.Key_Escape)
+    await until(lambda: driver.transcript.rows[1].body.isVisible())
+    await driver.click("Undo")
+    assert driver.transcript.rows[1].editor.toPlainText() == "Oh. Hello there."

@@ -110,7 +110,7 @@ class DraftChecker:
                 await self._engine.apply(model, panel | {"context": str(context)})
                 return
         raise BonsaiError(
-            _("This computer has too little free memory for a chat that large."),
+            _("This computer has too little free RAM for a chat that large."),
             _("Choose fewer pages, or a smaller model."),
             remedy=Remedy.MEMORY_SETTINGS,
         )

@@ -99,6 +99,11 @@ class ChatDraft:
         return self.conversation.find(self.content.editing) if self.conversation else None
 
     @property
+    def edited_reply(self) -> Message | None:
+        """It is edited in its place, takes no files, and is saved without asking a model."""
+        return self._reply_edited_in(self.content)
+
+    @property
     def can_undo_cancel(self) -> bool:
         return self._unsent.cancelled is not None
 
@@ -149,7 +154,7 @@ class ChatDraft:
 
     def attach(self, sources: Iterable[Attachable]) -> None:
         self.refusals = []
-        self._begin_reading(self.content, sources)
+        self._begin_reading(self._unsent.own if self.edited_reply else self.content, sources)
         self._on_change()
 
     def remove(self, file: DraftFile) -> None:
@@ -388,8 +393,7 @@ class ChatDraft:
                 draft, checker = content.as_draft(), self._services.checker
                 if model and content.files:
                     await checker.measure(model, draft)
-                edited = self.conversation.find(content.editing) if self.conversation else None
-                if model and not (edited and edited.role is Role.ASSISTANT):
+                if model and not self._reply_edited_in(content):
                     draft = await checker.as_sent(
                         model,
                         draft,
@@ -430,10 +434,15 @@ class ChatDraft:
         edited = self.conversation.find(content.editing)
         return edited.parent_id if edited else self.conversation.leaf_id
 
+    def _reply_edited_in(self, content: Content) -> Message | None:
+        edited = self.conversation.find(content.editing) if self.conversation else None
+        return edited if edited and edited.role is Role.ASSISTANT else None
+
     def _obstacle_to(self, content: Content, model: Model | None) -> Obstacle | None:
+        if not model or self._reply_edited_in(content):
+            return None
         first = self._parent_id(content) is None
-        checker = self._services.checker
-        return checker.obstacle(model, content.as_draft(), first=first) if model else None
+        return self._services.checker.obstacle(model, content.as_draft(), first=first)
 
     def _begin_reading(self, content: Content, sources: Iterable[Attachable]) -> None:
         for source in sources:

@@ -276,7 +276,7 @@ def _check_room(model: Model, hardware: Hardware) -> None:
     memory = hardware.ram_mib + sum(gpu.vram_mib for gpu in hardware.gpus if not gpu.integrated)
     if model.size / MIB > memory:
         raise BonsaiError(
-            _("{model} needs more than the {memory} of memory that this computer has.").format(
+            _("{model} needs more than the {memory} of RAM that this computer has.").format(
                 model=model.title, memory=memory_text(memory)
             ),
             _("Choose a smaller model."),

@@ -93,7 +93,7 @@ def what_changed(first: Attempt, last: Attempt) -> str:
     if after.context < before.context:
         return _("A chat now holds about {pages} pages.").format(pages=pages(after.context))
     if after.kv_type == "q4_0" != before.kv_type:
-        return _("Chats are now remembered a little less exactly.")
+        return _("The model now keeps track of a chat a little less exactly.")
     return _("Bonsai started it in a safer way, which may be slower.")
 
 

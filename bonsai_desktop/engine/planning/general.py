@@ -300,7 +300,7 @@ class GeneralPlanner:
                 "Only {share}% of the model goes on {card}. The processor runs the rest, slowly."
             ).format(share=100 * shape.gpu_layers // self.all_layers, card=card)
         elif card and self.knobs.gpu_layers is None:
-            yield _("{card} has too little free memory, so the processor runs the model.").format(
+            yield _("{card} has too little room free, so the processor runs the model.").format(
                 card=card
             )
         else:
@@ -308,15 +308,15 @@ class GeneralPlanner:
         if shape.context == self.geometry.context:
             room = _("A chat holds about {pages} pages, all that this model was trained for.")
         elif shape.context < best.context:
-            room = _("A chat holds about {pages} pages, as much as fits in the free memory.")
+            room = _("A chat holds about {pages} pages, as much as there is room for.")
         else:
             room = _("A chat holds about {pages} pages.")
         yield room.format(pages=pages(shape.context))
         if shape.kv_type == "q4_0":
-            yield _("Chats are remembered a little less exactly, to save memory.")
+            yield _("The model keeps track of a chat a little less exactly, to save room.")
         if self.sees and shape.gpu_layers and not shape.projector_on_card:
-            yield _("The processor reads pictures, to save graphics memory.")
+            yield _("The processor reads pictures, to leave room on the graphics card.")
         if self.draft_tokens:
             yield _("It guesses a few words ahead, which makes it faster.")
         if not fits:
-            yield _("Too little memory is free, so it may be very slow. Close other programs.")
+            yield _("Too little RAM is free, so it may be very slow. Close other programs.")

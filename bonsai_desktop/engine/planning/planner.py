@@ -95,8 +95,8 @@ def _check(model: Model, route: Route, knobs: Knobs) -> None:
 def _what_holds(card: Device, hardware: Hardware) -> str:
     programs = [name for gpu in hardware.gpus if gpu.name == card.name for name in gpu.programs]
     return _(
-        "This is less than the full recipe: {programs} hold {held} of the card's memory, and "
-        "{free} of system memory is free. Closing some would allow more."
+        "This is less than the full recipe: {programs} hold {held} of the graphics card, and "
+        "{free} of RAM is free. Closing some would allow more."
     ).format(
         programs=_("{names} and others").format(names=", ".join(programs))
         if programs

@@ -178,7 +178,7 @@ class HeadShrinker:
             ) from problem
         if "--spec-type" not in running.attempt.plan.arguments:
             raise BonsaiError(
-                _("Too little graphics memory is free to test the smaller file."),
+                _("The graphics card has too little room free to test the smaller file."),
                 _("Close other programs and try again."),
             )
 

@@ -101,10 +101,10 @@ class EngineNotices:
 
     def _show_vram_taken(self) -> None:
         sentence = _(
-            "Another program has taken graphics memory, which can make Bonsai much slower. "
-            "Close it, or let Bonsai plan for what is left."
+            "Another program is using the graphics card, which can make Bonsai much slower. "
+            "Close it, or let Bonsai make do with what is left."
         )
-        self._offer(sentence, _("Plan again"), self._restart)
+        self._offer(sentence, _("Adjust"), self._restart)
 
     def _offer_switch(self, model: Model) -> None:
         if (current := self._context.model()) and current.path != model.path:

@@ -9,6 +9,7 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.chat.conversation import Conversation
+from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Draft, Message, ReplyState, Role
 from bonsai_desktop.chat.reply.history import is_summary_in_use
@@ -150,6 +151,10 @@ class MessageActions:
 
     def edit(self, message: Message) -> None:
         self._session.draft.edit(message)
+
+    def draft_editing(self, reply: Message) -> ChatDraft | None:
+        draft = self._session.draft
+        return draft if draft.content.editing == reply.id and draft.editing is reply else None
 
     def save(
         self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]

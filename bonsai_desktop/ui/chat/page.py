@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QShortcut, QTextCursor
-from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QScrollArea,
+    QSizePolicy,
+    QStackedWidget,
+    QWidget,
+)
 
 from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import TEMPORARY, Chat, Message, Project, ReplyState, Role
@@ -30,7 +37,7 @@ from bonsai_desktop.ui.chat.web_switch import WebSwitch
 from bonsai_desktop.ui.chat.welcome import Welcome
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
-from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.notice import Notice, Offer
 from bonsai_desktop.ui.common.widgets import centred, column, frame
 from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
 from bonsai_desktop.ui.composer.composer import Composer
@@ -74,7 +81,7 @@ class ChatPage(QFrame):
         actions = MessageActions(context, self.session, problem_actions, pictures)
         context.listen(actions.quoted, self._quote)
         self.transcript = Transcript(actions)
-        self.find_bar = FindBar(self.transcript, context.tasks, self.composer.editor.setFocus)
+        self.find_bar = FindBar(self.transcript, context.tasks, self._focus_editor)
         self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
         self.chat_settings = ChatSettings(context, self.session, self.composer.think)
@@ -220,23 +227,27 @@ class ChatPage(QFrame):
         self._services.chats.read_ahead.follow(focus)
 
     def _show_editing(self) -> None:
-        editing = self.session.editing
-        self.composer.send.set_label(
-            _("Save") if editing and editing.role is Role.ASSISTANT else _("Send")
-        )
+        draft = self.session.draft
+        reply, was_in_place = draft.edited_reply, self.composer.isHidden()
+        self.composer.setEnabled(not reply)
+        self.composer.setVisible(not reply)
         self._editing.hide()
-        if editing:
-            cancel = (_("Cancel"), self.session.draft.cancel_edit)
-            self._editing.tell(
-                _("Editing. The earlier version is kept."),
-                [cancel],
-                closable=False,
-            )
-            self.composer.editor.setFocus()
-        elif self.session.draft.can_undo_cancel:
-            undo = (_("Undo"), self.session.draft.undo_cancel)
-            self._editing.tell(_("Edit cancelled."), [undo])
+        if draft.editing:
+            offers: list[Offer] = [(_("Save"), draft.submit)] if reply else []
+            offers.append((_("Cancel"), draft.cancel_edit))
+            self._editing.tell(_("Editing. The earlier version is kept."), offers, closable=False)
+        elif draft.can_undo_cancel:
+            self._editing.tell(_("Edit cancelled."), [(_("Undo"), draft.undo_cancel)])
+        if draft.editing or was_in_place:
+            self.transcript.refresh()
+            self._focus_editor()
         self._check_draft()
+
+    def _focus_editor(self) -> QWidget | None:
+        if reply := self.session.draft.edited_reply:
+            return self.transcript.focus_editor(reply)
+        self.composer.editor.setFocus()
+        return self.composer.editor
 
     def _edit_last(self) -> None:
         if asked := self.last(Role.USER):
@@ -247,6 +258,8 @@ class ChatPage(QFrame):
         self.composer.editor.setFocus()
 
     def _quote(self, text: str) -> None:
+        if self.session.draft.edited_reply:
+            self.session.draft.cancel_edit()
         editor = self.composer.editor
         editor.moveCursor(QTextCursor.MoveOperation.End)
         self._suggest("\n\n" * bool(editor.toPlainText().strip()) + text)
@@ -327,6 +340,6 @@ class ChatPage(QFrame):
             self._services.chats.stop(conversation)
 
     def _type(self, event: QKeyEvent) -> None:
-        self.composer.editor.setFocus()
-        key = QKeyEvent(QEvent.Type.KeyPress, event.key(), event.modifiers(), event.text())
-        QApplication.sendEvent(self.composer.editor, key)
+        if editor := self._focus_editor():
+            key = QKeyEvent(QEvent.Type.KeyPress, event.key(), event.modifiers(), event.text())
+            QApplication.sendEvent(editor, key)

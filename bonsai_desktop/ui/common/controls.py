@@ -1,8 +1,8 @@
-"""A switch for on and off, and a slider that leaves the wheel to the page."""
+"""Qt's controls as the pages want them: a switch, a slider and a search box."""
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QCheckBox, QSizePolicy, QSlider
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QSlider
 
 from bonsai_desktop.ui.common import theme
 
@@ -54,3 +54,15 @@ class Slider(QSlider):
 
     def wheelEvent(self, event: QEvent) -> None:
         event.ignore()
+
+
+class SearchBox(QLineEdit):
+    """Wide enough for its invitation, at any text size and in any language."""
+
+    def __init__(self, invitation: str) -> None:
+        super().__init__(placeholderText=invitation, clearButtonEnabled=True)
+        self.setAccessibleName(invitation)
+
+    def sizeHint(self) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self.placeholderText()) + 56
+        return QSize(width, super().sizeHint().height())

@@ -1,6 +1,6 @@
 """The frame and the parts that all scrolling pages share."""
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
 from shiboken6 import isValid
@@ -8,12 +8,12 @@ from shiboken6 import isValid
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.reflow import WordsAndControls
 from bonsai_desktop.ui.common.widgets import Button, Item, Label, centred, column, frame, row
 
 WIDTH = 824
 # Of the page and of a card on it.
 MARGINS = 76
-NARROWEST_WORDS = 130
 
 
 class NarrowingScrollArea(QScrollArea):
@@ -32,6 +32,7 @@ class NarrowingScrollArea(QScrollArea):
             while self._stacked:
                 if isValid(layout := self._stacked.pop()):
                     layout.setDirection(QHBoxLayout.Direction.LeftToRight)
+        QTimer.singleShot(0, self, self._stack_wide_rows)
 
     def _stack_wide_rows(self) -> None:
         """With large text in a small window, so that nothing is off to the side."""
@@ -55,7 +56,7 @@ class ScrollPage(NarrowingScrollArea):
         self.subtitle.hide()
         self.notice = Notice()
         self.content = column(spacing=12)
-        self.heading = row(Label(title, "title"), None, *beside_title)
+        self.heading = WordsAndControls(Label(title, "title", wrap=True), *beside_title)
         heading = column(self.heading, self.subtitle, spacing=4)
         inside = column(heading, self.notice, self.content, None, spacing=12)
         self._column = frame("page", centred(inside, theme.px(WIDTH), (20, 28, 20, 28)))
@@ -122,9 +123,7 @@ def section(text: str) -> Label:
 
 def described(title: str, help_text: str, *controls: Item) -> QFrame:
     """A setting: its name and a line of help, with its controls at the right."""
-    name = Label(title, "strong", wrap=True)
-    name.setMinimumWidth(theme.px(NARROWEST_WORDS))
-    words = column(name, Label(help_text, "quiet", wrap=True), spacing=2)
-    line = row(words, *controls, spacing=12)
-    line.setStretch(0, 1)
-    return frame("", line)
+    words = column(
+        Label(title, "strong", wrap=True), Label(help_text, "quiet", wrap=True), spacing=2
+    )
+    return WordsAndControls(words, *controls)

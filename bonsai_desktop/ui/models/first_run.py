@@ -104,7 +104,7 @@ class FirstRun(QScrollArea):
         self._own_jobs.refresh()
         self._other_jobs.refresh()
         if advice.with_more_room:
-            hint = _("Other programs are using memory. Closing them would allow {model}.")
+            hint = _("Other programs are using RAM. Closing them would allow {model}.")
             again = (_("Check again"), lambda: self._context.start(self._advise()))
             self._room.tell(hint.format(model=advice.with_more_room.title), [again], closable=False)
         if self.isVisible():
@@ -178,7 +178,7 @@ def _facts(best: Judgement) -> str:
 def _aside(advice: Recommendation) -> str:
     best, said = advice.best, []
     if best.fit is Fit.TOO_LARGE:
-        said.append(_("It may not fit in this computer's memory. Closing other programs helps."))
+        said.append(_("It may not fit in this computer's RAM. Closing other programs helps."))
     elif best.fit is Fit.SLOW:
         said.append(_("Long documents and images may be slow here."))
     if advice.starter:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from bonsai_desktop.engine.setup.advice import Judgement
 from bonsai_desktop.engine.setup.shortlist import Suggestion, shortlist
@@ -17,8 +17,8 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.network import host_of, is_this_computer
 from bonsai_desktop.system.units import size_text
-from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import SearchBox
 from bonsai_desktop.ui.common.dialogs import choose_files, choose_folder
 from bonsai_desktop.ui.common.download_view import JobList
 from bonsai_desktop.ui.common.reflow import WordsAndControls
@@ -40,7 +40,7 @@ from bonsai_desktop.ui.models.wording import speed_text
 
 class ModelsPage(ScrollPage):
     def __init__(self, context: Context) -> None:
-        box = QLineEdit(placeholderText=_("Search Hugging Face"), clearButtonEnabled=True)
+        box = SearchBox(_("Search Hugging Face"))
         add = Button(_("Add a file"))
         super().__init__(_("Models"), box, add)
         self.search_box = box
@@ -53,10 +53,6 @@ class ModelsPage(ScrollPage):
         self._available = Available(context, self._show_downloads)
         self._suggestions: dict[str, Suggestion] = {}
         self._downloading = section(_("Downloading"))
-        box.setMinimumWidth(theme.px(150))
-        box.setMaximumWidth(theme.px(260))
-        self.heading.setStretchFactor(box, 1_000)
-        box.setAccessibleName(_("Search Hugging Face"))
         box.returnPressed.connect(lambda: self._search.look_for(box.text()))
         add.clicked.connect(self.choose_file)
         fill(

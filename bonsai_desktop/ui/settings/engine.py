@@ -49,7 +49,7 @@ class EnginePage(ScrollPage):
         self._refresh()
 
     def _idle_card(self) -> QFrame:
-        title, current = _("Free the memory when idle"), self._settings.values.idle_minutes
+        title, current = _("Unload the model when idle"), self._settings.values.idle_minutes
         options: list[tuple[str, object]] = [
             (ngettext("After {count} minute", "After {count} minutes", n).format(count=n), n)
             for n in sorted({*IDLE_MINUTES, current})

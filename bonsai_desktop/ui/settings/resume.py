@@ -54,7 +54,7 @@ class ResumeCard(QFrame):
                 SaveSupport.FAILS: [
                     _(
                         "This engine cannot save chats with these settings, "
-                        "so recent ones stay ready in memory instead."
+                        "so recent ones stay ready in RAM instead."
                     )
                 ],
                 SaveSupport.NOT_WITH_PROJECTOR: [

@@ -114,9 +114,4 @@ class Readable(Scroller):
         if any(widget and self.isAncestorOf(widget) for widget in (old, new)):
             self.viewport().update()
         if isinstance(new, QAbstractButton) and self.viewport().isAncestorOf(new):
-            y, bar = new.mapTo(self.viewport(), QPoint()).y(), self.verticalScrollBar()
-            bar.setValue(
-                bar.value()
-                + min(0, y - 8)
-                + max(0, y + new.height() + 8 - self.viewport().height())
-            )
+            self.bring_into_view(new, new.rect())

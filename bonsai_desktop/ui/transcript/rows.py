@@ -10,6 +10,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QMenu, QSizePolicy, QWidget
 from shiboken6 import isValid
 
+from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
 from bonsai_desktop.chat.revision import Span
@@ -41,6 +42,7 @@ from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, sourc
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.reply_editor import ReplyEditor
 from bonsai_desktop.ui.transcript.sources import SearchLine, SourceChips
 from bonsai_desktop.ui.transcript.stamp import stamp_of
 
@@ -71,6 +73,7 @@ class RowActions(Protocol):
     ) -> None: ...
     def ask_about(self, passage: str) -> None: ...
     def edit(self, message: Message) -> None: ...
+    def draft_editing(self, reply: Message) -> ChatDraft | None: ...
     def save(
         self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
     ) -> None: ...
@@ -88,6 +91,7 @@ class Row(QFrame):
 
     # It wants to be measured again.
     resized = Signal()
+    caret_moved = Signal()
 
     def __init__(self, message: Message, text: MessageDocument, actions: RowActions) -> None:
         super().__init__()
@@ -283,6 +287,7 @@ class ReplyRow(Row):
         self._footer.setAlignment(self._taking, Qt.AlignmentFlag.AlignLeft)
         self._footer.setStretch(1, 1)
         self._saved: Notice | None = None
+        self.editor: ReplyEditor | None = None
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
@@ -311,7 +316,7 @@ class ReplyRow(Row):
             if growing
             else None
         )
-        if rest and rest == self._rest[0] and not reply.summary:
+        if rest and rest == self._rest[0] and not (reply.summary or self.editor):
             self.body.fit(width)
         else:
             self._rest = (rest, super().fit(width) - self.body.height())
@@ -330,7 +335,8 @@ class ReplyRow(Row):
     def _update(self, width: int) -> None:
         reply = self.message
         self.body.fit(width)
-        self.body.setVisible(bool(reply.text))
+        self._show_editor(width)
+        self.body.setVisible(bool(reply.text) and not self.editor)
         self._show_thought()
         self.tools.say([*tool_lines(reply.steps)])
         self.sources.say([*source_lines(reply.steps)])
@@ -345,7 +351,8 @@ class ReplyRow(Row):
             self._actions.waiting_text(reply) if waiting and not reply.approval else ""
         )
         offers, versions = self._actions.offers(reply), self._actions.versions(reply)
-        now = (reply.state, reply.problem, [label for label, _action in offers], len(versions))
+        labels = [label for label, _action in offers]
+        now = (reply.state, reply.problem, labels, len(versions), self.editor)
         if now != self._shown:
             self._shown = now
             self._show_ending(offers, versions)
@@ -357,6 +364,23 @@ class ReplyRow(Row):
         self._footer.setDirection(
             directions.TopToBottom if needed > width else directions.LeftToRight
         )
+
+    def _show_editor(self, width: int) -> None:
+        draft = self._actions.draft_editing(self.message)
+        if draft and not self.editor:
+            self.editor = editor = ReplyEditor(draft.content.text)
+            editor.textChanged.connect(lambda: draft.set_text(editor.toPlainText()))
+            editor.textChanged.connect(self.resized)
+            editor.cursorPositionChanged.connect(self.caret_moved)
+            editor.submitted.connect(draft.submit)
+            self._column.insertWidget(self._column.indexOf(self.body), editor)
+            editor.show()
+        if draft and self.editor:
+            self.editor.fit(width)
+        elif self.editor:
+            self.editor.hide()
+            self.editor.deleteLater()
+            self.editor = None
 
     def _show_given(self, width: int) -> None:
         reply, is_over = self.message, self.message.state is not ReplyState.WRITING
@@ -394,8 +418,8 @@ class ReplyRow(Row):
         clear(self._taking)
         clear(self._retrying)
         self.notice.hide()
-        self._facts.setVisible(reply.state is not ReplyState.WRITING)
-        if reply.state is ReplyState.WRITING:
+        self._facts.setVisible(reply.state is not ReplyState.WRITING and not self.editor)
+        if self._facts.isHidden():
             return
         buttons: list[QWidget] = []
         if problem := problem_of(reply):

@@ -5,9 +5,9 @@ import itertools
 import time
 from collections import OrderedDict
 
-from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QFrame
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QWidget
 
 from bonsai_desktop.chat.citations import labels_of
 from bonsai_desktop.chat.records import Message, ReplyState, Role
@@ -16,6 +16,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import icon_button
 from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.reply_editor import ReplyEditor
 from bonsai_desktop.ui.transcript.rows import Row, RowActions, make_row
 
 FRAME_MS = 50
@@ -164,6 +165,36 @@ class Scroller(QAbstractScrollArea):
             self.refresh()
         super().changeEvent(event)
 
+    def focus_editor(self, reply: Message) -> QWidget | None:
+        """The box in which that reply is being edited."""
+        if reply not in self.messages:
+            return None
+        index = self.messages.index(reply)
+        self._following = False
+        self._stale.add(index)
+        self.arrange()
+        row = self.rows.get(index) or self.reveal(index)
+        if not (editor := row.findChild(ReplyEditor)):
+            return None
+        if editor.y() + row.y() < 0 and not editor.hasFocus():
+            # The caret goes where the person is reading, so that the view need not jump.
+            editor.setTextCursor(editor.cursorForPosition(QPoint(0, 24 - editor.y() - row.y())))
+        editor.setFocus()
+        return editor
+
+    def bring_into_view(self, widget: QWidget, area: QRect) -> None:
+        y, bar = widget.mapTo(self.viewport(), area.topLeft()).y(), self.verticalScrollBar()
+        below = y + area.height() + 8 - self.viewport().height()
+        bar.setValue(bar.value() + min(0, y - 8) + max(0, below))
+
+    def _keep_caret_in_view(self) -> None:
+        editor = self.window().focusWidget()
+        if isinstance(editor, ReplyEditor) and not self._arranging:
+            self._following = False
+            self._stale.update(self.rows)
+            self.arrange()
+            self.bring_into_view(editor, editor.cursorRect())
+
     def _draw_frame(self) -> None:
         began = time.thread_time()
         self.arrange()
@@ -229,6 +260,7 @@ class Scroller(QAbstractScrollArea):
             self.rows[index] = make_row(message, self.document_of(message), self._actions)
             self.rows[index].setParent(self.viewport())
             self.rows[index].resized.connect(self.refresh)
+            self.rows[index].caret_moved.connect(self._keep_caret_in_view)
             self.rows[index].body.failed.connect(self.failed)
         row = self.rows[index]
         arrived = _advance(row.body.text, message)
