@@ -9,10 +9,13 @@ SHORTER = "Make it about half as long."
 LONGER = "Make it longer, with more detail."
 SIMPLER = "Use simpler words and shorter sentences."
 MORE_FORMAL = "Make it more formal."
-_WHOLE = "Your draft:\n\n{text}\n\nRewrite the draft. {wish}\nAnswer with the new text alone."
+_WHOLE = (
+    "Your draft:\n\n{text}\n\nRewrite the draft in its language. {wish}\n"
+    "Answer with the new text alone."
+)
 _PASSAGE = (
-    "Your draft:\n\n{text}\n\nRewrite only this passage of it:\n\n{passage}\n\n{wish}\n"
-    "Answer with the new passage alone."
+    "Your draft:\n\n{text}\n\nRewrite only this passage of it, in its language:\n\n{passage}\n\n"
+    "{wish}\nAnswer with the new passage alone."
 )
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 2_000

@@ -14,7 +14,7 @@ from bonsai_desktop.models.model import Model, expected_model
 from bonsai_desktop.owner.model_names import model_called
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, number_text
 from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.units import size_text
 
@@ -91,7 +91,7 @@ async def show(services: Services, arguments: argparse.Namespace) -> str:
         _("Architecture"): facts["architecture"],
         _("Parameters"): facts["parameters"] and _count(facts["parameters"]),
         _("Format"): ", ".join(facts["formats"]),
-        _("Context"): facts["context"] and f"{facts['context']:,}",
+        _("Context"): facts["context"] and number_text(facts["context"]),
         _("Sees pictures"): not model.server and yes_no[facts["vision"]],
         _("Thinks"): not model.server and yes_no[facts["thinking"]],
         _("Repository"): facts["repo"],

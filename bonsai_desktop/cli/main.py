@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 
 from bonsai_desktop.cli import addresses, terminal
 from bonsai_desktop.cli.arguments import parse
-from bonsai_desktop.system import i18n
 from bonsai_desktop.system.errors import explained
 from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.languages import use_persons_language
 
 if TYPE_CHECKING:
     from bonsai_desktop.owner.ownership import OpenApi
 
 
 def main(argv: list[str] | None = None, open_api: OpenApi | None = None) -> int:
-    i18n.use_languages()
+    use_persons_language(Home.from_environment())
     terminal.prepare()
     argv = sys.argv[1:] if argv is None else argv
     arguments = parse(argv)

@@ -15,7 +15,7 @@ from bonsai_desktop.models.model import Model, expected_model
 from bonsai_desktop.models.scan import with_projector
 from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, number_text
 from bonsai_desktop.system.units import memory_text
 
 
@@ -97,8 +97,8 @@ def _described(judgement: Judgement, advisor: Advisor, as_json: bool) -> str:
         _("Computer"): advisor.hardware.summary(),
         _("Model"): f"{model.title} ({model.path.name})",
         _("Engine"): f"{route.build.title} ({route.build.id})",
-        _("Context"): f"{plan.context:,} ({plan.kv_type})",
-        _("VRAM line"): f"{plan.vram_line:,}" if plan.vram_line else _("none"),
+        _("Context"): f"{number_text(plan.context)} ({plan.kv_type})",
+        _("VRAM line"): number_text(plan.vram_line) if plan.vram_line else _("none"),
         _("Graphics memory"): memory_text(sum(plan.memory.card.values())),
         _("System memory"): memory_text(sum(plan.memory.system.values())),
     }

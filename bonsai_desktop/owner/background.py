@@ -10,8 +10,8 @@ from bonsai_desktop.owner import protocol
 from bonsai_desktop.owner.ownership import Ownership
 from bonsai_desktop.owner.protocol import OwnerKind
 from bonsai_desktop.services import Services
-from bonsai_desktop.system import i18n
 from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.languages import use_persons_language
 from bonsai_desktop.system.locks import Release, take_ownership
 from bonsai_desktop.system.logs import start_app_log
 from bonsai_desktop.system.processes.workers import Report
@@ -23,8 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def work(arguments: list[str], report: Report) -> None:
-    i18n.use_languages()
-    home = Home.from_environment()
+    use_persons_language(home := Home.from_environment())
     if release := take_ownership(home):
         stop_log = start_app_log(home.app_log)
         try:

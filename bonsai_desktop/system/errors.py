@@ -6,7 +6,8 @@ import traceback
 from enum import StrEnum
 from pathlib import Path
 
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import ENGLISH, _, language
+from bonsai_desktop.system.retranslation import retranslated
 
 log = logging.getLogger(__name__)
 
@@ -37,18 +38,20 @@ class BonsaiError(Exception):
         self.remedy = remedy
 
     def to_dict(self) -> dict[str, str]:
-        return {
+        data = {
             "what": self.what,
             "advice": self.advice,
             "details": self.details,
             "mend": self.remedy,
         }
+        return data if language() == ENGLISH else data | {"language": language()}
 
     @staticmethod
     def from_dict(data: dict[str, str]) -> "BonsaiError":
-        return BonsaiError(
-            data["what"], data["advice"], details=data["details"], remedy=Remedy(data["mend"])
-        )
+        """In today's language."""
+        stored_in = data.get("language", ENGLISH)
+        what, advice = (retranslated(data[key], stored_in) for key in ("what", "advice"))
+        return BonsaiError(what, advice, details=data["details"], remedy=Remedy(data["mend"]))
 
 
 def disk_full(details: str = "") -> BonsaiError:

@@ -11,8 +11,9 @@ from bonsai_desktop.documents.attachments import Attachments
 from bonsai_desktop.documents.tokens import estimate
 from bonsai_desktop.engine.protocol.stream import ContextFullError
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.i18n import _, gettext_noop
 
-QUESTION = (
+QUESTION = gettext_noop(
     "Summarise our whole chat so far in at most {words} words, as notes from which you could "
     "carry on with it. Keep names, numbers, decisions, my wishes and open questions. "
     "Use the language that I write in."
@@ -98,7 +99,7 @@ class Summariser:
     async def _ask(self, chat: Chat, model: Model, summary: str, turns: Sequence[Message]) -> str:
         longest = summary_length(self._budget.context(model))
         before = Message(0, None, Role.USER, summary=summary)
-        question = Message(0, None, Role.USER, QUESTION.format(words=longest // 2))
+        question = Message(0, None, Role.USER, _(QUESTION).format(words=longest // 2))
         request = await self._requests.request(
             chat, [before, *turns, question], model, background_settings(longest)
         )

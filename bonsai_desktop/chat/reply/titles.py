@@ -7,17 +7,22 @@ from bonsai_desktop.chat.records import Chat, Draft, Message, Role
 from bonsai_desktop.chat.reply.requests import RequestBuilder, background_settings
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.models.model import Model
+from bonsai_desktop.system.i18n import _, gettext_noop
 
 TITLE_LENGTH = 80
 MOST_WORDS = 10
 LONGEST_ANSWER = 32
 # After so many messages, a chat that has no title from the model keeps its first words.
 LAST_CHANCE = 8
-QUESTION = (
+# It is translated: a small model answers in the language of the question, whatever that asks for.
+QUESTION = gettext_noop(
     "Write a title of two to five words for this chat, in the language that I write in. "
     "Answer with the title alone."
 )
-_LABEL = re.compile(r"^[^:]{0,30}\btitle\b[^:]{0,30}:\W*", re.IGNORECASE)
+_LABEL = re.compile(
+    r"^[^:\uff1a]{0,30}(\b(title|titel|título|titre)\b|标题|عنوان)[^:\uff1a]{0,30}[:\uff1a]\W*",
+    re.I,
+)
 _PREAMBLE = re.compile(r"^(here( is| are|.s)|sure|certainly|of course)\b|\btitles? for\b", re.I)
 _MARKS = "\"'`*#_ .:“”„«»「」。"
 
@@ -42,7 +47,7 @@ async def ask_for_title(
     engine: Engine, requests: RequestBuilder, chat: Chat, branch: Sequence[Message], model: Model
 ) -> str:
     """As the chat's next message, so that the engine has only the question to read."""
-    question = Message(0, None, Role.USER, QUESTION)
+    question = Message(0, None, Role.USER, _(QUESTION))
     request = await requests.request(
         chat, [*branch, question], model, background_settings(LONGEST_ANSWER)
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from bonsai_desktop.chat.store.merging import Merged
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, number_text
 
 
 class Skip(StrEnum):
@@ -70,9 +70,11 @@ class Outcome:
             ): self.mended,
             ngettext("{n} chat was here already.", "{n} chats were here already.", there): there,
         }
-        parts = [text.format(n=f"{n:,}") for text, n in counted.items() if n]
+        parts = [text.format(n=number_text(n)) for text, n in counted.items() if n]
         parts = parts or [_("No chats were added.")]
-        if left := [_reason(why, n).format(n=f"{n:,}") for why in Skip if (n := self.skipped[why])]:
+        if left := [
+            _reason(why, n).format(n=number_text(n)) for why in Skip if (n := self.skipped[why])
+        ]:
             parts.append(_("Skipped: {things}.").format(things=", ".join(left)))
         return " ".join(parts)
 

@@ -11,7 +11,7 @@ from bonsai_desktop.engine.process.supervisor import Supervisor
 from bonsai_desktop.engine.status import Deadlines, EngineState, Status
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import explained
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.tasks import Tasks
 
@@ -131,7 +131,13 @@ class Loader:
         self._crashes.append(now)
         if len(self._crashes) > MOST_RESTARTS:
             self.running = None
-            self.show(Status(EngineState.FAILED, _("Stopped"), as_problem(fault, attempt.model)))
+            self.show(
+                Status(
+                    EngineState.FAILED,
+                    pgettext("the engine", "Stopped"),
+                    as_problem(fault, attempt.model),
+                )
+            )
             return
         # Sleep takes the card away from a running engine, which says nothing against the card.
         chance = fault.cause in _MAY_BE_CHANCE and len(self._crashes) == 1

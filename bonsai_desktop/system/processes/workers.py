@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bonsai_desktop.system import i18n
 from bonsai_desktop.system.processes.children import LONGEST_LINE, Child
 from bonsai_desktop.system.tasks import call_on
 
@@ -54,7 +55,8 @@ async def run_worker(
             pieces.clear()
 
     program, folder = own_program()
-    child = Child([*program, FLAG, module, *arguments], cwd=folder, on_line=on_line, stdin=stdin)
+    env = os.environ | {"LANGUAGE": i18n.language()}
+    child = Child([*program, FLAG, module, *arguments], env, folder, on_line, stdin)
     try:
         await child.wait()
     finally:
@@ -71,6 +73,7 @@ def read_input() -> bytes:
 
 def serve(module: str, arguments: list[str]) -> int:
     """The worker's side."""
+    i18n.use_languages()
     writing = threading.Lock()
 
     def report(value: object) -> None:

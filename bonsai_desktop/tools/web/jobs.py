@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, use_languages
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.processes.memory_cap import cap_memory
 from bonsai_desktop.system.processes.workers import (
     Report,
@@ -37,7 +37,6 @@ async def run_job(worker: str, whom: str, **job: object) -> Any:
 
 def serve_job(do: Callable[..., object], report: Report) -> None:
     """The worker's side."""
-    use_languages()
     cap_memory(MAX_WORKER_BYTES)
     try:
         report({"result": do(**json.loads(read_input()))})

@@ -4,7 +4,7 @@ import asyncio
 import base64
 from dataclasses import dataclass
 
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.net.network import host_of
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.tools.tool import (
@@ -37,7 +37,13 @@ class ReadPage(Tool):
         asks, address = must_ask(self._settings.values, chat), _address_in(arguments, chat)
         text = _("“{address}” goes to {host}. Your chat and files do not.")
         text = text.format(address=address, host=host_of(address))
-        return Question(_("Read this page?"), text, _("Read")) if asks else None
+        return (
+            Question(
+                _("Read this page?"), text, pgettext("button: allow reading this page", "Read")
+            )
+            if asks
+            else None
+        )
 
     async def run(self, arguments: Arguments, chat: Surroundings) -> Outcome:
         require_web(self._settings.values)

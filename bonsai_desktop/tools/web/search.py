@@ -3,7 +3,7 @@
 import re
 
 from bonsai_desktop.system.errors import BonsaiError, Remedy
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.settings import Settings
 from bonsai_desktop.tools.tool import (
@@ -44,7 +44,11 @@ class SearchWeb(Tool):
         asks, query = must_ask(self._settings.values, chat), _query_in(arguments)
         text = _("“{query}” goes to {service}. Your chat and files do not.")
         text = text.format(query=query, service=service_name(self._settings.values))
-        return Question(_("Search the web?"), text, _("Search")) if asks else None
+        return (
+            Question(_("Search the web?"), text, pgettext("button: allow this search", "Search"))
+            if asks
+            else None
+        )
 
     async def run(self, arguments: Arguments, chat: Surroundings) -> Outcome:
         require_web(self._settings.values)

@@ -11,7 +11,7 @@ from shiboken6 import isValid
 
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.documents.attachments import FULL_SIZE, THUMBNAIL
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import open_dialog
 from bonsai_desktop.ui.common.widgets import Button, ElidedLabel, Label, column, copy_button, row
@@ -102,7 +102,11 @@ class DocumentView(QPlainTextEdit):
     """Takes in further pages as the end comes near."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(readOnly=True, placeholderText=_("Reading…"), tabChangesFocus=True)
+        super().__init__(
+            readOnly=True,
+            placeholderText=pgettext("a file is being opened", "Reading…"),
+            tabChangesFocus=True,
+        )
         self.pages: list[str] = []
         self._shown = 0
         self.setAccessibleName(name)
@@ -188,7 +192,7 @@ def show_document(
         span = row(
             Label(_("Pages")),
             first,
-            Label(_("to")),
+            Label(pgettext("pages 1 to 9", "to")),
             last,
             Label(among.format(count=count)),
             None,

@@ -47,7 +47,9 @@ class ChartCard(QFrame):
             _("Save as picture"): self._save_picture,
             _("Save as spreadsheet"): self._save_spreadsheet,
         }
-        self._copy = copy_button(_("Copy"), lambda: table.as_text(chart, QLocale().decimalPoint()))
+        self._copy = copy_button(
+            _("Copy"), lambda: table.as_text(chart, QLocale.system().decimalPoint())
+        )
         self._buttons = [Button(label, action, "quiet") for label, action in self._saves.items()]
         # In their place, where there is no room for them.
         self._more = icon_button("ellipsis", _("Save the chart"), self._show_menu)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.chat.records import Chat, Project
 from bonsai_desktop.system.files import write_atomically
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import ask_for_line, choose_destination, confirm
 from bonsai_desktop.ui.common.notice import Offer
@@ -46,7 +46,11 @@ class ChatCommands:
     def _fill_for_one(self, menu: QMenu, chat: Chat) -> None:
         add_item(menu, _("Rename…"), lambda: self.rename(chat))
         if not chat.temporary:
-            add_item(menu, _("Unpin") if chat.pinned else _("Pin"), lambda: self.pin(chat))
+            add_item(
+                menu,
+                _("Unpin") if chat.pinned else pgettext("verb: keep a chat at the top", "Pin"),
+                lambda: self.pin(chat),
+            )
         self.projects.offer_moves(menu, [chat])
         add_item(menu, _("Open in a new window"), lambda: self._open_apart(chat.id))
         menu.addSeparator()

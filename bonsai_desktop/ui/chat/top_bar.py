@@ -36,7 +36,10 @@ class TopBar(QFrame):
         self._library, self._engine = context.services.library, context.services.engine
         self.picker = Button("", self.show_models, "picker", "chevron-down")
         # Puts the arrow after the name.
-        self.picker.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        directions = Qt.LayoutDirection
+        self.picker.setLayoutDirection(
+            directions.LeftToRight if self.isRightToLeft() else directions.RightToLeft
+        )
         self.project = Button("", kind="quiet")
         self.project.hide()
         self.sees = Label(_("Sees images"), "pill")

@@ -32,7 +32,8 @@ class Switch(QCheckBox):
         track = whole.adjusted(ring, ring, -ring, -ring)
         radius, is_on = track.height() / 2, self.isChecked()
         knob = QPointF(
-            track.right() - radius if is_on else track.left() + radius, track.center().y()
+            track.right() - radius if is_on != self.isRightToLeft() else track.left() + radius,
+            track.center().y(),
         )
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

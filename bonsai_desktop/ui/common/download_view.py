@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.net.download_queue import DownloadQueue, Job, JobState
 from bonsai_desktop.system.notifier import Subscriptions
 from bonsai_desktop.ui.common.reflow import WordsAndControls
@@ -47,7 +47,7 @@ class JobView(WordsAndControls):
         self._bar.setVisible(not job.problem)
         self._line.setText(job.progress_text)
         set_kind(self._line, "problem" if job.problem else "quiet")
-        labels = {JobState.PAUSED: _("Resume"), JobState.FAILED: _("Retry")}
+        labels = {JobState.PAUSED: pgettext("a download", "Resume"), JobState.FAILED: _("Retry")}
         self._toggle.set_label(labels.get(job.state, _("Pause")))
 
     def _pause_or_resume(self) -> None:

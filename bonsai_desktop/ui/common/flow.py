@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QFrame, QWidget
 
+from bonsai_desktop.ui.common.mirroring import is_mirrored
+
 GAP = 6
 
 
@@ -33,6 +35,6 @@ class Flow(QFrame):
             part.resize(QSize(min(width, part.sizeHint().width()), line))
             if left and left + part.width() > width:
                 left, top = 0, top + line + GAP
-            part.move(left, top)
+            part.move(width - left - part.width() if is_mirrored() else left, top)
             left += part.width() + GAP
         self.setFixedHeight(top + line)

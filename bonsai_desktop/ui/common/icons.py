@@ -3,14 +3,22 @@
 import functools
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtGui import QIcon, QPainter, QPixmap, QTransform
 from PySide6.QtSvg import QSvgRenderer
 
 from bonsai_desktop.system.resources import resource
+from bonsai_desktop.ui.common.mirroring import is_mirrored
+
+# These point along the line of text.
+_DIRECTED = ("chevron-left", "chevron-right", "panel-left")
+
+
+def icon(name: str, colour: str = "") -> QIcon:
+    return _icon(name, colour, name in _DIRECTED and is_mirrored())
 
 
 @functools.cache
-def icon(name: str, colour: str = "") -> QIcon:
+def _icon(name: str, colour: str, flipped: bool) -> QIcon:
     drawing = (
         resource("icons", f"{name}.svg").read_bytes().replace(b"currentColor", colour.encode())
     )
@@ -20,5 +28,5 @@ def icon(name: str, colour: str = "") -> QIcon:
         pixmap.fill(Qt.GlobalColor.transparent)
         with QPainter(pixmap) as painter:
             renderer.render(painter)
-        result.addPixmap(pixmap)
+        result.addPixmap(pixmap.transformed(QTransform().scale(-1, 1)) if flipped else pixmap)
     return result

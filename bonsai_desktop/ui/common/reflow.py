@@ -5,6 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFrame, QLabel, QWidget
 
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.mirroring import visual
 from bonsai_desktop.ui.common.widgets import Item, Margins, row
 
 NARROWEST_WORDS = 220
@@ -68,7 +69,7 @@ class WrappingRow(QFrame):
 
     def _arrange(self) -> None:
         for part, place in zip(self._parts, self._places(self.width()), strict=True):
-            part.setGeometry(place)
+            part.setGeometry(visual(place, self.rect()))
 
     def _places(self, width: int) -> list[QRect]:
         sizes = [_size_within(part, width) for part in self._parts]

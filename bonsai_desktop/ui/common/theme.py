@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from dataclasses import asdict, dataclass
 from string import Template
 
@@ -16,6 +17,7 @@ TEXT_PERCENTS = (80, 90, 100, 110, 125, 150, 175, 200)
 _TEXT_SIZES = (12, 13, 14, 15, 20, 26)
 # Windows and macOS name Courier or Menlo's older sibling as their fixed font.
 _MONO_FAMILIES = ("Cascadia Mono", "Consolas", "SF Mono", "Menlo")
+_OTHER_SIDE = {"left": "right", "right": "left"}
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,10 @@ def _apply(app: QApplication) -> None:
             palette.setColor(each, QColor(colour))
     app.setPalette(palette)
     sizes = {f"text_{size}": f"{px(size)}px" for size in _TEXT_SIZES}
-    app.setStyleSheet(_style_sheet().substitute(asdict(now) | sizes, mono=_mono_family()))
+    sheet = _style_sheet().substitute(asdict(now) | sizes, mono=_mono_family())
+    if app.isRightToLeft():
+        sheet = re.sub(r"(?<=-)(left|right)(?=:)", lambda side: _OTHER_SIDE[side[0]], sheet)
+    app.setStyleSheet(sheet)
 
 
 @functools.cache

@@ -23,12 +23,14 @@ from PySide6.QtWidgets import (
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
+from bonsai_desktop.ui.common.mirroring import is_mirrored, visual
 
 Action = Callable[[], object]
 Box = TypeVar("Box", bound=QBoxLayout)
 # None stands for a stretch.
 Item = QWidget | QLayout | None
 Margins = tuple[int, int, int, int]
+AT_THE_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignAbsolute
 
 
 class Label(QLabel):
@@ -40,6 +42,9 @@ class Label(QLabel):
         self.setText(text)
         self.setProperty("kind", kind)
         self.setWordWrap(wrap)
+        if is_mirrored():
+            # Qt would put a Latin name at the left, away from the lines around it.
+            self.setAlignment(self.alignment() & Qt.AlignmentFlag.AlignVertical_Mask | AT_THE_RIGHT)
         if wrap:
             # One long word, such as a path, must not widen the window.
             self.setMinimumWidth(40)
@@ -153,7 +158,7 @@ class Choice(QComboBox):
         super().paintEvent(event)
         arrow = QRectF(self.width() - 24, self.height() / 2 - 7, 14, 14).toRect()
         with QPainter(self) as painter:
-            icon("chevron-down", theme.colours().quiet).paint(painter, arrow)
+            icon("chevron-down", theme.colours().quiet).paint(painter, visual(arrow, self.rect()))
 
 
 def icon_button(icon_name: str, name: str, action: Action | None, kind: str = "quiet") -> Button:
@@ -266,6 +271,7 @@ def plain_tip(text: str) -> str:
 
 def _filled(layout: Box, items: tuple[Item, ...], spacing: int, margins: Margins) -> Box:
     layout.setSpacing(spacing)
-    layout.setContentsMargins(*margins)
+    start, top, end, bottom = margins
+    layout.setContentsMargins(*((end, top, start, bottom) if is_mirrored() else margins))
     fill(layout, *items)
     return layout

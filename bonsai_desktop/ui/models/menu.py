@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.models.model import Model
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, number_text, pgettext
 from bonsai_desktop.system.units import pages, size_text
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import confirm, show_text
@@ -76,12 +76,13 @@ def details(model: Model) -> str:
         _("Size"): model.size and size_text(model.total_size),
         _("Image reader"): model.projector and model.projector.path.name,
         _("Architecture"): header.architecture,
-        _("Weights"): header.weights and f"{header.weights:,}",
+        pgettext("number of a model's parameters", "Weights"): header.weights
+        and number_text(header.weights),
         _("Format"): ", ".join(sorted(header.formats)),
         _("Longest chat"): header.geometry.context
         and holds.format(pages=pages(header.geometry.context), tokens=header.geometry.context),
         _("Licence"): entry and entry.licence,
-        _("From"): model.variant and model.variant.file.repo,
+        pgettext("where a model comes from", "From"): model.variant and model.variant.file.repo,
         _("Problem"): model.problem,
     }
     return "\n".join(f"{label}: {value}" for label, value in rows.items() if value)

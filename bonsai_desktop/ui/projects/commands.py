@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from bonsai_desktop.chat.records import PROJECT, Chat, Project
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import ask_for_line
 from bonsai_desktop.ui.common.notice import Offer
@@ -32,7 +32,7 @@ class ProjectCommands:
     def fill(self, menu: QMenu, project: Project) -> None:
         add_item(menu, _("New chat in it"), lambda: self._open_chat(PROJECT + project.id))
         add_item(menu, _("Rename…"), lambda: self.rename(project))
-        label = _("Bring back") if project.archived else _("Archive")
+        label = _("Bring back") if project.archived else pgettext("verb", "Archive")
         add_item(menu, label, lambda: self._context.start(self._archive(project)))
         menu.addSeparator()
         add_item(menu, _("Delete"), lambda: self.delete(project))

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit
 
 from bonsai_desktop.chat import reply_settings
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card, described
@@ -106,7 +106,7 @@ class AnswersForm(QFrame):
         usual: dict[str, object] = {
             "max_tokens": _("No limit"),
             "seed": _("Random"),
-            "stop": _("None"),
+            "stop": pgettext("no stop strings", "None"),
         }
         usual["thinking_budget"] = reply_settings.THINKING_BUDGET
         if (model := self._context.model()) and not model.server:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.mirroring import visual
 from bonsai_desktop.ui.common.widgets import set_tip
 
 # Label, amount, and the name of a theme colour.
@@ -40,9 +41,11 @@ class Bar(QWidget):
                     QRectF(left, 0, self.width() * amount / self._total, self.height()),
                     QPainterPath(),
                 )
+                left, box = box.right(), visual(box, QRectF(self.rect()))
                 shape.addRect(box)
                 painter.setPen(QColor(colours.text if colour == "unrelated" else colours.on_accent))
                 painter.fillPath(outline.intersected(shape), QColor(getattr(colours, colour)))
                 if painter.fontMetrics().horizontalAdvance(label) + 12 <= box.width():
-                    painter.drawText(box.adjusted(8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, label)
-                left = box.right()
+                    painter.drawText(
+                        box.adjusted(8, 0, -4, 0), Qt.AlignmentFlag.AlignVCenter, label
+                    )

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame
 
 from bonsai_desktop.system import units
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.tools.connections.definitions import Definition
 from bonsai_desktop.tools.connections.server import Server, visible
 from bonsai_desktop.tools.connections.tool_lists import Listing
@@ -103,7 +103,9 @@ class ServerCard(QFrame):
         self._tool_list = frame("", self._tools)
         self._tool_list.hide()
         self._fold = Button(_("Tools"), self._flip, "quiet", "chevron-right")
-        self._check = Button(_("Check"), lambda: context.start(self.check()))
+        self._check = Button(
+            pgettext("button: test a connection", "Check"), lambda: context.start(self.check())
+        )
         self.edit = Button(_("Edit"))
         buttons = row(self._fold, None, self._check, self.edit, Button(_("Remove"), self._remove))
         heading = described(server.name, visible(server.target), self._switch)

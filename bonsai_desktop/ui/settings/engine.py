@@ -11,7 +11,7 @@ from bonsai_desktop.engine.builds.build import Origin
 from bonsai_desktop.engine.builds.choice import why
 from bonsai_desktop.engine.report import bug_report
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import choose_folder
 from bonsai_desktop.ui.common.download_view import JobView
@@ -90,7 +90,9 @@ class EnginePage(ScrollPage):
             reasons.append(running.stepped_down or why(attempt.route, self._settings.values.engine))
             reasons += attempt.plan.reasons
         self._reasons.show_text("\n".join(reasons))
-        self._again.set_label(_("Restart") if running else _("Start"))
+        self._again.set_label(
+            _("Restart") if running else pgettext("button: start the engine", "Start")
+        )
         self._faster.setVisible(bool(running and running.stepped_down))
         if self._listing:
             self._listing.cancel()

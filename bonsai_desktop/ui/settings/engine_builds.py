@@ -10,7 +10,7 @@ from bonsai_desktop.engine.builds.manager import Probed
 from bonsai_desktop.engine.builds.published import Published
 from bonsai_desktop.engine.faults import EngineFaultError, what_happened
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import confirm
@@ -53,7 +53,10 @@ class BuildCards:
             facts.append(_("Slower, and runs fewer models"))
         if family is Family.TIERED:
             facts.append(_("For Bonsai 2 27B"))
-        label, replaced = _("Update") if self._has_kin(build) else _("Download"), False
+        label, replaced = (
+            pgettext("button", "Update") if self._has_kin(build) else _("Download"),
+            False,
+        )
         if build.release.superseded:
             label = _("Go back to this") if self._has_kin(build) else _("Download")
             facts.append(_("The earlier version, in case the newer one gives trouble"))

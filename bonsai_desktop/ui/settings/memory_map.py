@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout
 
 from bonsai_desktop.engine.hardware import Hardware
 from bonsai_desktop.engine.planning.plan import MemoryUse, Plan
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.units import memory_text, pages
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import ElidedLabel, Label, clear, column, row
@@ -70,7 +70,7 @@ def _parts(uses: Mapping[MemoryUse, float], chat: str) -> list[Part]:
         MemoryUse.MODEL: _("Loaded model"),
         MemoryUse.CHAT: chat,
         MemoryUse.PICTURES: _("Image reader"),
-        MemoryUse.WORKING: _("Working"),
+        MemoryUse.WORKING: pgettext("RAM that the engine works in", "Working"),
         MemoryUse.RECENT_CHATS: _("Room for recent chats"),
     }
     return [(labels[use], uses[use], _COLOURS[use]) for use in MemoryUse if uses.get(use, 0) >= 1]

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame
 
 from bonsai_desktop.chat.chat_list import BIN_DAYS, days_left
 from bonsai_desktop.chat.records import Chat
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import confirm
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
@@ -46,7 +46,10 @@ class BinPage(ScrollPage):
     def _card(self, chat: Chat) -> QFrame:
         days = max(1, math.ceil(days_left(chat)))
         left = ngettext("{count} day left", "{count} days left", days).format(count=days)
-        restore = Button(_("Restore"), lambda: self._context.start(self._chat_list.restore(chat)))
+        restore = Button(
+            pgettext("a deleted chat", "Restore"),
+            lambda: self._context.start(self._chat_list.restore(chat)),
+        )
         purge = Button(_("Delete for good"), lambda: self._purge([chat]), "quiet")
         made = card(described(chat.title, left, purge, restore))
         made.setAccessibleName(chat.title)

@@ -22,6 +22,7 @@ from PySide6.QtGui import (
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
+    QGuiApplication,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -32,6 +33,7 @@ from bonsai_desktop.chat.records import Chat, Project
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
+from bonsai_desktop.ui.common.mirroring import visual
 from bonsai_desktop.ui.common.widgets import plain_tip
 from bonsai_desktop.ui.sidebar.entries import Entry, Fold
 from bonsai_desktop.ui.sidebar.entries import grouped as grouped
@@ -42,9 +44,7 @@ ROW_HEIGHT, HIT_HEIGHT = 37, 54
 END_ROOM = 28
 ARROW_ROOM = 18
 CHATS_TYPE = "application/x-bonsai-chats"
-_MIDDLE_LEFT = (
-    Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute
-)
+_MIDDLE_START = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 
 
 class Entries(QAbstractListModel):
@@ -112,9 +112,10 @@ class _Painter(QStyledItemDelegate):
             )
             painter.setBrush(ground)
             painter.drawRoundedRect(area.adjusted(0.5, 1.5, -0.5, -1.5), 8, 8)
+        whole = QRectF(area)
         area.adjust(10, 0, -8, 0)
         if isinstance(item, str):
-            _write(painter, area.adjusted(0, 8, 0, 0), item, 12, 600, colours.quiet)
+            _write(painter, visual(area.adjusted(0, 8, 0, 0), whole), item, 12, 600, colours.quiet)
         elif isinstance(item, Hit):
             paint_hit(painter, area, item, self._entries.terms)
         elif isinstance(item, Fold):
@@ -126,7 +127,9 @@ class _Painter(QStyledItemDelegate):
             if isinstance(item, Chat) and (hovered or item.id in self._entries.lively):
                 area.setRight(option.rect.right() - theme.px(END_ROOM))
                 _paint_end(painter, option.rect, hovered)
-            _write(painter, area, item.title, 14, 500 if selected else 400, colours.text)
+            _write(
+                painter, visual(area, whole), item.title, 14, 500 if selected else 400, colours.text
+            )
         painter.restore()
 
 
@@ -134,22 +137,28 @@ def _write(painter: QPainter, area: QRectF, text: str, size: int, weight: int, c
     painter.setFont(theme.font(size, weight=weight))
     painter.setPen(QColor(colour))
     shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(area.width()))
-    painter.drawText(area, _MIDDLE_LEFT, shown)
+    alignment = QStyle.visualAlignment(QGuiApplication.layoutDirection(), _MIDDLE_START)
+    painter.drawText(area, alignment, shown)
 
 
 def _paint_fold(painter: QPainter, row: QRect, fold: Fold, note: str, hovered: bool) -> None:
     colours, size = theme.colours(), theme.px(14)
     arrow = QRect(row.left() + 8, row.center().y() - size // 2 + 1, size, size)
-    icon("chevron-down" if fold.is_open else "chevron-right", colours.quiet).paint(painter, arrow)
+    icon("chevron-down" if fold.is_open else "chevron-right", colours.quiet).paint(
+        painter, visual(arrow, row)
+    )
     area = QRectF(row).adjusted(10 + theme.px(ARROW_ROOM), 0, -8, 0)
     painter.setFont(theme.font(12))
     end = theme.px(END_ROOM) if hovered else painter.fontMetrics().horizontalAdvance(note) + 2
     if hovered:
         _paint_end(painter, row, hovered)
     else:
-        _write(painter, area.adjusted(area.width() - end, 0, 0, 0), note, 12, 400, colours.quiet)
+        place = visual(area.adjusted(area.width() - end, 0, 0, 0), QRectF(row))
+        _write(painter, place, note, 12, 400, colours.quiet)
     colour = colours.text if fold.project else colours.quiet
-    _write(painter, area.adjusted(0, 0, -end - 6, 0), fold.title, 14, 400, colour)
+    _write(
+        painter, visual(area.adjusted(0, 0, -end - 6, 0), QRectF(row)), fold.title, 14, 400, colour
+    )
 
 
 def _paint_end(painter: QPainter, row: QRect, hovered: bool) -> None:
@@ -157,6 +166,7 @@ def _paint_end(painter: QPainter, row: QRect, hovered: bool) -> None:
     size = theme.px(16 if hovered else 8)
     spot = QRect(0, 0, size, size)
     spot.moveCenter(QPoint(row.right() - theme.px(END_ROOM) // 2 - 2, row.center().y()))
+    spot = visual(spot, row)
     if hovered:
         icon("ellipsis", theme.colours().text).paint(painter, spot)
     else:
@@ -201,16 +211,14 @@ class EntryList(QListView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        index, on_dots = (
-            self.indexAt(point),
-            point.x() > self.viewport().width() - theme.px(END_ROOM),
-        )
+        along = self.viewport().width() - point.x() if self.isRightToLeft() else point.x()
+        index, on_dots = self.indexAt(point), along > self.viewport().width() - theme.px(END_ROOM)
         if event.button() is not Qt.MouseButton.LeftButton:
             return
         self._is_extending = event.modifiers() != Qt.KeyboardModifier.NoModifier
         if on_dots and (meant := self._meant(index)):
             self.menu_wanted.emit(meant, event.globalPosition().toPoint())
-        elif isinstance(item := self._item(index), Fold) and point.x() < 10 + theme.px(ARROW_ROOM):
+        elif isinstance(item := self._item(index), Fold) and along < 10 + theme.px(ARROW_ROOM):
             self.flipped.emit(item)
         else:
             super().mousePressEvent(event)
@@ -233,7 +241,7 @@ class EntryList(QListView):
         elif meant and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self.delete_wanted.emit(meant)
         elif isinstance(item, Fold) and event.key() == (
-            Qt.Key.Key_Left if item.is_open else Qt.Key.Key_Right
+            Qt.Key.Key_Left if item.is_open != self.isRightToLeft() else Qt.Key.Key_Right
         ):
             self.flipped.emit(item)
         else:

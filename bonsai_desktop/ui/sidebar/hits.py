@@ -10,6 +10,7 @@ from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.chat.store.words import places
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.mirroring import is_mirrored, visual
 
 
 def date_of(hit: Hit) -> str:
@@ -27,8 +28,22 @@ def paint_hit(painter: QPainter, area: QRectF, hit: Hit, terms: Sequence[str]) -
     first = area.adjusted(0, 4, 0, -half) if hit.excerpt else area
     date = date_of(hit)
     width = QFontMetrics(theme.font(12)).horizontalAdvance(date) + 2
-    _write(painter, first.adjusted(0, 0, -width - 6, 0), hit.title, 14, colours.text, terms)
-    _write(painter, first.adjusted(first.width() - width, 0, 0, 0), date, 12, colours.quiet, ())
+    _write(
+        painter,
+        visual(first.adjusted(0, 0, -width - 6, 0), area),
+        hit.title,
+        14,
+        colours.text,
+        terms,
+    )
+    _write(
+        painter,
+        visual(first.adjusted(first.width() - width, 0, 0, 0), area),
+        date,
+        12,
+        colours.quiet,
+        (),
+    )
     _write(painter, area.adjusted(0, half, 0, -4), hit.excerpt, 12, colours.quiet, terms)
 
 
@@ -49,7 +64,12 @@ def _write(
     line = layout.createLine()
     layout.endLayout()
     painter.setPen(QColor(colour))
-    layout.draw(painter, QPointF(area.left(), area.center().y() - line.height() / 2), marks)
+    left = area.right() - line.naturalTextWidth() if is_mirrored() else area.left()
+    layout.draw(
+        painter,
+        QPointF(left - line.naturalTextRect().left(), area.center().y() - line.height() / 2),
+        marks,
+    )
 
 
 def _units(text: str) -> int:

@@ -19,7 +19,7 @@ from shiboken6 import isValid
 
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.files import write_atomically
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import choose_destination, show_text
@@ -254,7 +254,7 @@ class Body(QWidget):
         self.place_code_tools(*self._in_view)
 
     def _save_table(self, index: int) -> None:
-        rows, decimal_point = self.text.table_rows(index), QLocale().decimalPoint()
+        rows, decimal_point = self.text.table_rows(index), QLocale.system().decimalPoint()
 
         def content() -> bytes:
             from bonsai_desktop.chat.transfer.spreadsheet import as_xlsx
@@ -268,7 +268,9 @@ class Body(QWidget):
         from bonsai_desktop.markdown.highlight import file_name_for, language_in
 
         text = self.text
-        name = file_name_for(language_in(text.placed[index].piece.language), _("code"))
+        name = file_name_for(
+            language_in(text.placed[index].piece.language), pgettext("a file's name", "code")
+        )
         self._save(_("Save code"), name, lambda: f"{text.code(index)}\n".encode(errors="replace"))
 
     def _save(self, title: str, name: str, content: Callable[[], bytes]) -> None:

@@ -37,7 +37,7 @@ def table_data(rows: Sequence[Piece]) -> QMimeData:
     from bonsai_desktop.chat.transfer.spreadsheet import as_tabbed, looks_like_formula
     from bonsai_desktop.chat.transfer.table_cells import cells_of
 
-    cells = cells_of(rows, QLocale().decimalPoint())
+    cells = cells_of(rows, QLocale.system().decimalPoint())
     # A spreadsheet prefers rich text, in which nothing keeps a cell from being a formula.
     texts = (cell for row in cells for cell in row if isinstance(cell, str) and len(cell) > 1)
     alone = [row._replace(depth=0, quotes=()) for row in rows]

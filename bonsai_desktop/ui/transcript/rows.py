@@ -19,7 +19,7 @@ from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChip, files_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
 from bonsai_desktop.ui.common.notice import Notice, Offer
@@ -425,7 +425,7 @@ class ReplyRow(Row):
         if problem := problem_of(reply):
             self.notice.warn(problem, offers, closable=False)
         elif reply.state is ReplyState.STOPPED:
-            fill(self._taking, Label(_("Stopped"), "state"))
+            fill(self._taking, Label(pgettext("a reply", "Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
         if reply.text:
             save = Button(_("Save or print"), kind="quiet")

@@ -25,7 +25,7 @@ from bonsai_desktop.chat.transfer.json_values import (
 from bonsai_desktop.chat.transfer.outcome import Skip
 from bonsai_desktop.chat.transfer.portable_settings import usable_answers
 from bonsai_desktop.system.errors import BonsaiError, Remedy
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, first_known
 
 FORMAT, VERSION = "bonsai-chat", 2
 _CHAT_FIELDS = ("title", "model", "answers", "messages", "files")
@@ -104,11 +104,10 @@ def _message(found: ImportedChat, entry: Fields) -> Message | None:
 
 
 def _problem(found: ImportedChat, stored: Fields) -> BonsaiError | None:
-    what, advice, details, remedy = (
-        found.text(stored.get(n)) for n in ("what", "advice", "details", "mend")
-    )
-    known = Remedy(remedy) if remedy in list(Remedy) else Remedy.RETRY
-    return BonsaiError(what, advice, details=details, remedy=known) if what else None
+    data = {n: found.text(stored.get(n)) for n in ("what", "advice", "details", "mend", "language")}
+    data["mend"] = data["mend"] if data["mend"] in list(Remedy) else Remedy.RETRY
+    data["language"] = first_known([data["language"]])
+    return BonsaiError.from_dict(data) if data["what"] else None
 
 
 def _file(attachment: object, contents: object) -> File:
