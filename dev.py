@@ -39,6 +39,9 @@ LIBRARIES = {
     "libfontconfig.so.1": ("libfontconfig1", "fontconfig"),
     "libglib-2.0.so.0": ("libglib2.0-0", "glib2"),
     "libgssapi_krb5.so.2": ("libgssapi-krb5-2", "krb5-libs"),
+    "libpulse.so.0": ("libpulse0", "pulseaudio-libs"),
+    "libva.so.2": ("libva2", "libva"),
+    "libva-drm.so.2": ("libva-drm2", "libva"),
     "libxcb-cursor.so.0": ("libxcb-cursor0", "xcb-util-cursor"),
     "libxcb-icccm.so.4": ("libxcb-icccm4", "xcb-util-wm"),
     "libxcb-keysyms.so.1": ("libxcb-keysyms1", "xcb-util-keysyms"),
@@ -56,6 +59,9 @@ TEST_PROGRAMS = {
     "xdotool": ("xdotool", "xdotool"),
     "gcc": ("gcc libc6-dev", "gcc"),
     "git": ("git", "git"),
+    "espeak-ng": ("espeak-ng", "espeak-ng"),
+    "paplay": ("pulseaudio-utils", "pulseaudio-utils"),
+    "pulseaudio": ("pulseaudio", "pulseaudio"),
 }
 
 

@@ -42,7 +42,7 @@ jobs:
             libexpat1 libreadline8 libsqlite3-0 libssl3 libgomp1 libvulkan1 libdbus-1-3 libegl1 \
             libfontconfig1 libgl1 libglib2.0-0 libgssapi-krb5-2 libx11-xcb1 libxcb-cursor0 \
             libxcb-icccm4 libxcb-keysyms1 libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 \
-            libxkbcommon-x11-0 fonts-dejavu-core xvfb
+            libxkbcommon-x11-0 libpulse0 libva2 libva-drm2 fonts-dejavu-core xvfb
           # The Pythons in the runner's own tool cache need a newer glibc than the container's.
           echo "AGENT_TOOLSDIRECTORY=/opt/hostedtoolcache" >> "$GITHUB_ENV"
           echo "LANG=C.UTF-8" >> "$GITHUB_ENV"

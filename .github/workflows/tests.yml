@@ -42,5 +42,6 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes libegl1 libgl1 libx11-xcb1 libxcb-cursor0 libxcb-icccm4 \
             libxcb-keysyms1 libxcb-randr0 libxcb-shape0 libxcb-sync1 libxcb-xfixes0 \
-            libxkbcommon-x11-0 fonts-dejavu-core xvfb xauth xdotool
+            libxkbcommon-x11-0 fonts-dejavu-core xvfb xauth xdotool \
+            libpulse0 libva2 libva-drm2 espeak-ng pulseaudio pulseaudio-utils
       - run: python dev.py test
