@@ -8,6 +8,7 @@ python dev.py torture [ROW...]    kill, freeze and starve the real app; --help l
 python dev.py fuzz [PARSER...]    fuzz the parsers, on Linux, and see how their cost grows
 python dev.py package TARGET      build an installer into dist/; --help lists the options
 python dev.py pictures [FOLDER]   take the guide's pictures; with a folder, those of every screen
+python dev.py translations        update and compile the catalogues, and list what they lack
 python dev.py lock                pin the dependencies of pyproject.toml in requirements.lock
 python dev.py pins                refresh the engine archives' hashes from GitHub
 """
@@ -128,6 +129,11 @@ def pictures(arguments: list[str]) -> int:
     return python("-m", "tests.tools.pictures", *folder, *arguments[1:])
 
 
+def translations(arguments: list[str]) -> int:
+    install("test")
+    return python("-m", "tests.tools.translations", *arguments)
+
+
 def lock(arguments: list[str]) -> int:
     if not PYTHON.exists() or python("-m", "pip", "show", "--quiet", "uv", allow=1):
         install("test")
@@ -223,7 +229,8 @@ def say(text: str) -> None:
 
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
-    f.__name__: f for f in (run, test, bench, torture, fuzz, package, pictures, lock, pins)
+    f.__name__: f
+    for f in (run, test, bench, torture, fuzz, package, pictures, translations, lock, pins)
 }
 
 

@@ -96,6 +96,7 @@ def isolated(monkeypatch, tmp_path, web, real_hub):
             monkeypatch.delenv(name)
     monkeypatch.setenv("BONSAI_HOME", str(tmp_path / "home é"))
     monkeypatch.setenv("BONSAI_ENGINE_MIRROR", f"{web.url}/engines")
+    monkeypatch.setenv("LANGUAGE", "en")
     monkeypatch.setenv("HF_ENDPOINT", web.url)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.setattr(inventory, "usual_folders", list)

@@ -106,6 +106,7 @@ async def test_the_keyboard_reaches_each_message_and_its_buttons_in_order(chatti
         "Copy",
         "Edit",
         "Save or print",
+        "Read aloud",
         "Try again",
         "Other ways to try again",
         "Message",

@@ -120,6 +120,9 @@ async def test_every_visible_string_goes_through_gettext(scripted, home, monkeyp
         def ngettext(self, singular, plural, count):
             return f"«{plural}»"
 
+        def pgettext(self, context, message):
+            return f"«{message}»"
+
     monkeypatch.setattr(i18n, "_translation", Marked())
     scripted.install(reply=["```\ncode\n```"])
     write_model(home.models / "m.gguf")

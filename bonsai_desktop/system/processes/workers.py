@@ -40,9 +40,12 @@ def own_program() -> tuple[list[str], Path]:
 
 
 async def run_worker(
-    module: str, arguments: list[str], on_report: Report, stdin: bytes = b""
+    module: str, arguments: list[str], on_report: Report, stdin: bytes = b"", grace: float = 0
 ) -> None:
-    """Cancelling kills the worker. `module` is named from the package, as `engine.nvml`."""
+    """`module` is named from the package, as `engine.nvml`.
+
+    Cancelling kills the worker, once it has had `grace` seconds to end by itself.
+    """
     loop = asyncio.get_running_loop()
 
     pieces: list[str] = []
@@ -60,7 +63,7 @@ async def run_worker(
     try:
         await child.wait()
     finally:
-        await child.stop()
+        await child.stop(grace)
     if child.exited.exception() or child.exited.result():
         lines = [line for line in child.output.splitlines() if not line.startswith((_MORE, _LAST))]
         raise WorkerFailedError("\n".join(lines) or repr(child.exited))

@@ -24,6 +24,7 @@ from bonsai_desktop.system.units import duration_text, time_left_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
 from bonsai_desktop.ui.attachments.viewers import show_attachment
 from bonsai_desktop.ui.chat.problem_actions import ProblemActions
+from bonsai_desktop.ui.chat.read_aloud import ReadAloud
 from bonsai_desktop.ui.chat.revising import offer_wishes, show_changes
 from bonsai_desktop.ui.chat.session import Session
 from bonsai_desktop.ui.common.context import Context
@@ -44,6 +45,7 @@ class MessageActions:
         pictures: PictureLoader,
     ) -> None:
         self.pictures = pictures
+        self.read_aloud = ReadAloud(context.tasks)
         # With text for the composer.
         self.quoted: Notifier[[str]] = Notifier()
         self._context = context
@@ -171,6 +173,12 @@ class MessageActions:
         choose_destination(
             parent, _("Save this reply"), name + ending, lambda path: self.start(write(path))
         )
+
+    def is_read_aloud(self, reply: Message) -> bool:
+        return self.read_aloud.reply is reply
+
+    def flip_reading_aloud(self, reply: Message) -> None:
+        self.read_aloud.flip(reply)
 
     def print(self, reply: Message, parent: QWidget) -> None:
         from bonsai_desktop.ui.chat.printing import print_reply

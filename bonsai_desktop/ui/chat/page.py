@@ -81,6 +81,8 @@ class ChatPage(QFrame):
         actions = MessageActions(context, self.session, problem_actions, pictures)
         context.listen(actions.quoted, self._quote)
         self.transcript = Transcript(actions)
+        self.read_aloud = actions.read_aloud
+        context.listen(self.read_aloud.changed, self.transcript.refresh)
         self.find_bar = FindBar(self.transcript, context.tasks, self._focus_editor)
         self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
@@ -192,6 +194,8 @@ class ChatPage(QFrame):
         self._show_project()
         self.transcript.mark("")
         self.transcript.show_messages(conversation.branch() if conversation else [])
+        if self.read_aloud.reply and self.read_aloud.reply not in self.transcript.messages:
+            self.read_aloud.stop()
         self._show_activity()
         self._check_draft()
         self.find_bar.look()
@@ -327,6 +331,8 @@ class ChatPage(QFrame):
     def _escape(self) -> None:
         if not self.find_bar.isHidden():
             self.find_bar.dismiss()
+        elif self.read_aloud.reply:
+            self.read_aloud.stop()
         elif self.session.editing and self.composer.stop.isHidden():
             self.session.draft.cancel_edit()
         else:

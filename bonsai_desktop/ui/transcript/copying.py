@@ -5,6 +5,7 @@ The parser is imported on first use, so that a window with no reply in it never 
 
 from collections.abc import Iterator, Sequence
 
+from bonsai_desktop.markdown.as_speech import as_speech
 from bonsai_desktop.markdown.as_text import as_text
 from bonsai_desktop.markdown.pieces import Kind, Piece, Run, Runs, Style
 from bonsai_desktop.ui.markdown.as_html import as_html
@@ -35,6 +36,10 @@ def html_of(markdown_source: str, labels: Sequence[str] = ()) -> str:
 def plain_text_of(markdown_source: str, labels: Sequence[str] = ()) -> str:
     """What is shown, without Markdown's marks."""
     return as_text(with_chips(_whole(markdown_source), labels))
+
+
+def spoken_lines_of(markdown_source: str, labels: Sequence[str] = ()) -> list[str]:
+    return as_speech(with_chips(_whole(markdown_source), labels))
 
 
 def _whole(source: str) -> list[Piece]:

@@ -36,6 +36,7 @@ from bonsai_desktop.ui.common.widgets import (
     plain_tip,
     popup_menu,
     row,
+    set_tip,
 )
 from bonsai_desktop.ui.transcript.approval import ApprovalCard
 from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, source_lines, tool_lines
@@ -78,6 +79,8 @@ class RowActions(Protocol):
         self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
     ) -> None: ...
     def print(self, reply: Message, parent: QWidget) -> None: ...
+    def is_read_aloud(self, reply: Message) -> bool: ...
+    def flip_reading_aloud(self, reply: Message) -> None: ...
     def show_folder(self, folder: Path) -> None: ...
     def is_summary_in_use(self, message: Message) -> bool: ...
     def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
@@ -288,6 +291,7 @@ class ReplyRow(Row):
         self._footer.setStretch(1, 1)
         self._saved: Notice | None = None
         self.editor: ReplyEditor | None = None
+        self._aloud: Button | None = None
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
@@ -356,6 +360,7 @@ class ReplyRow(Row):
         if now != self._shown:
             self._shown = now
             self._show_ending(offers, versions)
+        self._show_reading_aloud()
         self.notice.arrange(width)
         if self._saved:
             self._saved.arrange(width)
@@ -364,6 +369,14 @@ class ReplyRow(Row):
         self._footer.setDirection(
             directions.TopToBottom if needed > width else directions.LeftToRight
         )
+
+    def _show_reading_aloud(self) -> None:
+        is_read = self._actions.is_read_aloud(self.message)
+        name = _("Stop reading aloud") if is_read else _("Read aloud")
+        if self._aloud and self._aloud.accessibleName() != name:
+            self._aloud.set_icon_name("square" if is_read else "volume-2")
+            self._aloud.setAccessibleName(name)
+            set_tip(self._aloud, name)
 
     def _show_editor(self, width: int) -> None:
         draft = self._actions.draft_editing(self.message)
@@ -415,6 +428,7 @@ class ReplyRow(Row):
 
     def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
         reply = self.message
+        self._aloud = None
         clear(self._taking)
         clear(self._retrying)
         self.notice.hide()
@@ -430,7 +444,9 @@ class ReplyRow(Row):
         if reply.text:
             save = Button(_("Save or print"), kind="quiet")
             save.clicked.connect(lambda: self._offer_saving(save))
-            fill(self._taking, *self._copy_and_edit(), save)
+            flip = functools.partial(self._actions.flip_reading_aloud, reply)
+            self._aloud = icon_button("volume-2", _("Read aloud"), flip)
+            fill(self._taking, *self._copy_and_edit(), save, self._aloud)
         if reply.has_begun:
             buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
             if self._actions.other_models(reply) or self._actions.can_revise(reply):
