@@ -57,6 +57,7 @@ class Chats:
         self.reshaped: Notifier[[Conversation]] = Notifier()
         self.reply_changed = self._replies.changed
         self.reply_ended = self._replies.ended
+        self.reply_ended.listen(self._go_back_from_stopped_revision)
         self.reloaded: Notifier[[]] = Notifier()
         self.unsaved = self._replies.unsaved
         # Everything is about to be erased.
@@ -221,6 +222,7 @@ class Chats:
         model: Model | None = None,
         *,
         read_all: bool = False,
+        without_tools: bool = False,
     ) -> None:
         """A new version of the reply; one that never got a word is simply asked for again.
         With `read_all`, the chat's long documents are read from end to end.
@@ -229,7 +231,7 @@ class Chats:
             return self.resume(conversation, reply, model)
         self.stop(conversation)
         setup, again = self.set_up_reply(conversation.chat, model), _new_reply(reply.parent_id)
-        given = reply.given
+        again.without_tools, given = without_tools, reply.given
         if given and given.coverage and given.coverage.whole and not read_all:
             # Its notes took long to take, and stay good for the same model.
             is_same = conversation.chat.model == reply.model
@@ -286,6 +288,15 @@ class Chats:
 
     def stop(self, conversation: Conversation) -> None:
         self._replies.stop(conversation.chat.id)
+
+    def _go_back_from_stopped_revision(self, conversation: Conversation, reply: Message) -> None:
+        """Nothing, or half a passage, must not stand in the place of the whole text."""
+        revision, is_on_show = reply.revision, conversation.leaf_id == reply.id
+        is_fragment = revision and (revision.passage or not reply.text)
+        if revision and is_fragment and is_on_show and reply.state is ReplyState.STOPPED:
+            drafts = (each for each in conversation.versions(reply) if each.text == revision.text)
+            if draft := next(drafts, None):
+                self._tasks.start(self.show(conversation, draft))
 
     def _on_recovery(self, recovery: Recovery) -> None:
         log.warning("The store was rebuilt: %s", recovery)

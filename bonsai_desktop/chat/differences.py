@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from enum import Enum, auto
 
 from bonsai_desktop.system.folding import UNSPACED
@@ -15,6 +16,16 @@ class Change(Enum):
     KEPT = auto()
     REMOVED = auto()
     ADDED = auto()
+
+
+def most_alike(earlier: Sequence[str], text: str) -> str:
+    """The version that it was probably made from, which is not stored. Of equals, the latest."""
+    words = _WORD.findall(text)
+
+    def likeness(other: str) -> float:
+        return difflib.SequenceMatcher(None, _WORD.findall(other), words).quick_ratio()
+
+    return max(reversed(earlier), key=likeness)
 
 
 def differences(before: str, after: str) -> list[tuple[Change, str]]:

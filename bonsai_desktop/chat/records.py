@@ -98,6 +98,7 @@ class Message:
     approval: Approval | None = None
     # Not stored: the earlier version that this one is to improve on.
     revision: Revision | None = None
+    without_tools: bool = False
 
     @property
     def given(self) -> Sources | None:

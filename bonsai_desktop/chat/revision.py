@@ -1,8 +1,11 @@
 """A reply written again to the person's wish: all of it, or one passage."""
 
+import difflib
 import itertools
 import re
 from dataclasses import dataclass
+
+from bonsai_desktop.system.folding import UNSPACED
 
 # These are read by the model.
 SHORTER = "Make it about half as long."
@@ -18,7 +21,9 @@ _PASSAGE = (
     "{wish}\nAnswer with the new passage alone."
 )
 _WORD = re.compile(r"[^\W_]+")
+_PART = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _MOST_WORDS = 2_000
+_SHORTEST_REPEAT = 4
 
 Span = tuple[int, int]
 
@@ -41,7 +46,27 @@ class Revision:
     def applied(self, written: str) -> str:
         if not self.passage:
             return written
-        return self.text[: self.passage[0]] + written.strip() + self.text[self.passage[1] :]
+        before, after = self.text[: self.passage[0]], self.text[self.passage[1] :]
+        return before + _without_repeats(written, before, after).strip() + after
+
+
+def _without_repeats(written: str, before: str, after: str) -> str:
+    """A small model writes the words around the passage too, though it was asked not to."""
+    found = list(_PART.finditer(written))
+    words = [match[0].casefold() for match in found]
+    start = _repeated(words, _PART.findall(before.casefold()))
+    end = len(words) - _repeated(words[start:][::-1], _PART.findall(after.casefold())[::-1])
+    return written[found[start].start() : found[end - 1].end()] if start < end else written
+
+
+def _repeated(words: list[str], lead: list[str]) -> int:
+    """How many of the first words are the end of `lead` again, more or less."""
+    lead = lead[-_MOST_WORDS:]
+    blocks = difflib.SequenceMatcher(None, words, lead, False).get_matching_blocks()
+    runs = [block for block in blocks if block.size >= min(_SHORTEST_REPEAT, max(2, len(lead)))]
+    if not runs or 2 * sum(run.size for run in runs) <= runs[-1].a + len(lead) - runs[-1].b:
+        return 0
+    return min(len(words), runs[-1].a + len(lead) - runs[-1].b)
 
 
 def span_in(markdown: str, shown_before: str, selected: str) -> Span | None:

@@ -141,6 +141,9 @@ async def test_the_title_is_asked_as_the_next_message_and_yields_to_a_real_one(
         ("...", ""),
         ("Here are two possible titles for this chat:\n1. Lease", ""),
         ("Sure!\nLease questions", ""),
+        ("Chat", ""),
+        ("| Title | |", ""),
+        ("Titel: Fragen zur Miete", "Fragen zur Miete"),
     ],
 )
 def test_only_a_title_is_taken_for_one(answer, title):

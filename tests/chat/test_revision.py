@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bonsai_desktop.chat.differences import Change, differences
-from bonsai_desktop.chat.revision import span_in
+from bonsai_desktop.chat.differences import Change, differences, most_alike
+from bonsai_desktop.chat.revision import Revision, span_in
 
 LETTER = "Dear Sir,\n\nIt is **very bad** indeed. It is late.\n\n- One (late)\n- See [it](x.y) now"
 
@@ -34,3 +34,35 @@ def test_differences_hold_both_versions_whole(before, after):
     runs = differences(before, after)
     assert "".join(text for change, text in runs if change is not Change.ADDED) == before
     assert "".join(text for change, text in runs if change is not Change.REMOVED) == after
+
+
+BEFORE = "Dear Acme,\n\nI am writing about the kettle that I bought in May. "
+AFTER = " Please send me a new one soon.\n\nYours faithfully,\nAnn"
+NEW = "It does not heat."
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        NEW,
+        f"{BEFORE}{NEW}{AFTER}",
+        f"Here it is:\n{BEFORE.replace('kettle', 'jug')}{NEW}{AFTER}\nP.S. Thanks",
+        f"I am writing about the kettle that I bought in May. {NEW}",
+        f"{NEW} Please send me a new one soon.",
+    ],
+)
+def test_only_the_passage_changes_whatever_else_the_model_writes_again(written):
+    text = f"{BEFORE}It is broke.{AFTER}"
+    revision = Revision(text, "", (len(BEFORE), len(text) - len(AFTER)))
+    assert revision.applied(written) == f"{BEFORE}{NEW}{AFTER}"
+
+
+def test_a_phrase_from_elsewhere_in_the_text_is_no_repeat():
+    new = "Sadly it has stopped, and so I am writing about the fault."
+    text = f"{BEFORE}It is broke.{AFTER}"
+    revision = Revision(text, "", (len(BEFORE), len(text) - len(AFTER)))
+    assert revision.applied(new) == f"{BEFORE}{new}{AFTER}"
+
+
+def test_a_version_is_compared_with_the_one_that_it_came_from():
+    assert most_alike([BEFORE, AFTER], f"{BEFORE}Mill Lane") == BEFORE

@@ -307,3 +307,14 @@ async def test_earlier_chats_are_searched_when_the_person_asks(engine, open_serv
     assert "user: My boiler is called Herbert" in results(chat)[0]
     assert "secret" not in results(chat)[0] and "What did I" not in results(chat)[0]
     assert "search_chats" not in offered(engine.noted("requests")[0])
+
+
+async def test_it_can_be_asked_again_without_tools(engine, open_services):
+    engine.change(rules=rounds(python("1 + 1")))
+    services = await open_services()
+    chat = await said(services, "Write a letter")
+    engine.change(rules=[])
+    await services.chats.try_again(chat, chat.branch()[-1], without_tools=True)
+    await until(lambda: not services.chats.busy)
+    assert "tools" in engine.noted("requests")[0] and "tools" not in engine.noted("requests")[-1]
+    assert (chat.branch()[-1].text, results(chat)) == ("Hello there.", [])

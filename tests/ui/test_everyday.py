@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QTextEdit
 
 from bonsai_desktop.chat.parts import Step, ToolResult
 from bonsai_desktop.chat.records import ReplyState
-from bonsai_desktop.chat.revision import SHORTER
+from bonsai_desktop.chat.revision import SHORTER, Revision
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.ui.app.guide import GuideView
 from bonsai_desktop.ui.common.controls import Slider
@@ -146,3 +146,14 @@ async def test_a_passage_is_asked_about_or_rewritten_alone(with_letter, home):
 def test_a_reply_whose_steps_all_failed_says_so():
     failed, worked = (Step(0, 0, ToolResult("1", text)) for text in ("Error: no", "42"))
     assert "may be guesses" in remarks_on([failed]) and not remarks_on([failed, worked])
+
+
+async def test_a_passage_that_is_stopped_leaves_the_letter_on_show(with_letter):
+    driver, engine = await with_letter()
+    engine.change(reply=["word "] * 500, pause=0.05)
+    conversation, letter = driver.page.session.conversation, driver.transcript.messages[1]
+    revision = Revision(letter.text, SHORTER, (0, 9))
+    await driver.services.chats.revise(conversation, letter, revision, None)
+    await driver.sees("The rest stays as it is.")
+    driver.press(Qt.Key.Key_Escape)
+    await until(lambda: driver.transcript.messages[1] is letter)

@@ -51,10 +51,10 @@ def column(*texts, decimal_point="."):
     return [row[0] for row in cells_of(pieces(table), decimal_point)[1:]]
 
 
-async def choose(driver, path):
+async def choose(driver, path, typed=""):
     dialog = await driver.dialog(QFileDialog)
     assert dialog.selectedFiles()[0].endswith(path.suffix)
-    dialog.fileSelected.emit(str(path))
+    dialog.fileSelected.emit(str(path.with_name(typed or path.name)))
     dialog.reject()
 
 
@@ -78,11 +78,11 @@ async def test_a_reply_and_its_table_are_saved_without_the_chat(open_window, tmp
     await driver.click("Copy table")
     copied = QApplication.clipboard().mimeData()
     assert copied.text() == "Item\tCode\tPrice\nKettle\t007\t$1,200.50\nLid\t12\t-$3.00\n"
-    assert "<td>Kettle</td>" in copied.html()
+    assert "<td>Kettle</td>" in copied.html() and 'sdnum="1033;0;@">007<' in copied.html()
     await driver.click("Save as spreadsheet")
-    await choose(driver, tmp_path / "a.xlsx")
-    await until((tmp_path / "a.xlsx").exists)
-    saved = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.values)
+    await choose(driver, tmp_path / "For Mr. Lee.xlsx", typed="For Mr. Lee")
+    await driver.sees("Saved as For Mr. Lee.xlsx.")
+    saved = list(openpyxl.load_workbook(tmp_path / "For Mr. Lee.xlsx").active.values)
     assert saved[1:] == [("Kettle", "007", 1200.5), ("Lid", "12", -3)]
 
     await driver.click("Save or print")

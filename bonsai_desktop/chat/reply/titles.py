@@ -24,6 +24,7 @@ _LABEL = re.compile(
     re.I,
 )
 _PREAMBLE = re.compile(r"^(here( is| are|.s)|sure|certainly|of course)\b|\btitles? for\b", re.I)
+_JUNK = re.compile(r"[|{}<>]|^(the |this |my |a |new )?(chat|title|conversation)( title)?$", re.I)
 _MARKS = "\"'`*#_ .:“”„«»「」。"
 
 
@@ -40,7 +41,7 @@ def title_in(answer: str) -> str:
     """Empty if the model wrote something else, as small ones do."""
     line = _LABEL.sub("", answer.strip()).partition("\n")[0].strip(_MARKS)
     is_title = len(line.split()) <= MOST_WORDS and re.search(r"\w", line)
-    return tidied(line) if is_title and not _PREAMBLE.search(line) else ""
+    return tidied(line) if is_title and not (_PREAMBLE.search(line) or _JUNK.search(line)) else ""
 
 
 async def ask_for_title(

@@ -44,6 +44,8 @@ class ToolLoop:
     async def run(self, save: Callable[[], Awaitable[bool]] = unsaved) -> None:
         """The last event is Done or Failed."""
         reply, model = self._reply, self._model
+        if reply.without_tools:
+            return self._on_event(await self._write(ToolUse.LEFT_OUT))
         tools = await self._toolbox.tools(self._conversation.path_to(reply.parent_id), model)
         runner = CallRunner(reply, tools, lambda: self._on_event(Progress(0, 0)), save)
         await self._run_calls(runner)

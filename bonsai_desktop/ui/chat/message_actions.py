@@ -16,6 +16,7 @@ from bonsai_desktop.chat.reply.history import is_summary_in_use
 from bonsai_desktop.chat.revision import Revision, Span
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.engine import status
+from bonsai_desktop.engine.events import ToolCall
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import Remedy
 from bonsai_desktop.system.i18n import _
@@ -57,6 +58,8 @@ class MessageActions:
         engine = self._context.services.engine.status
         if reply.preparing:
             return reply.preparing
+        if reply.revision and reply.revision.passage:
+            return _("Rewriting the passage. The rest stays as it is.")
         if reply.summarising:
             return _("The chat is full. Summarising its oldest messages…")
         if any(m.server and m.name == reply.model for m in self._context.services.library.models):
@@ -141,11 +144,17 @@ class MessageActions:
             revision = Revision(reply.text, wish, passage)
             self.start(self._chats.revise(conversation, reply, revision, self._context.model()))
 
+        def try_without_tools() -> None:
+            model = self._context.model()
+            self.start(self._chats.try_again(conversation, reply, model, without_tools=True))
+
         offer_wishes(menu, window, revise)
+        if not passage and any(isinstance(step.part, ToolCall) for step in reply.steps):
+            add_item(menu, _("Try again without calculating or searching"), try_without_tools)
         versions = conversation.versions(reply)
         if not passage and (earlier := versions[: versions.index(reply)]):
             menu.addSeparator()
-            show = functools.partial(show_changes, window, self._context, earlier[-1], reply)
+            show = functools.partial(show_changes, window, self._context, earlier, reply)
             add_item(menu, _("Show what changed"), show)
 
     def ask_about(self, passage: str) -> None:

@@ -36,12 +36,13 @@ def offer_wishes(menu: QMenu, window: QWidget, revise: Callable[[str], None]) ->
     )
 
 
-def show_changes(window: QWidget, context: Context, before: Message, after: Message) -> None:
-    from bonsai_desktop.chat.differences import Change, differences
+def show_changes(window: QWidget, context: Context, earlier: list[Message], after: Message) -> None:
+    from bonsai_desktop.chat.differences import Change, differences, most_alike
 
     view = QTextEdit(readOnly=True, tabChangesFocus=True)
     view.setProperty("kind", "changes")
-    view.setAccessibleName(title := _("Changes from the version before"))
+    view.setAccessibleName(title := _("Changes from the earlier version"))
+    key = Label(_("New words are underlined, and removed ones struck out."), "quiet", wrap=True)
     looks = {change: QTextCharFormat() for change in Change}
     looks[Change.REMOVED].setFontStrikeOut(True)
     looks[Change.REMOVED].setForeground(QColor(theme.colours().warning))
@@ -50,13 +51,15 @@ def show_changes(window: QWidget, context: Context, before: Message, after: Mess
 
     def build(dialog: QDialog) -> QLayout:
         dialog.resize(min(theme.px(theme.COLUMN), window.width() - 40), window.height() * 2 // 3)
-        key = Label(_("New words are underlined, and removed ones struck out."), "quiet", wrap=True)
         foot = row(key, Button(_("Close"), dialog.accept))
         foot.setStretch(0, 1)
         return column(view, foot, spacing=12, margins=(20,) * 4)
 
     async def fill() -> None:
-        runs = await asyncio.to_thread(differences, before.text, after.text)
+        before = await asyncio.to_thread(most_alike, [each.text for each in earlier], after.text)
+        runs = await asyncio.to_thread(differences, before, after.text)
+        if before == after.text:
+            key.setText(_("Nothing has changed. Ask in other words, or try another model."))
         (cursor := QTextCursor(view.document())).beginEditBlock()
         for change, text in runs:
             cursor.insertText(text, looks[change])

@@ -1,9 +1,10 @@
 """Dialogs. All open without blocking, because a nested event loop would stall every task."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QDir, QStandardPaths, QTimer
+from PySide6.QtCore import QStandardPaths, QTimer
 from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
@@ -19,6 +20,10 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
 from bonsai_desktop.ui.common.widgets import Action, Button, Label, column, copy_button, row
+
+# Not the ". Jones" of "Letter to Mr. Jones", nor the year of a date.
+_ENDING = re.compile(r"\.([a-z][a-z\d]{0,7}|[A-Z]{1,4})")
+_last_folder = ""
 
 
 def open_dialog(
@@ -94,25 +99,41 @@ def choose_destination(
     parent: QWidget, title: str, suggested: str, take: Callable[[Path], object]
 ) -> None:
     """`suggested` is a file name, made from any text."""
-    name = Path(file_name(suggested))
+    name, window = Path(file_name(suggested)), parent.window()
+
+    def take_with_ending(path: Path) -> None:
+        if (
+            _ENDING.fullmatch(path.suffix)
+            or path.suffix == name.suffix
+            or not (path := path.with_name(path.name + name.suffix)).exists()
+        ):
+            take(path)
+        else:
+            question = _("{name} is there already.").format(name=path.name)
+            confirm(window, question, _("Replace"), lambda: take(path))
+
     dialog = _file_dialog(parent, title, QFileDialog.FileMode.AnyFile)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(name.suffix)
     dialog.selectFile(str(name))
-    dialog.fileSelected.connect(lambda chosen: take(Path(chosen)))
+    dialog.fileSelected.connect(lambda chosen: take_with_ending(Path(chosen)))
     dialog.open()
 
 
 def _file_dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
     dialog = QFileDialog(parent.window(), title)
     dialog.setFileMode(mode)
-    if dialog.directory() == QDir.current():
-        # Qt has no earlier folder to go back to, and the working folder means nothing to a person.
-        documents = QStandardPaths.StandardLocation.DocumentsLocation
-        dialog.setDirectory(QStandardPaths.writableLocation(documents))
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    dialog.setDirectory(_last_folder or documents)
+    dialog.filesSelected.connect(_remember_folder)
     dialog.finished.connect(dialog.deleteLater)
     QTimer.singleShot(0, dialog, lambda: _tint_arrows(dialog))
     return dialog
+
+
+def _remember_folder(chosen: list[str]) -> None:
+    global _last_folder
+    _last_folder = str(Path(chosen[0]).parent)
 
 
 def _tint_arrows(dialog: QFileDialog) -> None:

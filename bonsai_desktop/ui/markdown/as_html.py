@@ -1,6 +1,7 @@
 """Pieces as HTML for the clipboard: structure and emphasis, in the colours of where it lands."""
 
 import html
+import re
 from collections.abc import Iterator, Sequence
 
 from bonsai_desktop.markdown.as_text import written
@@ -24,6 +25,10 @@ _TAGS = {
     Style.RAISED: "sup",
     Style.LOWERED: "sub",
 }
+# What a spreadsheet would take for a formula, a number or a date: =A1, 007, +44 20, 1/2.
+_MISREAD = re.compile(r"[=+@]|-[^\d$€£¥₹]|0\d+$|\d{12}|\d+[/-]\d+$|\d+[eE]\d+$")
+# The text format, in Excel's words and in LibreOffice's.
+_AS_TEXT = """ style="mso-number-format:'\\@'" sdnum="1033;0;@\""""
 
 
 def as_html(pieces: Sequence[Piece]) -> str:
@@ -91,8 +96,15 @@ def _block(group: list[Piece]) -> Iterator[str]:
 def _row(row: Piece) -> str:
     tag = "th" if row.first else "td"
     aligned = (f' align="{side}"' if side else "" for side in row.alignments)
-    cells = zip(aligned, row.cells, strict=True)
-    return f"<tr>{''.join(f'<{tag}{side}>{_inline(runs)}</{tag}>' for side, runs in cells)}</tr>"
+    cells = (
+        f"<{tag}{side}{_AS_TEXT * _looks_like_a_value(runs)}>{_inline(runs)}</{tag}>"
+        for side, runs in zip(aligned, row.cells, strict=True)
+    )
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _looks_like_a_value(runs: Runs) -> bool:
+    return bool(_MISREAD.match("".join(run.text for run in runs).strip()))
 
 
 def _direction(piece: Piece) -> str:

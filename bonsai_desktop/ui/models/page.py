@@ -54,6 +54,7 @@ class ModelsPage(ScrollPage):
         self._suggestions: dict[str, Suggestion] = {}
         self._downloading = section(_("Downloading"))
         box.returnPressed.connect(lambda: self._search.look_for(box.text()))
+        box.textChanged.connect(self._close_results_if_empty)
         add.clicked.connect(self.choose_file)
         fill(
             self.content,
@@ -74,6 +75,10 @@ class ModelsPage(ScrollPage):
 
         self._refresh()
         self._context.start(look())
+
+    def _close_results_if_empty(self, text: str) -> None:
+        if not text:
+            self._search.close_results()
 
     def choose_file(self) -> None:
         kinds = _("Models") + " (*.gguf)"

@@ -12,6 +12,8 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.mirroring import is_mirrored, visual
 
+DAYS_WITHOUT_YEAR = 300
+
 
 def date_of(hit: Hit) -> str:
     if not hit.updated:
@@ -19,7 +21,7 @@ def date_of(hit: Hit) -> str:
     day, today = datetime.date.fromtimestamp(hit.updated), datetime.date.today()
     if named := {0: _("Today"), 1: _("Yesterday")}.get((today - day).days):
         return named
-    shape = _("d MMM") if day.year == today.year else _("MMM yyyy")
+    shape = _("d MMM") if (today - day).days < DAYS_WITHOUT_YEAR else _("MMM yyyy")
     return QLocale().toString(QDate(day.year, day.month, day.day), shape)
 
 

@@ -42,6 +42,8 @@ class Body(QWidget):
     # A formula has arrived and changed the height.
     resized = Signal()
     failed = Signal(BonsaiError)
+    # With a path.
+    saved = Signal(object)
 
     def __init__(self, text: MessageDocument) -> None:
         super().__init__()
@@ -283,7 +285,9 @@ class Body(QWidget):
             elif isValid(window):
                 show_text(window, title, str(problem))
 
-        def save(path: Path) -> None:
-            Tasks(report).start(asyncio.to_thread(lambda: write_atomically(path, content())))
+        async def save(path: Path) -> None:
+            await asyncio.to_thread(lambda: write_atomically(path, content()))
+            if isValid(self):
+                self.saved.emit(path)
 
-        choose_destination(self, title, name, save)
+        choose_destination(self, title, name, lambda path: Tasks(report).start(save(path)))

@@ -290,6 +290,7 @@ class ReplyRow(Row):
         self._footer.setAlignment(self._taking, Qt.AlignmentFlag.AlignLeft)
         self._footer.setStretch(1, 1)
         self._saved: Notice | None = None
+        self.body.saved.connect(self._say_saved)
         self.editor: ReplyEditor | None = None
         self._aloud: Button | None = None
         self._shown: object = None
@@ -349,7 +350,9 @@ class ReplyRow(Row):
         self._show_charts()
         self._show_given(width)
         waiting = reply.state is ReplyState.WRITING and (
-            not (reply.text or reply.thinking) or reply.reading
+            not (reply.text or reply.thinking)
+            or reply.reading
+            or (reply.revision and reply.revision.passage)
         )
         self.status.show_text(
             self._actions.waiting_text(reply) if waiting and not reply.approval else ""
