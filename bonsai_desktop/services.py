@@ -6,6 +6,7 @@ import os
 from bonsai_desktop.chat.chats import Chats
 from bonsai_desktop.chat.drafts.manager import Drafts
 from bonsai_desktop.chat.reply_settings import read_reply_settings
+from bonsai_desktop.documents.speech.model import SpeechModel
 from bonsai_desktop.engine.manager import Engine
 from bonsai_desktop.engine.planning.knobs import read_knobs
 from bonsai_desktop.engine.protocol.remote import server_variable
@@ -60,6 +61,7 @@ class Services:
         self.chats.toolbox.connected = self.connections.tools
         self.meaning = self.chats.meaning
         self.meaning.offer_through(self.jobs)
+        self.speech = SpeechModel(home, self.jobs)
         self.drafts = Drafts(self.chats, self.library, self.settings, self.engine)
         self.sharing = ApiSwitch(self.settings, self.secrets)
         # Set once the settings and the library have been read.

@@ -1,12 +1,13 @@
 """The one PyInstaller spec. installer/freezing.py runs it, and says what to build in job.json."""
 
+import importlib.util
 import json
 import sys
 import sysconfig
 from pathlib import Path
 
 import PyInstaller
-from PyInstaller.utils.hooks import collect_data_files, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
 sys.path.insert(0, str(Path(SPECPATH).parent))
 from installer import contents
@@ -21,6 +22,9 @@ modules = [*contents.app_modules(), "huggingface_hub.hf_api", "huggingface_hub.u
 for library in contents.WHOLE_LIBRARIES:
     datas += collect_data_files(library)
     modules += collect_submodules(library)
+# Some systems do without these.
+for library in filter(importlib.util.find_spec, contents.WITH_METADATA):
+    datas += copy_metadata(library)
 # All of the C++ runtime, since downloaded engines get theirs from here.
 runtime = [(str(file), "shiboken6") for file in site.glob("shiboken6/*140*.dll")]
 

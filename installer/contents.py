@@ -11,15 +11,20 @@ EXCLUDED_MODULES = (
     *("PyInstaller", "setuptools", "pkg_resources", "distutils", "pip", "pefile"),
     *("tkinter", "PIL.ImageTk", "PIL.ImageQt", "unittest", "pydoc", "pydoc_data", "doctest"),
     *("lib2to3", "curses", "lxml.objectify", "lxml.isoschematron", "huggingface_hub.cli"),
+    *("PySide6.QtMultimediaWidgets", "pywhispercpp.examples"),
     # It would bring GNU Readline, which is under the GPL.
     "readline",
 )
 # They import their parts by name, or read files beside their code.
 WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml", "pydantic_monty", "docx")
+# It reads its own version there.
+WITH_METADATA = ("pywhispercpp",)
+# Recording and reading aloud need none of it.
+_FFMPEG = r"(?:^|/)(?:lib)?(?:av(?:codec|format|util)|sw(?:resample|scale))[-.]|FFmpegStub"
 # The build fails if one of these is found inside.
 FORBIDDEN = re.compile(
-    r"^(pillow_heif|openai|gguf|numpy|rattler|pytest|_pytest|mypy|hypothesis|tests|PyInstaller)\b"
-    r"|x265|WebEngine|Qt6?(Qml|Quick)|libreadline"
+    r"^(pillow_heif|openai|gguf|rattler|pytest|_pytest|mypy|hypothesis|tests|PyInstaller)\b"
+    r"|x265|WebEngine|Qt6?(Qml|Quick)|libreadline|ffmpegmediaplugin|" + _FFMPEG
 )
 
 _QT_PLUGIN = re.compile(r"PySide6/(Qt/)?plugins/")
@@ -28,15 +33,18 @@ _WANTED_PLUGIN = re.compile(
     r"|imageformats/(lib)?q(gif|ico|jpeg|svg|tiff|webp|macheif)"
     r"|iconengines/|styles/|printsupport/|xdgdesktopportal|(compose|ibus)platforminput"
     r"|wayland-decoration-client/|libxdg-shell|libqt-plugin-wayland-egl|xcbglintegrations/"
+    r"|texttospeech/"
 )
 _UNWANTED = re.compile(
     r"PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglFS|WlShell)|opengl32sw"
     # Part of Windows 10. Under Wine they would be its imitations.
-    r"|ucrtbase|api-ms-win|(^|/)icu(uc|in|dt)?\d*\.dll|mscms",
+    r"|ucrtbase|api-ms-win|(^|/)icu(uc|in|dt)?\d*\.dll|mscms|" + _FFMPEG,
     re.IGNORECASE,
 )
 # Small, and missing or differently named on many Linux desktops.
-_CARRIED = re.compile(r"lib(xcb-(cursor|icccm|keysyms|image|render-util|util)|bz2|ffi|python)\b")
+_CARRIED = re.compile(
+    r"lib(xcb-(cursor|icccm|keysyms|image|render-util|util)|va(-drm)?(?=\.)|bz2|ffi|python)\b"
+)
 
 
 def app_modules() -> list[str]:

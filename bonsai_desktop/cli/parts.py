@@ -11,10 +11,13 @@ from pathlib import Path
 import bonsai_desktop
 from bonsai_desktop.documents.readers.jobs import Copy, Form, Markup, ReadRequest
 from bonsai_desktop.documents.readers.worker import read
+from bonsai_desktop.documents.speech.model import unsupported
 from bonsai_desktop.system.processes.workers import Report
 
 _PICTURES = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO")
 _QT_PLATFORMS = {"win32": ("qwindows",), "darwin": ("qcocoa",), "linux": ("qxcb", "qwayland")}
+_QT_VOICES = {"win32": "sapi", "darwin": "speech"}
+_RECORDINGS = (("WAV", "PCM_16"), ("MP3", "MPEG_LAYER_III"), ("FLAC", "PCM_16"), ("OGG", "OPUS"))
 _KEYRINGS = {"win32": "Windows", "darwin": "macOS.api", "linux": "SecretService"}
 
 
@@ -41,6 +44,8 @@ def parts() -> dict[str, Callable[[], object]]:
         "web pages": lambda: _read(b"<html><p>Leaf</p></html>"),
         "text encodings": lambda: _read("Привет, как дела? Это письмо.".encode("cp1251")),
         "Python sandbox": _sandbox,
+        "speech to text": _speech,
+        "microphone and voices": _qt_audio,
         "maths": _maths,
         "code colours": lambda: importlib.import_module("pygments.lexers").get_lexer_by_name("c"),
         "window": _window,
@@ -113,6 +118,26 @@ def _sandbox() -> None:
     _require(answer == "42", answer)
 
 
+def _speech() -> None:
+    if unsupported():
+        return
+    import soundfile
+    from pywhispercpp.model import Model
+
+    from bonsai_desktop.documents.speech.sound import RATE, Sound
+
+    _require("en" in Model.available_languages(), "whisper.cpp knows no language")
+    for kind, codec in _RECORDINGS:
+        soundfile.write(file := io.BytesIO(), [0.0] * RATE, RATE, codec, format=kind)
+        _require(sum(map(len, Sound(file.getvalue()).pieces())), f"no sound from {codec}")
+
+
+def _qt_audio() -> None:
+    """No microphone is opened."""
+    _load("PySide6.QtMultimedia", "PySide6.QtTextToSpeech")
+    _require_qt_plugins(f"texttospeech_{_QT_VOICES.get(sys.platform, 'speechd')}")
+
+
 def _maths() -> None:
     typesetting = importlib.import_module("bonsai_desktop.ui.markdown.typesetting")
     _require(typesetting.typeset(r"\frac{\alpha}{2}", True), "no drawing")
@@ -120,8 +145,12 @@ def _maths() -> None:
 
 def _window() -> None:
     _load("PySide6.QtPrintSupport")
+    _require_qt_plugins(*_QT_PLATFORMS.get(sys.platform, ()), "qjpeg", "qsvg")
+
+
+def _require_qt_plugins(*plugins: str) -> None:
     folder = Path(str(importlib.import_module("PySide6").__file__)).parent
-    for plugin in (*_QT_PLATFORMS.get(sys.platform, ()), "qjpeg", "qsvg"):
+    for plugin in plugins:
         _require([*folder.glob(f"**/plugins/*/*{plugin}*")], f"Qt's plugin {plugin}")
 
 
@@ -160,4 +189,6 @@ def _chat_search() -> None:
 
 def _own_modules() -> None:
     for module in pkgutil.walk_packages(bonsai_desktop.__path__, "bonsai_desktop."):
-        _load(module.name)
+        # It needs libraries that some systems do without, and `_speech` tries it.
+        if not module.name.endswith(".speech.sound"):
+            _load(module.name)

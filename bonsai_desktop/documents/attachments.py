@@ -27,9 +27,10 @@ from bonsai_desktop.documents.readers.jobs import (
     markup_of,
     table_copies,
 )
-from bonsai_desktop.documents.readers.kinds import refusal_by_start
+from bonsai_desktop.documents.readers.kinds import is_recording, refusal_by_start
 from bonsai_desktop.documents.readers.refusals import MAX_FILE_BYTES as MAX_FILE_BYTES
 from bonsai_desktop.documents.readers.refusals import RefusalCause, refusal
+from bonsai_desktop.documents.speech.transcript import transcribe
 from bonsai_desktop.documents.tables.table import Table
 from bonsai_desktop.system.errors import BonsaiError, Remedy
 from bonsai_desktop.system.home import Home
@@ -53,6 +54,7 @@ _ENDINGS = """
     jpg jpeg jfif png webp gif bmp tif tiff heic heif avif svg svgz ico
     pdf docx docm dotx xlsx xlsm xltx xls pptx pptm ppsx potx html htm xhtml csv tsv
     odt ott fodt ods ots fods odp otp fodp rtf epub eml emlx mbox msg mht mhtml zip
+    wav mp3 flac ogg oga opus
     txt text md markdown rst tex log json jsonl xml yaml yml toml ini cfg srt vtt
     py ipynb js jsx ts tsx vue css c h cpp hpp cs java kt swift go rs rb php lua r sql sh bat ps1
 """
@@ -71,16 +73,21 @@ class ReadProgress:
 
 
 OnProgress = Callable[[ReadProgress], object]
+# With the percentage of a recording that is written down.
+OnTranscribing = Callable[[int], object]
 
 
 class Attachments:
     """Adds files, and hands out the copies made of them."""
 
     def __init__(self, home: Home) -> None:
+        self._home = home
         self._disk = DiskFiles(home)
         self._temporary: dict[str, MemoryFiles] = {}
         self._readers = asyncio.Semaphore(READERS_AT_ONCE)
         self._small_files, self._large_file = asyncio.Semaphore(READERS_AT_ONCE), asyncio.Lock()
+        # One may take an hour, which other files must not wait for.
+        self._recording = asyncio.Lock()
         self._turns = weakref.WeakValueDictionary[str, asyncio.Lock]()
 
     async def add_file(
@@ -90,12 +97,19 @@ class Attachments:
         *,
         last_page: int = 0,
         on_progress: OnProgress | None = None,
+        on_transcribing: OnTranscribing = lambda percent: None,
     ) -> Attachment:
-        size = await in_daemon_thread(lambda: _size_if_readable(path))
-        async with self._large_file if size > LARGE_FILE_BYTES else self._small_files:
+        size, start = await in_daemon_thread(lambda: _size_and_start(path))
+        turn = self._large_file if size > LARGE_FILE_BYTES else self._small_files
+        async with self._recording if is_recording(start) else turn:
             data = await in_daemon_thread(lambda: _read(path))
             return await self.add(
-                data, path.name, temporary, last_page=last_page, on_progress=on_progress
+                data,
+                path.name,
+                temporary,
+                last_page=last_page,
+                on_progress=on_progress,
+                on_transcribing=on_transcribing,
             )
 
     async def add_text(self, text: str, name: str, temporary: bool = False) -> Attachment:
@@ -110,6 +124,7 @@ class Attachments:
         *,
         last_page: int = 0,
         on_progress: OnProgress | None = None,
+        on_transcribing: OnTranscribing = lambda percent: None,
     ) -> Attachment:
         """A temporary one stays in memory, and so does all that is made from it."""
         name = name.encode(errors="replace").decode()
@@ -131,7 +146,8 @@ class Attachments:
                 start = described(first["of"])
                 on_progress(ReadProgress(first["done"], first["count"], start, first["first"]))
 
-        facts, copies = await self._run_reader(data, name, wanted, tell)
+        readable = await self._readable(data, name, on_transcribing)
+        facts, copies = await self._run_reader(readable, name, wanted, tell)
         if temporary:
             self._temporary.setdefault(sha256, MemoryFiles(data)).put_copies(sha256, copies)
         else:
@@ -267,11 +283,26 @@ class Attachments:
             if (found := await asyncio.to_thread(store.copy, sha256, copy)) is not None:
                 return found
             data = await _original(store, attachment)
+            if copy.form is Form.PLACES and is_recording(data):
+                return [b"null"]
+            data = await self._readable(data, attachment.name)
             _facts, copies = await self._run_reader(data, attachment.name, [copy, *soon])
             await asyncio.to_thread(store.put_copies, sha256, copies)
         if copy not in copies:
             raise LookupError(f"this kind of attachment has no {copy}")
         return copies[copy]
+
+    async def _readable(
+        self, data: bytes, name: str, on_transcribing: OnTranscribing = lambda percent: None
+    ) -> bytes:
+        """The reader gets a recording as text, and any other file as it is."""
+        if not is_recording(data):
+            return data
+        transcript = await transcribe(self._home, data, name, on_transcribing)
+        if not transcript.lines:
+            cause = RefusalCause.DAMAGED if transcript.is_cut_short else RefusalCause.NO_SPEECH
+            raise refusal(cause, name)
+        return VERBATIM + transcript.with_times().encode()
 
     async def _run_reader(
         self,
@@ -337,7 +368,7 @@ async def _original(store: FileStore, attachment: Attachment) -> bytes:
         ) from error
 
 
-def _size_if_readable(path: Path) -> int:
+def _size_and_start(path: Path) -> tuple[int, bytes]:
     """Refuses what can be refused without reading it all."""
     name = path.name or str(path)
     with _explaining(name):
@@ -351,9 +382,10 @@ def _size_if_readable(path: Path) -> int:
         if status.st_size > MAX_FILE_BYTES:
             raise refusal(RefusalCause.FILE_SIZE, name)
         with path.open("rb") as file:
-            if cause := refusal_by_start(file.read(1_024)):
-                raise refusal(cause, name)
-    return status.st_size
+            start = file.read(1_024)
+    if (cause := refusal_by_start(start)) and not is_recording(start):
+        raise refusal(cause, name)
+    return status.st_size, start
 
 
 def _read(path: Path) -> bytes:

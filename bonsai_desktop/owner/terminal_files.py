@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bonsai_desktop.chat.sources.researcher import Shared
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.documents.attachments import Attachments
+from bonsai_desktop.documents.attachments import Attachments, OnTranscribing
 from bonsai_desktop.documents.index.folder import Folder, explain, trouble_with
 from bonsai_desktop.documents.index.index_file import IndexFile
 from bonsai_desktop.system.errors import BonsaiError
@@ -24,12 +24,16 @@ class TerminalFiles:
         self._home = home
         self._read: dict[str, Attachment | Folder] = {}
 
-    async def get(self, name: str, *, afresh: bool) -> Attachment | Folder:
+    async def get(
+        self, name: str, *, afresh: bool, on_transcribing: OnTranscribing = lambda percent: None
+    ) -> Attachment | Folder:
         if afresh or name not in self._read:
             if await in_daemon_thread((path := Path(name)).is_dir):
                 self._read[name] = Folder(path, IndexFile(None), self._home.root)
             else:
-                self._read[name] = await self.attachments.add_file(path, temporary=True)
+                self._read[name] = await self.attachments.add_file(
+                    path, temporary=True, on_transcribing=on_transcribing
+                )
         return self._read[name]
 
     async def shared(self, names: list[str]) -> Shared:

@@ -137,9 +137,13 @@ async def _read(
     services: Services, model: Model, request: Frame, own: TerminalFiles, send: OnFrame
 ) -> tuple[Draft, list[str]]:
     """The message as it is to be sent, and the folders that came with it."""
+
+    def tell(percent: int) -> None:
+        send({"status": _("Writing the recording down… {percent}%").format(percent=percent)})
+
     attached, folders = [], []
     for name in request["files"]:
-        if isinstance(found := await own.get(name, afresh=True), Folder):
+        if isinstance(found := await own.get(name, afresh=True, on_transcribing=tell), Folder):
             send({"status": _("Reading the folder {name}…").format(name=found.name)})
             await found.catch_up(None)
             for problem in problems_of(found):

@@ -19,6 +19,7 @@ class Remedy(StrEnum):
     NEW_CHAT = "new_chat"
     CHOOSE_MODEL = "choose_model"
     GET_MODEL = "get_model"
+    GET_SPEECH_MODEL = "get_speech_model"
     GET_ENGINE = "get_engine"
     ENGINE_SETTINGS = "engine_settings"
     MEMORY_SETTINGS = "memory_settings"

@@ -61,6 +61,10 @@ class Home:
         return self.root / "embedders"
 
     @property
+    def speech(self) -> Path:
+        return self.root / "speech"
+
+    @property
     def store(self) -> Path:
         return self.root / "chats.db"
 

@@ -10,6 +10,8 @@ from bonsai_desktop.system.edition import is_packaged
 from bonsai_desktop.system.resources import resource
 
 _NOTICE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
+# The last two are where soundfile has those of its decoders.
+_NOTICE_FOLDERS = ("-info", "_soundfile_data", "licensing")
 _REQUIREMENT = re.compile(r"([\w.-]+)\s*(?:\[(.*?)\])?")
 _ONLY_FOR_EXTRA = re.compile(r"""extra\s*==\s*["'](.*?)["']""")
 
@@ -40,7 +42,7 @@ def licence_of(library: metadata.Distribution) -> Licence:
     files = (
         Path(str(file.locate()))
         for file in library.files or ()
-        if file.parts[0].endswith("-info") and _NOTICE.search(str(file))
+        if file.parts[0].endswith(_NOTICE_FOLDERS) and _NOTICE.search(str(file))
     )
     return Licence(f"{library.name} {library.version}", "\n".join([*lines, "", _read(files)]))
 

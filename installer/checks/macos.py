@@ -55,6 +55,7 @@ def check_bundle(target: Target, work: Path) -> None:
     types = {name for kind in plist["CFBundleDocumentTypes"] for name in kind["LSItemContentTypes"]}
     own = {kind["UTTypeIdentifier"] for kind in plist["UTImportedTypeDeclarations"]}
     expect({"public.png", "public.heic", *own} <= types, "Info.plist opens pictures and models")
+    expect(plist.get("NSMicrophoneUsageDescription"), "it says what the microphone is for")
 
 
 def check_workflows() -> None:

@@ -19,7 +19,7 @@ _LIBRARIES = """
 libstdc++6 libgomp1 libvulkan1 liblzma5 libzstd1 zlib1g libuuid1 libssl3 libsqlite3-0 libdbus-1-3
 libglib2.0-0 libegl1 libgl1 libfontconfig1 libx11-xcb1 libxkbcommon-x11-0 libxcb-shape0
 libxcb-randr0 libxcb-render0 libxcb-shm0 libxcb-sync1 libxcb-xfixes0 libwayland-client0
-libwayland-cursor0 libwayland-egl1 libgssapi-krb5-2 ca-certificates
+libwayland-cursor0 libwayland-egl1 libgssapi-krb5-2 libpulse0 libdrm2 ca-certificates
 """
 _CLOSE = f"""#!/bin/sh
 # A running Bonsai saves its work and ends before its files are replaced or removed.
@@ -126,7 +126,7 @@ def _write_deb(target: Target, frozen: Frozen, root: Path) -> None:
         "Priority": "optional",
         "Installed-Size": size_of(root) // 1024,
         "Depends": depends(),
-        "Recommends": "mesa-vulkan-drivers | vulkan-icd, xdg-utils, libcups2",
+        "Recommends": "mesa-vulkan-drivers | vulkan-icd, xdg-utils, libcups2, speech-dispatcher",
         "Description": f"{SUMMARY}\n Runs PrismML's Bonsai models, with the engine inside.",
     }
     put(root / "DEBIAN/control", "".join(f"{key}: {value}\n" for key, value in control.items()))

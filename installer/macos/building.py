@@ -19,8 +19,11 @@ NOTARY = {
     "--password": "BONSAI_APPLE_PASSWORD",
 }
 _MODEL_TYPE = f"{MACOS_ID}.gguf"
-# ctypes writes the code of its callbacks while the program runs.
-_ENTITLEMENTS = {"com.apple.security.cs.allow-unsigned-executable-memory": True}
+_ENTITLEMENTS = {
+    # ctypes writes the code of its callbacks while the program runs.
+    "com.apple.security.cs.allow-unsigned-executable-memory": True,
+    "com.apple.security.device.audio-input": True,
+}
 
 
 def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> None:
@@ -56,6 +59,7 @@ def info() -> dict[str, object]:
         "LSApplicationCategoryType": "public.app-category.productivity",
         "NSHighResolutionCapable": True,
         "NSLocalNetworkUsageDescription": "To reach a model server that you name in Settings.",
+        "NSMicrophoneUsageDescription": "To write down what you dictate. It stays on this Mac.",
         "CFBundleDocumentTypes": [
             {
                 "CFBundleTypeName": name,

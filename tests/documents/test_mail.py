@@ -217,7 +217,8 @@ def test_each_attachment_is_read_or_named():
         "[File: Fwd]\nSubject: Fwd\nAttachments: ответ.txt\n\nInside.\n\n",
         "[File: Fwd/ответ.txt]\nДа\n\n",
         "[File: door.jpg]\n[Picture]\n\n",
-        "[File: leak.mp4]\n[Not read: leak.mp4 is sound or video, which Bonsai cannot play.]\n\n",
+        "[File: leak.mp4]\n"
+        "[Not read: leak.mp4 is a video, or a kind of recording that Bonsai cannot read.]\n\n",
         "[File: attachment 4]\n[Page 1]\n\n",
     ]
     assert (facts["figures"], facts["scans"]) == ([4], [6])

@@ -164,11 +164,26 @@ def test_modules_that_are_loaded_by_name_are_packaged():
     assert "bonsai_desktop.engine.builds.conda" not in modules
 
 
+def test_of_qts_multimedia_only_recording_and_voices_are_packaged():
+    kept = (
+        *("Qt/lib/libQt6Multimedia.so.6", "Qt6TextToSpeech.dll", "../pillow.libs/libavif-1.so"),
+        *("plugins/texttospeech/qtexttospeech_sapi.dll", "../numpy/__init__.py"),
+    )
+    ffmpeg = (
+        *("Qt/lib/libavcodec.so.61", "swresample-5.dll", "Qt/lib/libavutil.59.dylib"),
+        *("Qt/lib/libQt6FFmpegStub-ssl.so.3", "plugins/multimedia/ffmpegmediaplugin.dll"),
+    )
+    for name in (*kept, *ffmpeg):
+        assert contents.is_wanted(f"PySide6/{name}", "site") == (name in kept)
+        assert bool(contents.FORBIDDEN.search(f"PySide6/{name}")) == (name in ffmpeg)
+
+
 async def test_the_doctor_finds_every_part_but_a_broken_one(tmp_path, monkeypatch, bundled):
     (tmp_path / "resvg_py.py").write_text("raise ImportError('not packaged')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     problems = await doctor.check_parts()
     assert {"HEIC", "PDF", "maths", "keyring", "API server", "Python sandbox"} < problems.keys()
+    assert {"speech to text", "microphone and voices"} < problems.keys()
     assert {name for name in problems if problems[name]} == {"SVG", "own modules"}
     assert await doctor.check_bundled_engines() == {"engine": "none is inside"}
 

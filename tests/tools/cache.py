@@ -54,6 +54,16 @@ def embedder(*, multilingual: bool = False) -> Path:
     return path
 
 
+def speech_model() -> Path:
+    converter = TOOLS / "make_speech_model.py"
+    path = ROOT / f"whisper-tiny-{hashlib.sha256(converter.read_bytes()).hexdigest()[:8]}.bin"
+    if not path.exists():
+        print("== Converting Whisper tiny (150 MB to download, once)", flush=True)
+        ROOT.mkdir(parents=True, exist_ok=True)
+        subprocess.run([sys.executable, converter, path], check=True)
+    return path
+
+
 def larger_model() -> Path:
     """For trials outside the test suite."""
     sources = [TOOLS / "make_larger_model.py", TOOLS / "tool_template.jinja"]

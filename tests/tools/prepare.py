@@ -118,6 +118,7 @@ def main(step):
             cache.debian_engine()
             cache.more_models()
             cache.embedder()
+            cache.speech_model()
             cache.ollama()
             if sys.platform == "linux":
                 cache.hunspell()

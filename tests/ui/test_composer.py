@@ -66,6 +66,8 @@ async def test_pictures_come_by_drop_paste_and_attach_and_can_be_removed(
     driver.press(Qt.Key.Key_V, CONTROL)
     await driver.attached(4)
     await driver.click("Attach")
+    if driver.composer.attach_offers:
+        await driver.pick("Files")
     dialog = await until(lambda: driver.window.findChild(QFileDialog))
     dialog.findChild(QLineEdit).setText(str(files[4]))
     dialog.accept()
@@ -179,3 +181,14 @@ async def test_a_long_pdfs_first_pages_can_be_sent_at_once(engine, open_window, 
     await driver.reply()
     asked = engine.noted("requests")[-1]["messages"][-1]["content"]
     assert 'pages="2 to 2 of 3000"' in asked and asked.count("Section") == asked.count("Section 2")
+
+
+async def test_attach_opens_a_menu_once_there_is_more_than_files(engine, open_window):
+    driver, picked = await open_window(), []
+    driver.composer.attach_offers[:] = [("Something else…", lambda: picked.append(True))]
+    await driver.click("Attach")
+    await driver.pick("Something else")
+    await driver.click("Attach")
+    assert QApplication.activePopupWidget().actions()[0].text() == "Files…" and picked
+    await driver.pick("Files")
+    (await driver.dialog(QFileDialog)).reject()

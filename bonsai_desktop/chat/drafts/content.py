@@ -37,6 +37,8 @@ class DraftFile:
     on_read: Callable[["DraftFile", BonsaiError | None], None] = lambda file, problem: None
     # Of a long document, while it is being read.
     progress: ReadProgress | None = None
+    # The percentage of a recording, while it is being written down.
+    transcribed: int | None = None
     # Of a web page.
     address: str = ""
 
@@ -50,12 +52,20 @@ class DraftFile:
                 self.progress = progress
                 self.on_read(self, None)
 
+        def on_transcribing(percent: int) -> None:
+            self.transcribed = percent
+            self.on_read(self, None)
+
         problem = None
         try:
             if isinstance(source, Path):
                 last = max(pages, default=0)
                 read = await files.add_file(
-                    source, temporary, last_page=last, on_progress=on_progress
+                    source,
+                    temporary,
+                    last_page=last,
+                    on_progress=on_progress,
+                    on_transcribing=on_transcribing,
                 )
                 self.attachment = replace(read, page_range=(pages[0], last)) if pages else read
             elif isinstance(source, WebPage):
@@ -69,7 +79,7 @@ class DraftFile:
         except Exception as error:
             # A copy, since the traceback holds the file's bytes.
             problem = BonsaiError.from_dict(explained(error).to_dict())
-        self.progress = None
+        self.progress = self.transcribed = None
         self.on_read(self, problem)
 
     def stop_reading(self) -> None:

@@ -53,6 +53,8 @@ class ChatDraft:
         self.refusals: list[BonsaiError] = []
         # Those of them that are folders, for which a project is offered.
         self.folders: dict[BonsaiError, Path] = {}
+        # And those that are recordings, for which the speech model is offered.
+        self.recordings: dict[BonsaiError, Path] = {}
         self._services, self._chats = services, services.chats
         self._unsent = Unsent()
         # The chat to be, which holds a new chat's settings and model.
@@ -203,6 +205,7 @@ class ChatDraft:
         self._unsent.own = joined([self._unsent.own, moved])
         self.refusals, other.refusals = self.refusals + other.refusals, []
         self.folders |= other.folders
+        self.recordings |= other.recordings
         for file in moved.files:
             file.on_read = self._on_read
         if moved or self.refusals:
@@ -458,6 +461,8 @@ class ChatDraft:
             self.refusals.append(problem)
             if problem.remedy is Remedy.PROJECT and file.path:
                 self.folders[problem] = file.path
+            elif problem.remedy is Remedy.GET_SPEECH_MODEL and file.path:
+                self.recordings[problem] = file.path
             for content in (c for c in self._unsent.contents if file in c.files):
                 content.files.remove(file)
         self._on_change()

@@ -18,7 +18,12 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 
 # A project's page lists these, but nobody expects an answer from them.
-_NO_DOCUMENTS = (PICTURE, RefusalCause.RECORDING, RefusalCause.PROGRAM)
+_NO_DOCUMENTS = (
+    PICTURE,
+    RefusalCause.RECORDING,
+    RefusalCause.NOT_TRANSCRIBED,
+    RefusalCause.PROGRAM,
+)
 
 
 @dataclass(frozen=True, eq=False)

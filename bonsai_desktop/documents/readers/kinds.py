@@ -45,7 +45,10 @@ _UNREADABLE = {
     rb"8BPS\0|\xff\x0a|\0\0\0\x0c(?:JXL|jP )|\0...ftypcrx|FUJIFILMCCD|IIRO\x08|IIU\0": (
         RefusalCause.OTHER_PICTURE
     ),
-    rb"\0...ftyp|ID3[\x02-\x04]|\xff[\xfb\xf3]|OggS\0|fLaC\0|RIFF....(?:WAVE|AVI )|\x1aE\xdf\xa3": (
+    # The third byte tells an MP3 from Russian text in its Windows encoding.
+    rb"ID3[\x02-\x04]|\xff(?:[\xfb\xf3]|[\xfa\xf2\xe3\xe2][\x10-\xdf])|fLaC[\0\x80]"
+    rb"|(?:RIFF|RF64)....WAVE|OggS\0.{23}(?:\x01vorbis|OpusHead)": RefusalCause.NOT_TRANSCRIBED,
+    rb"\0...ftyp|OggS\0|RIFF....AVI |\x1aE\xdf\xa3|#!AMR[\n-]|0&\xb2u\x8e|FORM....AIF|caff\0": (
         RefusalCause.RECORDING
     ),
     rb"MZ.{0,60}\0\0|\x7fELF|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe": RefusalCause.PROGRAM,
@@ -107,6 +110,11 @@ def refusal_by_start(data: bytes) -> RefusalCause | None:
         return None
     causes = (cause for start, cause in _UNREADABLE.items() if re.match(start, data, re.DOTALL))
     return next(causes, None)
+
+
+def is_recording(start: bytes) -> bool:
+    """Of a kind that `documents/speech` writes down. The readers here only name it."""
+    return refusal_by_start(start) is RefusalCause.NOT_TRANSCRIBED
 
 
 def _written(data: bytes, markup: Markup) -> "Document | Picture":

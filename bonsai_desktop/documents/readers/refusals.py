@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 1_000_000_000
 MAX_PIXELS = 250_000_000
 MAX_CHARACTERS = 20_000_000
+MAX_RECORDING_HOURS = 4
 MAX_WORKER_BYTES = 4 * GIB
 # Over the whole of a zip or an e-mail, with all that lies within it.
 MAX_FILES = 10_000
@@ -34,12 +35,15 @@ class RefusalCause(StrEnum):
     NO_READABLE_FILE = auto()
     LINK = auto()
     RECORDING = auto()
+    NOT_TRANSCRIBED = auto()
+    NO_SPEECH = auto()
     PROGRAM = auto()
     UNKNOWN = auto()
     FILE_SIZE = auto()
     UNPACKED_SIZE = auto()
     PIXELS = auto()
     TEXT_SIZE = auto()
+    DURATION = auto()
     FILE_COUNT = auto()
     DEPTH = auto()
     MEMORY = auto()
@@ -62,6 +66,7 @@ def refusal(cause: RefusalCause, name: str, details: str = "") -> BonsaiError:
         millions=MAX_CHARACTERS // 1_000_000,
         files=f"{MAX_FILES:,}",
         depth=MAX_DEPTH,
+        hours=MAX_RECORDING_HOURS,
     )
     return BonsaiError(what, advice, details=details)
 
@@ -127,8 +132,16 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("Attach the file itself."),
         ),
         RefusalCause.RECORDING: (
-            _("{name} is sound or video, which Bonsai cannot play."),
-            _("Attach a transcript or a screenshot."),
+            _("{name} is a video, or a kind of recording that Bonsai cannot read."),
+            _("Save its sound as MP3, WAV, FLAC or Ogg, and attach that."),
+        ),
+        RefusalCause.NOT_TRANSCRIBED: (
+            _("{name} is a recording, which is written down only when it is attached by itself."),
+            _("Attach the file itself."),
+        ),
+        RefusalCause.NO_SPEECH: (
+            _("No words were heard in {name}."),
+            _("Check that it is the right file."),
         ),
         RefusalCause.PROGRAM: (
             _("{name} is a program, not a picture or a document."),
@@ -145,6 +158,7 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("{name} has more than {millions} million characters of text."),
             part,
         ),
+        RefusalCause.DURATION: (_("{name} is longer than {hours} hours."), part),
         RefusalCause.FILE_COUNT: (
             _("{name} holds more than {files} files or message parts."),
             part,

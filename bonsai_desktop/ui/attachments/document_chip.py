@@ -48,6 +48,10 @@ class DocumentChip(Button):
         self._facts.append(_("click for its first pages"))
         self._show()
 
+    def show_transcribed(self, percent: int) -> None:
+        self._facts = [_("writing it down, {percent}%…").format(percent=percent)]
+        self._show()
+
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() is QEvent.Type.FontChange:

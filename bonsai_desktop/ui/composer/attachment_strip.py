@@ -32,6 +32,7 @@ class Chip(QFrame):
         # None while the file is being read.
         self.attachment: Attachment | None = None
         self.progress: ReadProgress | None = None
+        self.transcribed: int | None = None
         self.document = DocumentChip(name)
         self.document.clicked.connect(self.opened)
         self.remove = icon_button("x", _("Remove {name}").format(name=name), None)
@@ -104,6 +105,10 @@ class AttachmentStrip(QScrollArea):
             if file.progress and file.progress is not chip.progress:
                 chip.progress = file.progress
                 chip.document.show_progress(file.progress.done, file.progress.count)
+                self._fit()
+            if file.transcribed is not None and file.transcribed != chip.transcribed:
+                chip.transcribed = file.transcribed
+                chip.document.show_transcribed(file.transcribed)
                 self._fit()
         shown = [(file, chip.attachment) for file, chip in self._chip_of.items()]
         if shown == [(file, file.attachment) for file in files]:

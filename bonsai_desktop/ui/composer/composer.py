@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent, QResizeEvent, QTextCursor
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QHideEvent, QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
 from bonsai_desktop.chat.drafts.draft import ChatDraft
@@ -15,8 +15,18 @@ from bonsai_desktop.system.units import pages
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import choose_files
 from bonsai_desktop.ui.common.notice import Notice, Offer
-from bonsai_desktop.ui.common.widgets import Button, ElidedLabel, Label, column, row, set_tip
+from bonsai_desktop.ui.common.widgets import (
+    Button,
+    ElidedLabel,
+    Label,
+    add_item,
+    column,
+    popup_menu,
+    row,
+    set_tip,
+)
 from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
+from bonsai_desktop.ui.composer.dictation import Dictation
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
 from bonsai_desktop.ui.composer.page_offer import PageOffer
@@ -45,6 +55,9 @@ class Composer(QFrame):
         # How documents will go that are too long to send.
         self.long_documents = Notice()
         self.page_offer = PageOffer(strip.context)
+        self.dictation = Dictation(strip.context)
+        # With any, Attach opens a menu that has them after "Files…".
+        self.attach_offers: list[Offer] = []
         self._said_of_long: object = None
         self._subject = ""
         self.send = Button(_("Send"), self._submit, "accent")
@@ -56,22 +69,26 @@ class Composer(QFrame):
         self.waiting = Label(kind="quiet", wrap=True)
         self.waiting.hide()
         self.fullness = ElidedLabel(kind="quiet")
-        self._attach = attach = Button(_("Attach"), self.choose_files, icon_name="paperclip")
+        self._attach = attach = Button(_("Attach"), self._on_attach, icon_name="paperclip")
         self.think = Button("", kind="switch")
         self.think.setCheckable(True)
         self.think.hide()
         self.web = Button(_("Web: off"), kind="switch")
         self.web.setCheckable(True)
         self.web.hide()
-        buttons = row(attach, self.think, self.web, None, self.fullness, self.stop, self.send)
+        at_end = self.fullness, self.dictation.button, self.stop, self.send
+        buttons = row(attach, self.think, self.web, None, *at_end)
         parts = (
             self.refusals,
             self.obstacle,
             self.long_documents,
             self.page_offer,
+            self.dictation.notice,
+            self.dictation.download,
             strip,
             self.editor,
             self.waiting,
+            self.dictation,
             buttons,
         )
         self.setLayout(column(*parts, spacing=10, margins=(16, 14, 16, 14)))
@@ -79,6 +96,8 @@ class Composer(QFrame):
         self.editor.submitted.connect(self._submit)
         self.editor.attached.connect(self.attach)
         self.editor.textChanged.connect(self._on_typing)
+        self.dictation.heard.connect(self._take_dictation)
+        self.dictation.changed.connect(self._update_buttons)
         self.refusals.dismissed.connect(lambda: self.chat_draft.dismiss_refusals())
         strip.context.listen(strip.context.services.drafts.changed, self._on_change)
         self._update_buttons()
@@ -93,6 +112,7 @@ class Composer(QFrame):
         return Draft(self.chat_draft.content.text, self.chat_draft.content.attachments)
 
     def show_draft(self, draft: ChatDraft) -> None:
+        self.dictation.finish()
         # Also for the same text: Undo must not bring up what another chat had.
         self._show_text(draft.content.text)
         self._draw(draft)
@@ -136,6 +156,34 @@ class Composer(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit_words()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        # The microphone is never open out of sight.
+        self.dictation.finish()
+
+    def _on_attach(self) -> None:
+        if not self.attach_offers:
+            self.choose_files()
+            return
+        menu = popup_menu(self)
+        for label, action in [(_("Files…"), self.choose_files), *self.attach_offers]:
+            add_item(menu, label, action)
+        left = self._attach.width() * self.isRightToLeft()
+        menu.popup(self._attach.mapToGlobal(QPoint(left, -menu.sizeHint().height() - 4)))
+
+    def _take_dictation(self, draft: ChatDraft, text: str) -> None:
+        if draft is not self.chat_draft:
+            draft.set_text(draft.content.text + _gap(draft.content.text[-1:]) + text)
+            return
+        # Beside a selection, not over it, and in one step that Undo takes back.
+        cursor = self.editor.textCursor()
+        cursor.setPosition(at := cursor.selectionEnd())
+        before, after = map(self.editor.document().characterAt, (at - 1, at))
+        cursor.beginEditBlock()
+        cursor.insertText(_gap(before) + text + _gap(after))
+        cursor.endEditBlock()
+        self.editor.setTextCursor(cursor)
+        self.editor.setFocus()
 
     def _fit_words(self) -> None:
         roomy = self.width() >= theme.px(ROOM_FOR_WORDS)
@@ -181,14 +229,17 @@ class Composer(QFrame):
         self._drawing = False
 
     def _submit(self) -> None:
-        if self.chat_draft.content:
+        if self.dictation.draft is self.chat_draft:
+            self.dictation.finish()
+        elif self.chat_draft.content:
             self.submitted.emit()
 
     def _update_buttons(self) -> None:
         content = bool(self.chat_draft.content)
         self.stop.setVisible(self._busy)
         self.send.setVisible(content or not self._busy)
-        self.send.setEnabled(content and self.obstacle.isHidden())
+        is_dictating = self.dictation.draft is self.chat_draft
+        self.send.setEnabled(content and self.obstacle.isHidden() and not is_dictating)
 
     def set_obstacle(self, text: str, offers: list[Offer]) -> None:
         if not text:
@@ -216,5 +267,15 @@ class Composer(QFrame):
         offers: list[Offer] = (
             [(label, lambda: self.project_wanted.emit(folders))] if folders else []
         )
-        kind = "info" if len(folders) == len(problems) else "warning"
+        draft = self.chat_draft
+        if recordings := [path for p in problems if (path := draft.recordings.get(p))]:
+            download = self.dictation.download
+            offers.append(download.offer(draft.dismiss_refusals, lambda: draft.attach(recordings)))
+        if len(recordings) == len(problems):
+            sentences, advice = sentences[:1], _("It runs on this computer.")
+        kind = "info" if len(folders) + len(recordings) == len(problems) else "warning"
         self.refusals.tell(" ".join([*sentences, advice]).strip(), offers, kind=kind)
+
+
+def _gap(neighbour: str) -> str:
+    return " " * bool(neighbour.strip("\0").strip())
