@@ -133,7 +133,7 @@ async def test_the_model_is_offered_fetched_used_and_removed(
     driver.drop([recording])
     await driver.sees("needs the speech model")
     await driver.click("Download 78 MB")
-    await until(lambda: driver.button_starting("memo.wav · writing it down"))
+    await until(lambda: driver.button_starting("memo.wav · 0% written down"))
     await driver.attached(1)
     [page] = await driver.services.chats.attachments.pages(driver.composer.strip.attachments[0])
     assert {"bring", "house"} <= words_of(page)

@@ -49,7 +49,7 @@ class DocumentChip(Button):
         self._show()
 
     def show_transcribed(self, percent: int) -> None:
-        self._facts = [_("writing it down, {percent}%…").format(percent=percent)]
+        self._facts = [_("{percent}% written down…").format(percent=percent)]
         self._show()
 
     def changeEvent(self, event: QEvent) -> None:

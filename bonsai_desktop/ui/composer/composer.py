@@ -22,10 +22,10 @@ from bonsai_desktop.ui.common.widgets import (
     add_item,
     column,
     popup_menu,
-    row,
     set_tip,
 )
 from bonsai_desktop.ui.composer.attachment_strip import AttachmentStrip
+from bonsai_desktop.ui.composer.button_row import ButtonRow
 from bonsai_desktop.ui.composer.dictation import Dictation
 from bonsai_desktop.ui.composer.editor import Editor
 from bonsai_desktop.ui.composer.incoming import Incoming
@@ -77,14 +77,13 @@ class Composer(QFrame):
         self.web.setCheckable(True)
         self.web.hide()
         at_end = self.fullness, self.dictation.button, self.stop, self.send
-        buttons = row(attach, self.think, self.web, None, *at_end)
+        buttons = ButtonRow(attach, (self.think, self.web), at_end)
         parts = (
             self.refusals,
             self.obstacle,
             self.long_documents,
             self.page_offer,
             self.dictation.notice,
-            self.dictation.download,
             strip,
             self.editor,
             self.waiting,

@@ -30,7 +30,7 @@ TAIL_SECONDS = 0.3
 
 
 class Dictation(QFrame):
-    """Shown while it listens and writes down. `button`, `notice` and `download` stand apart."""
+    """Shown while it listens and writes down. `button` and `notice` stand apart."""
 
     # With the draft in which it began, and the text.
     heard = Signal(object, str)
@@ -106,7 +106,9 @@ class Dictation(QFrame):
                 await self._listen_and_write(draft)
             except BonsaiError as problem:
                 self.notice.warn(problem)
-        elif not speech.job:
+        elif speech.job:
+            self.notice.tell(_("You can dictate once “Speech to text” is downloaded."))
+        else:
             self._offer_download()
 
     def _offer_download(self) -> None:

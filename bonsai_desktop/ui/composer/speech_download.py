@@ -1,24 +1,17 @@
-"""The speech model's download, shown in the composer where it was asked for."""
+"""Offers the speech model where it is needed, and goes on once it is there."""
 
-from bonsai_desktop.documents.speech.model import JOB
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.common.context import Context
-from bonsai_desktop.ui.common.download_view import JobList
 from bonsai_desktop.ui.common.notice import Offer
 from bonsai_desktop.ui.common.widgets import Action
 
 
-class SpeechDownload(JobList):
+class SpeechDownload:
     def __init__(self, context: Context) -> None:
-        jobs = context.services.jobs
-        super().__init__(
-            jobs, context.subscriptions, lambda job: job.kind == JOB, lambda job: job.work.title
-        )
         self._speech = context.services.speech
         self._waiting: list[Action] = []
-        context.listen(jobs.changed, self._go_on)
-        self.hide()
+        context.listen(context.services.jobs.changed, self._go_on)
 
     def offer(self, begun: Action, then: Action) -> Offer:
         """`then` follows once the model is there, and never if the download is cancelled."""
