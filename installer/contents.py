@@ -33,7 +33,7 @@ _WANTED_PLUGIN = re.compile(
     r"|imageformats/(lib)?q(gif|ico|jpeg|svg|tiff|webp|macheif)"
     r"|iconengines/|styles/|printsupport/|xdgdesktopportal|(compose|ibus)platforminput"
     r"|wayland-decoration-client/|libxdg-shell|libqt-plugin-wayland-egl|xcbglintegrations/"
-    r"|texttospeech/"
+    r"|texttospeech/|multimedia/(lib)?(windows|darwin)mediaplugin"
 )
 _UNWANTED = re.compile(
     r"PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglFS|WlShell)|opengl32sw"

@@ -25,11 +25,9 @@ def install_freezer(where: list[Word]) -> None:
     uv("pip", "install", "pyinstaller", *_LOCKED, *where)
 
 
-def install_for_tests(where: list[Word], work: Path) -> None:
-    # Under Wine 8 numpy ends the process that imports it, as openpyxl does if it is there.
-    unwanted = put(work / "unwanted.txt", "numpy")
+def install_for_tests(where: list[Word]) -> None:
     project = (f"{ROOT}[test]", "--constraints", ROOT / "requirements.lock")
-    uv("pip", "install", "--editable", *project, "--excludes", unwanted, *where)
+    uv("pip", "install", "--editable", *project, *where)
 
 
 def resolve(target: Target, work: Path) -> list[str]:

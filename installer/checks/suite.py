@@ -23,7 +23,7 @@ def run_suite(target: Target, arguments: Sequence[str]) -> None:
         shutil.copytree(
             conda_environment("python=3.11"), home, ignore=shutil.ignore_patterns("site-packages")
         )
-    libraries.install_for_tests(libraries.into(site, libraries.foreign_python(target)), home)
+    libraries.install_for_tests(libraries.into(site, libraries.foreign_python(target)))
     say("Running the tests on Windows Python")
     with watching.screen(), Wine(CACHE / "wine-for-tests", "山 é").running() as wine:
         wine.mend_for_qt(site)

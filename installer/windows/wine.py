@@ -13,6 +13,7 @@ from installer.tools import CACHE, Word, emptied, need, put, run, say
 
 GCC, OBJDUMP = "x86_64-w64-mingw32-gcc", "x86_64-w64-mingw32-objdump"
 TOOLS = {"wine": "wine wine64 fonts-wine", GCC: "gcc-mingw-w64-x86-64-win32"}
+_OVERRIDES = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;mscms=n;ucrtbase=n,b"
 _COLOUR_FUNCTIONS = (
     "OpenColorProfileW",
     "CloseColorProfile",
@@ -48,7 +49,7 @@ class Wine:
         return {
             "WINEPREFIX": str(self.prefix),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;mscms=n",
+            "WINEDLLOVERRIDES": _OVERRIDES,
             "USER": self.user,
             "LC_ALL": "C.UTF-8",
         }
@@ -88,7 +89,10 @@ class Wine:
             self._quietly("wineserver", "--wait")
 
     def mend_for_qt(self, site: Path) -> set[Path]:
-        """Wine 8 lacks three libraries of Windows. Returns their imitations, which never ship."""
+        """Wine 8 lacks three libraries of Windows. Returns their imitations, which never ship.
+
+        It also gets Microsoft's C runtime, since its own lacks functions that numpy calls.
+        """
         system, work = self.prefix / "drive_c/windows/system32", emptied(self.prefix / "mending")
         libraries = conda_environment("icu", "--no-deps") / "Library" / "bin"
         version = max(libraries.glob("icuuc?*.dll")).stem.removeprefix("icuuc")
@@ -110,6 +114,9 @@ class Wine:
         real = (f"icuuc{version}.dll", f"icudt{version}.dll")
         for name in real:
             shutil.copyfile(libraries / name, system / name)
+        # Unlinked first, since Wine's own programs are running on the old one.
+        (system / "ucrtbase.dll").unlink()
+        shutil.copy(conda_environment("ucrt", "--no-deps") / "ucrtbase.dll", system)
         return {*made, *(system / name for name in real)}
 
     def _keep_desktop(self) -> None:

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import itertools
 import json
+import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ FIRST_PAGES = 20
 
 def work(arguments: list[str], report: Report) -> None:
     cap_memory(MAX_WORKER_BYTES)
+    # openpyxl loads it if it is there, which triples its start-up time for nothing.
+    sys.modules["numpy"] = None  # type: ignore[assignment]
     asked = json.loads(arguments[0])
     job = ReadRequest([Copy(*copy) for copy in asked["wanted"]], Markup(asked["markup"]))
     try:

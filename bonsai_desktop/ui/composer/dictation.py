@@ -132,6 +132,8 @@ class Dictation(QFrame):
             what = _("No words were heard from “{microphone}”.").format(microphone=microphone.name)
             advice = _("Check that it is not muted, or choose another in your system's settings.")
             raise BonsaiError(what, advice)
+        if draft.is_gone:
+            return
         self.heard.emit(draft, text)
         if draft is not self._context.draft:
             self.notice.tell(_("What you dictated is in the chat in which you began it."))
