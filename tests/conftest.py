@@ -19,6 +19,7 @@ from bonsai_desktop.system.home import Home
 from tests.support.hub import LocalHub
 from tests.support.screen import start_virtual_screen
 from tests.support.scripted import QUICK, ScriptedEngines
+from tests.support.speech import private_pulseaudio
 from tests.support.web import Web
 from tests.tools import cache
 
@@ -124,7 +125,18 @@ def display():
 
 
 @pytest.fixture(scope="session")
-def qt(display):
+def sound_server():
+    """Qt connects to one in a process, and that must not be the desktop's."""
+    if sys.platform != "linux" or not shutil.which("pulseaudio"):
+        yield None
+        return
+    with private_pulseaudio() as address:
+        os.environ.update(PULSE_SERVER=address, QT_AUDIO_BACKEND="pulseaudio")
+        yield address
+
+
+@pytest.fixture(scope="session")
+def qt(display, sound_server):
     from PySide6.QtCore import QCoreApplication, Qt
 
     from bonsai_desktop.ui.app.launch import create_application, create_loop

@@ -14,6 +14,10 @@ import pytest
 
 from bonsai_desktop.documents.speech.model import unsupported
 
+MICROPHONE = (
+    "module-remap-source master=room.monitor source_name=microphone "
+    "source_properties=device.description=Desk"
+)
 needs_speech = pytest.mark.skipif(
     bool(unsupported()) or not shutil.which("espeak-ng"), reason="needs whisper.cpp and espeak-ng"
 )
@@ -50,11 +54,10 @@ def private_pulseaudio():
         socket = Path(folder, "socket")
         modules = (
             "module-null-sink sink_name=room rate=48000 norewinds=1",
-            "module-remap-source master=room.monitor source_name=microphone "
-            "source_properties=device.description=Desk",
+            MICROPHONE,
             f"module-native-protocol-unix auth-anonymous=1 socket={socket}",
         )
-        command = [shutil.which("pulseaudio"), "-n", "--exit-idle-time=60", "--disable-shm"]
+        command = [shutil.which("pulseaudio"), "-n", "--exit-idle-time=3600", "--disable-shm"]
         with subprocess.Popen(
             [*command, *(f"--load={module}" for module in modules)],
             env={

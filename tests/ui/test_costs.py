@@ -101,6 +101,7 @@ def test_the_window_opens_without_what_it_may_never_need():
     listing = "import sys, bonsai_desktop.ui.app.launch; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
     libraries = {"aiohttp", "httpx", "keyring", "markdown_it", "PIL", "pygments", "ziamath"}
+    libraries |= {"numpy", "PySide6.QtMultimedia"}
     pages = {f"bonsai_desktop.ui.{name}" for name in ("settings.screen", "models.page")}
     assert not (libraries | pages | {"bonsai_desktop.chat.transfer.importer"}).intersection(loaded)
 

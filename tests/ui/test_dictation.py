@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import shutil
 import subprocess
 
 import pytest
@@ -15,7 +14,7 @@ from bonsai_desktop.documents.speech import model
 from bonsai_desktop.ui.composer import dictation
 from bonsai_desktop.ui.settings.speech_card import SpeechCard
 from tests.support.headers import write_model
-from tests.support.speech import needs_speech, private_pulseaudio, say, spoken, words_of
+from tests.support.speech import MICROPHONE, needs_speech, say, spoken, words_of
 from tests.support.waiting import until
 from tests.support.web import pin_of
 from tests.tools import cache
@@ -24,15 +23,6 @@ pytestmark = needs_speech
 
 KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 SENTENCE = "Please bring the red car to the house."
-
-
-@pytest.fixture(scope="session")
-def sound_server():
-    """Qt connects once in a process."""
-    if not shutil.which("pulseaudio"):
-        pytest.skip("needs PulseAudio")
-    with private_pulseaudio() as address:
-        yield address
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +34,8 @@ def chat_model(scripted, home, monkeypatch):
 
 @pytest.fixture
 def microphone(sound_server, monkeypatch):
-    monkeypatch.setenv("PULSE_SERVER", sound_server)
+    if not sound_server:
+        pytest.skip("needs PulseAudio")
     monkeypatch.setenv(model.VARIABLE, str(cache.speech_model()))
 
 
@@ -106,6 +97,7 @@ async def test_esc_silence_the_limit_and_no_microphone(microphone, open_window, 
     await asyncio.sleep(0.3)
     await driver.click("Dictate")
     await driver.sees("could not be opened", 5)
+    pactl("load-module", *MICROPHONE.split())
     # As Qt tells it on a computer without one, and on a Mac after "Don't Allow".
     monkeypatch.setattr(QMediaDevices, "defaultAudioInput", QAudioDevice)
     await driver.click("Dictate")

@@ -49,7 +49,7 @@ _UNREADABLE = {
     rb"ID3[\x02-\x04]|\xff(?:[\xfb\xf3]|[\xfa\xf2\xe3\xe2][\x10-\xdf])|fLaC[\0\x80]"
     rb"|(?:RIFF|RF64)....WAVE|OggS\0.{23}(?:\x01vorbis|OpusHead)": RefusalCause.NOT_TRANSCRIBED,
     rb"\0...ftyp|OggS\0|RIFF....AVI |\x1aE\xdf\xa3|#!AMR[\n-]|0&\xb2u\x8e|FORM....AIF|caff\0"
-    rb"|\xff[\xf1\xf9][\x40-\x7f][\x40\x80]": (RefusalCause.RECORDING),
+    rb"|\xff[\xf1\xf9][\x40-\x7f][\x40\x80]": RefusalCause.RECORDING,
     rb"MZ.{0,60}\0\0|\x7fELF|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe": RefusalCause.PROGRAM,
     rb"AT&TFORM|.{60}BOOKMOBI|!BDN.{4}S[MO]": RefusalCause.OTHER_DOCUMENT,
 }
