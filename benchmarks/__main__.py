@@ -35,6 +35,7 @@ GROUPS = {
         engine_rows.speed,
         interface_rows.reply,
         interface_rows.launch,
+        interface_rows.quick_ask,
         size_rows.long_chat,
         size_rows.store,
         interface_rows.idle,
@@ -44,7 +45,11 @@ GROUPS = {
 }
 USUAL = [name for name in GROUPS if name != "threads"]
 # Program: its Debian package, and the groups that need it.
-PROGRAMS = {"Xvfb": ("xvfb", set(GROUPS)), "chromium": ("chromium", {"reply", "launch"})}
+PROGRAMS = {
+    "Xvfb": ("xvfb", set(GROUPS)),
+    "chromium": ("chromium", {"reply", "launch"}),
+    "xdotool": ("xdotool", {"quick-ask"}),
+}
 
 
 def parse_arguments():

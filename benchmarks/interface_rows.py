@@ -91,6 +91,22 @@ async def launch(folder, runs=5):
     yield Row("Memory (PSS), idle", "MB", ours["memory"], {PAGE: theirs["memory"]}, share(4))
 
 
+async def quick_ask(folder, runs=5):
+    """From the global key until the small window takes typing, beside a launch."""
+    samples, home = Samples(), make_home(folder / "home")
+    for run in range(runs + 1):
+        async with opened_window(home) as window:
+            await window.do("model_loaded")
+            await asyncio.sleep(SETTLE_SECONDS)
+            first, later = await window.do("quick_ask"), await window.do("quick_ask")
+            # The first run fills the caches.
+            if run:
+                samples.add(launch=window.launch_seconds, first=first, later=later)
+    launch = {"a launch": samples["launch"]}
+    yield Row("Quick ask's key to typing, the first time", "s", samples["first"], launch, share(5))
+    yield Row("Quick ask's key to typing, later", "s", samples["later"], launch, share(5))
+
+
 async def idle(folder, runs=1):
     """A minute after a reply, with the model loaded and the cursor in the composer."""
     samples = Samples()

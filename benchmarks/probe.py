@@ -61,7 +61,7 @@ def body_listeners():
 
 class Probe:
     def __init__(self, windows):
-        self._services, self._window = windows.services, windows.first
+        self._windows, self._services, self._window = windows, windows.services, windows.first
         self._page = page = self._window.chat
         self._editor, self._transcript = page.composer.editor, page.transcript
         # Following a reply to its end is the dearer case, and what the peer does.
@@ -84,6 +84,25 @@ class Probe:
         assert "x" in self._editor.toPlainText()
         self._editor.clear()
         return moment
+
+    async def quick_ask(self):
+        """Seconds from the global key, pressed by another program, until a letter is drawn."""
+        windows = self._windows
+        await until(lambda: windows.key.is_held)
+        # It says when it is about to press, so that its own start does not count.
+        words = "sleep 0.3 exec --sync --args 2 date +%s.%N key --delay 0 ctrl+shift+space"
+        pressing = await asyncio.create_subprocess_exec(
+            "xdotool", *words.split(), stdout=asyncio.subprocess.PIPE
+        )
+        await until(lambda: windows.quick and windows.quick.isActiveWindow())
+        await until(windows.quick.windowHandle().isExposed)
+        press(QApplication.focusWidget(), "x")
+        windows.quick.repaint()
+        moment, editor = time.time(), windows.quick.chat.composer.editor
+        assert editor.toPlainText() == "x"
+        editor.clear()
+        windows.quick.close()
+        return moment - float((await pressing.communicate())[0])
 
     async def chats_shown(self):
         """When the list and the last chat are on screen."""

@@ -49,9 +49,14 @@ class Values:
     # "system", "light" or "dark".
     theme: str = "system"
     text_percent: int = 100
+    # Of the interface; empty for the system's.
+    language: str = ""
     # If not, Enter breaks the line and Ctrl+Enter sends.
     enter_sends: bool = True
     tray_icon: bool = False
+    # Whether a key opens Quick ask from any program, and which, as Qt writes it.
+    quick_ask: bool = True
+    quick_ask_key: str = "Ctrl+Shift+Space"
     # Where the last window was, as Qt records it.
     window_place: str = ""
     # Whether the window also answers the API, and where.

@@ -14,8 +14,11 @@ _SINGLE = (
     "idle_minutes",
     "theme",
     "text_percent",
+    "language",
     "enter_sends",
     "tray_icon",
+    "quick_ask",
+    "quick_ask_key",
     "calculates",
 )
 _RANGES = {"idle_minutes": range(1_000_000), "text_percent": range(80, 201)}

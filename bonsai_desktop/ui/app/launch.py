@@ -43,7 +43,9 @@ def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
     i18n.use_languages(
         None if chosen else [name.replace("-", "_") for name in QLocale().uiLanguages()]
     )
-    arguments = _parser().parse_intermixed_args(argv)
+    arguments = (parser := _parser()).parse_intermixed_args(argv)
+    if arguments.ask and (arguments.files or arguments.prompt):
+        parser.error(_("--ask takes no files and no prompt."))
     files = [Path(name).absolute() for name in arguments.files]
     if not _has_display():
         print(
@@ -54,14 +56,14 @@ def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
     app = create_application()
     home = Home.from_environment()
     try:
-        release = _own_or_hand_over(home, files, arguments.prompt)
+        release = _own_or_hand_over(home, files, arguments.prompt, arguments.ask)
     except BonsaiError as problem:
         _refuse_to_start(problem)
         return 1
     if release:
         stop_log = start_app_log(home.app_log)
         try:
-            _run(app, home, files, arguments.prompt, open_api)
+            _run(app, home, files, arguments.prompt, arguments.ask, open_api)
         finally:
             stop_log()
             release()
@@ -97,7 +99,12 @@ def create_loop(app: QApplication) -> asyncio.AbstractEventLoop:
 
 
 def _run(
-    app: QApplication, home: Home, files: list[Path], prompt: str, open_api: OpenApi | None
+    app: QApplication,
+    home: Home,
+    files: list[Path],
+    prompt: str,
+    ask: bool,
+    open_api: OpenApi | None,
 ) -> None:
     loop = create_loop(app)
     services = Services(home)
@@ -106,7 +113,10 @@ def _run(
     services.trouble.listen(windows.show_problem)
     # First, so that the engine is held back before the window asks for a model.
     loop.call_soon(ownership.begin, open_api)
-    windows.start(files, prompt)
+    if ask:
+        windows.start_quick()
+    else:
+        windows.start(files, prompt)
 
     async def shut_down() -> None:
         try:
@@ -114,7 +124,7 @@ def _run(
         finally:
             await ownership.close()
 
-    server = single_instance.listen(home, windows.on_second_launch)
+    server = single_instance.listen(home, windows.on_second_launch, windows.ask)
     install_excepthook(loop, windows.show_problem)
     for number in (signal.SIGINT, signal.SIGTERM):
         with contextlib.suppress(NotImplementedError):
@@ -141,6 +151,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("files", nargs="*", metavar="FILE", help=_("attach to a new chat"))
     parser.add_argument("--prompt", default="", metavar="TEXT", help=_("send this in a new chat"))
+    parser.add_argument("--ask", action="store_true", help=_("open the small Quick ask window"))
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
 
@@ -150,14 +161,16 @@ def _has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, names))
 
 
-def _own_or_hand_over(home: Home, files: list[Path], prompt: str) -> Callable[[], None] | None:
+def _own_or_hand_over(
+    home: Home, files: list[Path], prompt: str, ask: bool
+) -> Callable[[], None] | None:
     deadline = time.monotonic() + OWNER_PATIENCE_SECONDS
     while time.monotonic() < deadline:
         if release := take_ownership(home):
             return release
         if protocol.ask_to_leave(home, (OwnerKind.BACKGROUND, OwnerKind.FOREGROUND)):
             continue
-        if single_instance.hand_over(home, files, prompt):
+        if single_instance.hand_over(home, files, prompt, ask):
             return None
         time.sleep(0.2)
     raise BonsaiError(

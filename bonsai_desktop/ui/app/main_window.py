@@ -36,6 +36,7 @@ from bonsai_desktop.ui.chat.page import ChatPage
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.accessibility import order_focus
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.global_key import GlobalKey
 from bonsai_desktop.ui.common.notice import Offer
 from bonsai_desktop.ui.common.widgets import Action, fill, frame, popup_menu, row
 from bonsai_desktop.ui.composer.incoming import Incoming
@@ -60,6 +61,7 @@ SOURCE_SHARE = 0.45
 class Window(QMainWindow):
     # A chat's id.
     apart_wanted = Signal(str)
+    quick_wanted = Signal()
     closed = Signal()
 
     def __init__(self, services: Services, own_draft: str = NEW_CHAT) -> None:
@@ -70,6 +72,7 @@ class Window(QMainWindow):
         self.context.show_source = self.show_source
         # The other window that shows a chat, if one does.
         self.find_elsewhere: Callable[[str], Window | None] = lambda chat_id: None
+        self.global_key: GlobalKey | None = None
         self.sidebar = Sidebar(self.context, self.flip_sidebar)
         self.chat = ChatPage(self.context, own_draft)
         self.settings: SettingsScreen | None = None
@@ -217,9 +220,12 @@ class Window(QMainWindow):
 
     def show_settings(self, page: str = "") -> None:
         if not self.settings:
+            from bonsai_desktop.ui.settings.general import GeneralPage
             from bonsai_desktop.ui.settings.screen import SettingsScreen
 
             self.settings = SettingsScreen(self.context, self._leave_settings)
+            if self.global_key and (general := self.settings.findChild(GeneralPage)):
+                general.offer_key(self.global_key)
             self._screens.addWidget(self.settings)
             self._fit_sidebars()
         if page:

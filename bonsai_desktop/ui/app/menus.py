@@ -13,6 +13,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.app.about import show_about
 from bonsai_desktop.ui.app.guide import show_guide
 from bonsai_desktop.ui.app.updates import check_for_updates
+from bonsai_desktop.ui.capture import offer
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import open_dialog
 from bonsai_desktop.ui.common.scroll_page import ScrollPage
@@ -44,7 +45,9 @@ class Menus:
         self._add(_("New temporary chat"), lambda: window.open_chat(TEMPORARY), "Ctrl+Shift+N")
         self._add(_("New project…"), commands.projects.create)
         self._add(_("New window"), lambda: window.apart_wanted.emit(NEW_CHAT), "Ctrl+Shift+W")
+        self._add(_("Quick ask"), window.quick_wanted.emit)
         self._add(_("Attach…"), page.composer.choose_files, Standard.Open)
+        self._add(*offer.screen_offer(window.context, page.composer), offer.KEY)
         self._add(_("Print…"), lambda: window.with_chat(commands.print), Standard.Print)
         self._add(_("Import chats…"), lambda: window.show_settings("data"))
         self._add(_("Settings"), window.show_settings, "Ctrl+,").setMenuRole(
@@ -115,6 +118,10 @@ class Menus:
             (_("Edit your last message"), QKeySequence("Up")),
             (_("Paste a long text as it is"), QKeySequence("Ctrl+Shift+V")),
         ]
+        if (global_key := self._window.global_key) and global_key.is_held:
+            chosen = self._window.context.services.settings.values.quick_ask_key
+            if not global_key.chosen_by_desktop:
+                keys.append((_("Quick ask, from any program"), QKeySequence(chosen)))
         actions = [*(a for menu in self.menus for a in menu.actions()), *self._window.actions()]
         keys += [
             (a.text().rstrip("…"), a.shortcut()) for a in dict.fromkeys(actions) if a.shortcuts()

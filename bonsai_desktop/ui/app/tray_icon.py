@@ -11,13 +11,15 @@ NOTIFICATION_MS = 10_000
 
 
 class TrayIcon(QSystemTrayIcon):
-    def __init__(self, show: Action, new_chat: Action) -> None:
+    def __init__(self, show: Action, new_chat: Action, quick_ask: Action | None = None) -> None:
         super().__init__(icon("app"))
         self._kept = False
         self._on_click: Action = show
         self._menu = QMenu()
         add_item(self._menu, _("Open Bonsai"), show)
         add_item(self._menu, _("New chat"), new_chat)
+        if quick_ask:
+            add_item(self._menu, _("Quick ask"), quick_ask)
         add_item(self._menu, _("Quit"), QApplication.quit)
         self.setContextMenu(self._menu)
         self.setToolTip(_("Bonsai"))

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QPoint
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
@@ -13,7 +14,9 @@ from bonsai_desktop.chat.conversation import Conversation
 from bonsai_desktop.chat.records import Message
 from bonsai_desktop.chat.store.queries import NEW_CHAT, OTHER_WINDOW
 from bonsai_desktop.services import Services
+from bonsai_desktop.system.desktop.hotkey.keys import TakenError
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.settings import Values
 from bonsai_desktop.system.tasks import Tasks
 from bonsai_desktop.ui.app.activity import Activity
@@ -21,7 +24,13 @@ from bonsai_desktop.ui.app.main_window import Window
 from bonsai_desktop.ui.app.open_with import OpenWith
 from bonsai_desktop.ui.app.tray_icon import TrayIcon
 from bonsai_desktop.ui.app.updates import check_weekly
+from bonsai_desktop.ui.capture.offer import is_capturing
 from bonsai_desktop.ui.common import theme
+from bonsai_desktop.ui.common.global_key import GlobalKey
+from bonsai_desktop.ui.common.notice import Offer
+
+if TYPE_CHECKING:
+    from bonsai_desktop.ui.app.quick_window import QuickWindow
 
 CASCADE = QPoint(32, 32)
 
@@ -33,6 +42,10 @@ class WindowManager:
         self.services = services
         self.all: list[Window] = []
         self.tray: TrayIcon | None = None
+        self.quick: QuickWindow | None = None
+        self.key = GlobalKey(services.settings, self.ask)
+        self.key.changed.listen(self._say_if_taken)
+        self._said_of_key = ""
         # Chats with a reply that has not been looked at.
         self._unseen: set[str] = set()
         self._last_shown, self._had_several = NEW_CHAT, False
@@ -67,9 +80,7 @@ class WindowManager:
         await self.first.begin(problems, on_last_chat=not (files or prompt))
         self.first.open_with(files, prompt)
         self.first.chat.warm()
-        if self._open_with:
-            self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
-        await check_weekly(self.first, self.first.context)
+        await self._attend()
 
     def start(self, files: list[Path], prompt: str) -> None:
         """Call before the loop runs."""
@@ -77,13 +88,40 @@ class WindowManager:
         loop = asyncio.get_event_loop()
         loop.call_soon(lambda: self.first.context.start(self.open(files, prompt)))
 
+    def start_quick(self) -> None:
+        """In place of `start`, with the main window left hidden."""
+
+        async def open_behind(quick: "QuickWindow") -> None:
+            for problem in (problems := await self.services.open()):
+                quick.show_problem(problem)
+            await quick.take_in_unsent()
+            await self.first.begin(problems, on_last_chat=False)
+            quick.chat.warm()
+            await self._attend()
+
+        (quick := self._quick()).come_forward()
+        asyncio.get_event_loop().call_soon(lambda: quick.context.start(open_behind(quick)))
+
+    def ask(self) -> None:
+        """Brings up Quick ask."""
+        if not is_capturing():
+            self._quick().come_forward()
+
     def on_second_launch(self, files: list[Path], prompt: str) -> None:
         self.front.come_forward().open_with(files, prompt)
 
     def show_problem(self, problem: BonsaiError) -> None:
-        self.front.show_problem(problem)
+        in_quick = self.quick and (self.quick.isActiveWindow() or self.front.isHidden())
+        if self.quick and in_quick and self.quick.isVisible():
+            self.quick.show_problem(problem)
+        else:
+            self.front.show_problem(problem)
 
     async def finish(self) -> None:
+        await self.key.finish()
+        if quick := self.quick:
+            self.quick = None
+            await quick.finish()
         if self.front.isVisible():
             self._remember_place(self.front)
             self._last_shown = self.front.chat.session.chat_id
@@ -110,12 +148,51 @@ class WindowManager:
         window.come_forward().open_chat(chat_id)
         await window.begin([], on_last_chat=False)
 
+    async def _attend(self) -> None:
+        """To what comes from outside, once there are chats and settings."""
+        self.key.begin()
+        if self._open_with:
+            self._open_with.deliver_to(lambda files: self.on_second_launch(files, ""))
+        await check_weekly(self.first, self.first.context)
+
+    def _quick(self) -> "QuickWindow":
+        if not self.quick:
+            from bonsai_desktop.ui.app.quick_window import QuickWindow
+
+            self.quick = quick = QuickWindow(self.services, lambda: self.front)
+            quick.shown.connect(self._show_lively)
+            quick.chat.session.sent.connect(lambda: quick.context.start(_import_markdown()))
+            self._follow(self.services.settings.values)
+        return self.quick
+
+    def _take_from_quick(self, window: Window) -> None:
+        if self.quick and self.quick.chat.session.draft is window.chat.session.draft:
+            self.quick.let_go()
+
+    def _say_if_taken(self) -> None:
+        """Settings says all else about the key. This is for someone who is not there."""
+        window, notice = self.front, self.front.chat.notice
+        if not notice.isHidden() and notice.label.text() == self._said_of_key:
+            notice.hide()
+        is_there = window.settings and window.settings.isVisible()
+        if isinstance(self.key.problem, TakenError) and notice.isHidden() and not is_there:
+            text = _("Another program uses {key}, so that key does not open Quick ask.")
+            self._said_of_key = text.format(key=self.key.name)
+            offers: list[Offer] = [
+                (_("Choose another"), lambda: window.show_settings("general")),
+                (_("Do without"), lambda: window.context.change_settings(quick_ask=False)),
+            ]
+            notice.tell(self._said_of_key, offers, kind="warning")
+
     def _make_window(self) -> Window:
         # The first id that is free, with what a closed window left unsent under it.
         ids = (NEW_CHAT, *(f"{OTHER_WINDOW}{number + 1}" for number in range(len(self.all))))
         taken = {window.chat.session.own_draft for window in self.all}
         window = Window(self.services, next(own for own in ids if own not in taken))
         window.find_elsewhere = lambda chat_id: self._showing(chat_id, window)
+        window.global_key = self.key
+        window.quick_wanted.connect(self.ask)
+        window.chat.session.switched.connect(lambda: self._take_from_quick(window))
         window.apart_wanted.connect(lambda chat_id: self._tasks.start(self.open_apart(chat_id)))
         window.closed.connect(lambda: self._on_close(window))
         window.chat.session.switched.connect(self._show_lively)
@@ -156,8 +233,9 @@ class WindowManager:
 
     def _follow(self, values: Values) -> None:
         theme.choose(values.theme, values.text_percent)
-        for window in self.all:
-            window.chat.composer.editor.enter_sends = values.enter_sends
+        for window in (*self.all, self.quick):
+            if window:
+                window.chat.composer.editor.enter_sends = values.enter_sends
         in_tray = values.tray_icon and QSystemTrayIcon.isSystemTrayAvailable()
         if in_tray or self.tray:
             self._tray().keep(in_tray)
@@ -167,6 +245,7 @@ class WindowManager:
         self.tray = self.tray or TrayIcon(
             lambda: self.front.come_forward(),
             lambda: self.front.come_forward().open_chat(NEW_CHAT),
+            self.ask,
         )
         return self.tray
 
@@ -176,6 +255,8 @@ class WindowManager:
 
     def _show_lively(self) -> None:
         shown = {window.chat.session.chat_id for window in self.all}
+        if self.quick and self.quick.isVisible():
+            shown.add(self.quick.chat.session.chat_id)
         self._unseen -= shown
         for window in self.all:
             window.sidebar.show_lively((self.services.chats.busy | self._unseen) - shown)

@@ -39,6 +39,8 @@ class Session(QObject):
         """
         super().__init__(composer)
         self.own_draft = own_draft
+        # Whether the app may next start on this window's chat.
+        self.remembers = True
         self._context = context
         self._chats, self._drafts = context.services.chats, context.services.drafts
         self._composer = composer
@@ -104,14 +106,14 @@ class Session(QObject):
         """NEW_CHAT and TEMPORARY each begin one. The app next starts on the chat remembered."""
         self._show(draft := self._draft_of(chat_id))
         self._context.start(self._load(draft))
-        if remember:
+        if remember and self.remembers:
             self._context.start(self._chats.set_last_open(self.chat_id))
 
     async def open(self, chat_id: str, *, remember: bool = True) -> None:
         """Like `switch`, and returns once the chat is loaded."""
         self._show(draft := self._draft_of(chat_id))
         await self._load(draft)
-        if remember and draft is self.draft:
+        if remember and self.remembers and draft is self.draft:
             await self._chats.set_last_open(self.chat_id)
 
     async def open_with(self, files: Sequence[Path], prompt: str) -> None:
@@ -209,6 +211,7 @@ class Session(QObject):
     def _on_sent(self, draft: ChatDraft) -> None:
         if draft is self.draft:
             self.sent.emit()
+        if draft is self.draft and self.remembers:
             self._context.start(self._chats.set_last_open(self.chat_id))
 
     def _leave_if_deleted(self) -> None:

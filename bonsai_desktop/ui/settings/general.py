@@ -11,9 +11,11 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Switch
+from bonsai_desktop.ui.common.global_key import GlobalKey
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Choice
 from bonsai_desktop.ui.projects.meaning_card import MeaningCard
+from bonsai_desktop.ui.settings.quick_ask import QuickAskCard
 from bonsai_desktop.ui.settings.startup import startup_cards
 
 
@@ -39,9 +41,13 @@ class GeneralPage(ScrollPage):
             line = _("This desktop has no system tray.")
         self._offer_switch("tray_icon", _("System tray"), line)
         self.switches["tray_icon"].setEnabled(has_tray)
+        self._place_of_key = self.content.count()
         self.add(*startup_cards(context), MeaningCard(context))
         context.listen(self._settings.changed, self._show)
         self._show()
+
+    def offer_key(self, key: GlobalKey) -> None:
+        self.content.insertWidget(self._place_of_key, QuickAskCard(self._context, key))
 
     def _offer(self, name: str, title: str, line: str, options: Mapping[Any, str]) -> None:
         self.choices[name] = choice = Choice(title)

@@ -1,0 +1,1 @@
+"""Asking about a part of the screen."""

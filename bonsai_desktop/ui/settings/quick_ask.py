@@ -1,0 +1,62 @@
+"""Settings, General: the key that opens Quick ask."""
+
+from PySide6.QtCore import QKeyCombination, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QFrame, QKeySequenceEdit, QLineEdit
+
+from bonsai_desktop.system.desktop.hotkey.keys import parse
+from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.controls import Switch
+from bonsai_desktop.ui.common.global_key import GlobalKey
+from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.scroll_page import card, described
+from bonsai_desktop.ui.common.widgets import column
+
+
+class QuickAskCard(QFrame):
+    def __init__(self, context: Context, key: GlobalKey) -> None:
+        super().__init__()
+        self._context, self._key = context, key
+        self.switch = Switch(_("Quick ask"))
+        self.switch.clicked.connect(lambda on: context.change_settings(quick_ask=on))
+        self.field = QKeySequenceEdit()
+        self.field.setMaximumSequenceLength(1)
+        leaving = [*self.field.finishingKeyCombinations(), QKeyCombination(Qt.Key.Key_Escape)]
+        self.field.setFinishingKeyCombinations(leaving)
+        self.field.editingFinished.connect(self._take)
+        for part in (self.field, *self.field.findChildren(QLineEdit)):
+            part.setAccessibleName(_("Key for Quick ask"))
+        self.notice = Notice()
+        line = _("While Bonsai is open, one key brings up a small window over any program.")
+        self._choice = described(_("Key"), _("Click the box, and press the new keys."), self.field)
+        self.setLayout(
+            column(card(described(_("Quick ask"), line, self.switch), self._choice, self.notice))
+        )
+        context.listen(key.changed, self._show)
+        self._show()
+
+    def _take(self) -> None:
+        pressed = self.field.keySequence().toString()
+        self._show()
+        if pressed and pressed != self._context.services.settings.values.quick_ask_key:
+            try:
+                parse(pressed)
+            except BonsaiError as problem:
+                self.notice.warn(problem)
+            else:
+                self._context.change_settings(quick_ask_key=pressed)
+
+    def _show(self) -> None:
+        values = self._context.services.settings.values
+        self.switch.setChecked(values.quick_ask)
+        self._choice.setVisible(values.quick_ask)
+        self.field.setKeySequence(QKeySequence(values.quick_ask_key))
+        if self._key.problem:
+            self.notice.warn(self._key.problem, closable=False)
+        elif chosen := self._key.chosen_by_desktop:
+            text = _("Your desktop has set the key: {key}").format(key=chosen)
+            self.notice.tell(text, kind="plain", closable=False)
+        else:
+            self.notice.hide()
