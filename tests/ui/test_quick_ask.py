@@ -16,9 +16,12 @@ from PySide6.QtWidgets import QApplication
 from bonsai_desktop.chat.records import ReplyState
 from bonsai_desktop.system.desktop.hotkey.keys import parse
 from bonsai_desktop.system.home import Home
+from bonsai_desktop.system.locks import take_ownership
+from bonsai_desktop.ui.app import single_instance
 from bonsai_desktop.ui.capture import offer
 from bonsai_desktop.ui.capture.region import Overlay
 from bonsai_desktop.ui.settings.quick_ask import QuickAskCard
+from tests.support.chatting import files_holding
 from tests.support.driver import LEFT, Driver
 from tests.support.headers import write_model
 from tests.support.other_program import PATCH, PLACE
@@ -80,6 +83,8 @@ async def in_front(driver):
 
 
 async def brought_up(driver):
+    # For the news that it was put away to arrive.
+    await driver.drawn()
     driver.windows.ask()
     return await in_front(driver)
 
@@ -148,7 +153,7 @@ async def test_a_chat_is_in_one_window_and_nothing_typed_is_lost(engine, open_wi
     assert quick.isHidden() and not quick.chat.session.draft.content
     await brought_up(driver)
     driver.type("Moved")
-    await driver.click("Continue in the main window", quick)
+    await driver.click("Continue in Bonsai", quick)
     await until(lambda: driver.editor.toPlainText() == "Moved", 5)
     driver.editor.clear()
     await brought_up(driver)
@@ -173,7 +178,7 @@ async def test_the_clipboard_is_used_only_when_asked(open_window):
     [text] = await until(lambda: draft.content.attachments)
     assert "A copied line" in (await driver.services.chats.attachments.pages(text))[0]
     (picture := QPixmap(40, 30)).fill(Qt.GlobalColor.red)
-    clipboard.setPixmap(picture)
+    clipboard.setImage(picture.toImage())
     await driver.click("Use the clipboard", quick)
     await until(lambda: len(draft.content.attachments) == 2)
     assert draft.content.attachments[1].width == 40
@@ -266,17 +271,15 @@ async def test_a_region_has_the_screens_own_pixels_and_ends_at_its_edge(qt, rati
     ]
 
 
-async def test_ask_works_with_the_app_running_or_not(home, open_window, cleanup):
+async def test_ask_works_with_the_app_running_or_not(qt, home, cleanup):
     with started(*APP, "--ask") as app:
         shown = ("search", "--onlyvisible", "--all", "--pid", app.pid, "--name")
         [window] = (await xdotool(shown[0], "--sync", *shown[1:], "Quick ask")).split()
         await xdotool("windowfocus", "--sync", window, "type", "Kept")
         assert not await xdotool(*shown, "Bonsai")
-        await until(home.store.exists)
-        await asyncio.sleep(0.5)
+        await until(lambda: files_holding(home.root, b"Kept"))
         await xdotool("key", "Escape")
         assert await asyncio.to_thread(app.wait, 30) == 0
-    from bonsai_desktop.ui.app import single_instance
 
     cleanup.push_async_callback((driver := Driver(home)).close)
     driver.windows.start_quick()
@@ -286,7 +289,8 @@ async def test_ask_works_with_the_app_running_or_not(home, open_window, cleanup)
     quick.hide()
     server = single_instance.listen(home, driver.windows.on_second_launch, driver.windows.ask)
     cleanup.callback(server.close)
-    assert await asyncio.to_thread(single_instance.hand_over, home, [], "", True)
+    cleanup.callback(take_ownership(home))
+    await asyncio.to_thread(subprocess.run, [*APP, "--ask"], check=True, timeout=60)
     await in_front(driver)
     assert driver.window.isHidden()
 

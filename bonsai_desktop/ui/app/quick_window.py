@@ -50,6 +50,7 @@ class QuickWindow(QMainWindow):
         super().__init__(None, Qt.WindowType.WindowStaysOnTopHint)
         self._services, self._main_window = services, main_window
         self._wants_focus = False
+        self._usual_size = QSize()
         self._buttons = Flow()
         self.context = Context(
             services,
@@ -72,7 +73,7 @@ class QuickWindow(QMainWindow):
         commands = (
             (_("Use the clipboard"), self.use_clipboard, CLIPBOARD_KEY),
             (*offer.screen_offer(self.context, composer), offer.KEY),
-            (_("Continue in the main window"), self.continue_in_main, CONTINUE_KEY),
+            (_("Continue in Bonsai"), self.continue_in_main, CONTINUE_KEY),
         )
         buttons = []
         for label, action, key in commands:
@@ -93,7 +94,6 @@ class QuickWindow(QMainWindow):
         )
         self.setWindowTitle(_("Quick ask"))
         self.setMinimumSize(400, 320)
-        self.resize(theme.px(WIDTH), theme.px(HEIGHT))
         session.switch(NEW_CHAT)
 
     def come_forward(self) -> None:
@@ -129,7 +129,7 @@ class QuickWindow(QMainWindow):
     def let_go(self) -> None:
         """Its chat is in another window now."""
         self.chat.session.switch(NEW_CHAT)
-        self.hide()
+        self.close()
 
     async def take_in_unsent(self) -> None:
         """For a start with this window alone. What it held at quitting is in the usual new chat."""
@@ -200,7 +200,7 @@ class QuickWindow(QMainWindow):
             if model:
                 there.choose(model)
                 window.context.model_changed.notify()
-        self.hide()
+        self.close()
         then(window)
 
     def _insist_on_focus(self) -> None:
@@ -227,6 +227,10 @@ class QuickWindow(QMainWindow):
     def _move_to_pointer(self) -> None:
         """To the screen that the person works on, a little above its middle."""
         room = (QGuiApplication.screenAt(QCursor.pos()) or self.screen()).availableGeometry()
+        # The person's own size holds until the text's is changed.
+        if (usual := QSize(theme.px(WIDTH), theme.px(HEIGHT))) != self._usual_size:
+            self._usual_size = usual
+            self.resize(usual)
         self.resize(self.size().boundedTo(room.size() - QSize(32, 64)))
         spare = room.size() - self.size()
         self.move(room.topLeft() + QPoint(spare.width() // 2, spare.height() // 3))

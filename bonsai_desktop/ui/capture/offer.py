@@ -32,14 +32,15 @@ async def _attach(context: Context, composer: Composer) -> None:
     if _is_capturing:
         return
     _is_capturing, window, draft = True, composer.window(), composer.chat_draft
-    place = window.saveGeometry()
+    if not (window.isMaximized() or window.isFullScreen()):
+        # Or, on X11, it comes back higher by its title bar.
+        window.move(window.pos())
     window.hide()
     try:
         await asyncio.sleep(FADE_SECONDS)
         picture = await _capture()
     finally:
         _is_capturing = False
-        window.restoreGeometry(place)
         window.show()
         window.raise_()
         window.activateWindow()

@@ -26,14 +26,15 @@ class QuickAskCard(QFrame):
         leaving = [*self.field.finishingKeyCombinations(), QKeyCombination(Qt.Key.Key_Escape)]
         self.field.setFinishingKeyCombinations(leaving)
         self.field.editingFinished.connect(self._take)
-        for part in (self.field, *self.field.findChildren(QLineEdit)):
+        [self._box] = self.field.findChildren(QLineEdit)
+        self._box.setProperty("kind", "keys")
+        for part in (self.field, self._box):
             part.setAccessibleName(_("Key for Quick ask"))
         self.notice = Notice()
         line = _("While Bonsai is open, one key brings up a small window over any program.")
         self._choice = described(_("Key"), _("Click the box, and press the new keys."), self.field)
-        self.setLayout(
-            column(card(described(_("Quick ask"), line, self.switch), self._choice, self.notice))
-        )
+        parts = (described(_("Quick ask"), line, self.switch), self._choice, self.notice)
+        self.setLayout(column(card(*parts, spacing=12)))
         context.listen(key.changed, self._show)
         self._show()
 
@@ -53,6 +54,7 @@ class QuickAskCard(QFrame):
         self.switch.setChecked(values.quick_ask)
         self._choice.setVisible(values.quick_ask)
         self.field.setKeySequence(QKeySequence(values.quick_ask_key))
+        self._box.setPlaceholderText(_("Press the keys"))
         if self._key.problem:
             self.notice.warn(self._key.problem, closable=False)
         elif chosen := self._key.chosen_by_desktop:
