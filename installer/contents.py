@@ -16,7 +16,15 @@ EXCLUDED_MODULES = (
     "readline",
 )
 # They import their parts by name, or read files beside their code.
-WHOLE_LIBRARIES = ("wakepy", "ziamath", "ziafont", "latex2mathml", "pydantic_monty", "docx")
+WHOLE_LIBRARIES = (
+    "py3langid",
+    "wakepy",
+    "ziamath",
+    "ziafont",
+    "latex2mathml",
+    "pydantic_monty",
+    "docx",
+)
 # It reads its own version there.
 WITH_METADATA = ("pywhispercpp",)
 # Recording and reading aloud need none of it.
@@ -35,8 +43,9 @@ _WANTED_PLUGIN = re.compile(
     r"|wayland-decoration-client/|libxdg-shell|libqt-plugin-wayland-egl|xcbglintegrations/"
     r"|texttospeech/|multimedia/(lib)?(windows|darwin)mediaplugin"
 )
+_QT_CATALOGUE = re.compile(r"PySide6/(?:Qt/)?translations/(?:qtbase_(\w+)\.qm)?")
 _UNWANTED = re.compile(
-    r"PySide6/(Qt/)?translations/|Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglFS|WlShell)|opengl32sw"
+    r"Qt6?(Qml|Quick|Pdf|VirtualKeyboard|EglFS|WlShell)|opengl32sw"
     # Part of Windows 10. Under Wine they would be its imitations.
     r"|ucrtbase|api-ms-win|(^|/)icu(uc|in|dt)?\d*\.dll|mscms|" + _FFMPEG,
     re.IGNORECASE,
@@ -68,6 +77,8 @@ def is_wanted(name: str, source: str) -> bool:
     name = name.replace("\\", "/")
     if _QT_PLUGIN.match(name):
         return bool(_WANTED_PLUGIN.search(name))
+    if catalogue := _QT_CATALOGUE.match(name):
+        return bool(catalogue[1]) and (ROOT / "resources" / "locale" / catalogue[1]).is_dir()
     if is_system_library(name, source):
         return bool(_CARRIED.match(name.replace("libpython3", "libpython.")))
     return not _UNWANTED.search(name)

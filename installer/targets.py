@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bonsai_desktop import __version__
 from bonsai_desktop.system.edition import Edition
+from bonsai_desktop.system.i18n import gettext_noop
 from installer.tools import DIST
 
 NAMES = ("windows", "windows-nvidia", "macos", "linux", "linux-nvidia")
@@ -29,7 +30,7 @@ PICTURES = (
     ("avif", "image/avif", "public.avif"),
     ("svg", "image/svg+xml", "public.svg-image"),
 )
-SUMMARY = "Chat in private with AI models on your own computer"
+SUMMARY = gettext_noop("Chat in private with AI models on your own computer")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from bonsai_desktop import __version__
+from bonsai_desktop.system import i18n
 from bonsai_desktop.system.licences import Licence
 from installer import contents, icons
 from installer.freezing import Frozen, freeze, inside
@@ -68,6 +69,7 @@ def desktop_entry() -> str:
         "Type": "Application",
         "Name": "Bonsai",
         "Comment": SUMMARY,
+        **{f"Comment[{code}]": i18n.catalogue(code).gettext(SUMMARY) for code in i18n.LANGUAGES},
         "Exec": f"{NAME} %F",
         "Icon": NAME,
         "Categories": "Utility;",

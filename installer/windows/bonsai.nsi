@@ -43,9 +43,9 @@ VIAddVersionKey LegalCopyright "MIT licence"
 !define MUI_ICON "${ICON}"
 !define MUI_UNICON "${ICON}"
 !define MUI_COMPONENTSPAGE_NODESC
-!define MUI_COMPONENTSPAGE_TEXT_TOP "${SUMMARY}. If you are not sure, leave these as they are."
+!define MUI_COMPONENTSPAGE_TEXT_TOP "$(Summary)$\r$\n$(LeaveAsIs)"
 !define MUI_FINISHPAGE_RUN "${PROGRAM}"
-!define MUI_FINISHPAGE_RUN_TEXT "Open Bonsai"
+!define MUI_FINISHPAGE_RUN_TEXT "$(Open)"
 !insertmacro MUI_PAGE_COMPONENTS
 !define MUI_PAGE_CUSTOMFUNCTION_PRE SkipInAnUpgrade
 !insertmacro MUI_PAGE_DIRECTORY
@@ -53,7 +53,7 @@ VIAddVersionKey LegalCopyright "MIT licence"
 !insertmacro MUI_PAGE_FINISH
 UninstPage custom un.AskAboutData un.NoteAnswer
 !insertmacro MUI_UNPAGE_INSTFILES
-!insertmacro MUI_LANGUAGE English
+!include "${WORDS}"
 
 Var DeleteData
 Var DataBox
@@ -69,7 +69,7 @@ Var DataBox
 ; Only what was installed goes: the folder may hold the person's own files too.
 !macro RemoveProgram
   ${If} ${FileExists} "$INSTDIR\_internal\bonsai_desktop\*.*"
-    DetailPrint "Closing Bonsai"
+    DetailPrint "$(Closing)"
     ${Do}
       !insertmacro Setup close
       ClearErrors
@@ -80,7 +80,7 @@ Var DataBox
       ${IfNot} ${Errors}
         ${Break}
       ${EndIf}
-      ${IfNot} ${Cmd} `MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION "Bonsai is still running. Close it, then choose Retry." /SD IDCANCEL IDRETRY`
+      ${IfNot} ${Cmd} `MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION "$(StillRunning)" /SD IDCANCEL IDRETRY`
         SetErrorLevel 2
         Abort
       ${EndIf}
@@ -127,15 +127,15 @@ Section "Bonsai"
   !insertmacro ForEachEnding Offer
 SectionEnd
 
-Section "A shortcut on the desktop" DESKTOP_SECTION
+Section "$(Shortcut)" DESKTOP_SECTION
   CreateShortcut "$DESKTOP\Bonsai.lnk" "${PROGRAM}"
 SectionEnd
 
-Section /o "Open Bonsai when I log in" LOGIN_SECTION
+Section /o "$(AtLogin)" LOGIN_SECTION
   WriteRegStr HKCU "${RUN_KEY}" "${RUN_VALUE}" '"${PROGRAM}"'
 SectionEnd
 
-Section /o "The bonsai command, for the terminal" PATH_SECTION
+Section /o "$(Command)" PATH_SECTION
   !insertmacro Setup add-to-path
   WriteRegDWORD HKCU "${KEY}" OnPath 1
 SectionEnd
@@ -170,7 +170,7 @@ SectionEnd
 Function .onInit
   ${IfNot} ${AtLeastWin10}
   ${OrIfNot} ${RunningX64}
-    MessageBox MB_ICONSTOP "Bonsai needs a 64-bit Windows 10 or newer." /SD IDOK
+    MessageBox MB_ICONSTOP "$(TooOld)" /SD IDOK
     SetErrorLevel 2
     Quit
   ${EndIf}
@@ -212,17 +212,17 @@ Function un.onInit
 FunctionEnd
 
 Function un.AskAboutData
-  !insertmacro MUI_HEADER_TEXT "Uninstall Bonsai" "Your chats and models stay, unless you tick the box."
+  !insertmacro MUI_HEADER_TEXT "$(Uninstall)" "$(DataStays)"
   nsDialogs::Create 1018
   Pop $0
-  ${NSD_CreateLabel} 0 0 100% 40u "Your chats, models and settings are in $PROFILE\.bonsai. If you install Bonsai again, it finds them there."
+  ${NSD_CreateLabel} 0 0 100% 40u "$(DataPlace)"
   Pop $0
   !insertmacro Setup data-size
   StrCpy $2 ""
   ${If} $0 == 0
-    StrCpy $2 " (frees $1)"
+    StrCpy $2 " $(Frees)"
   ${EndIf}
-  ${NSD_CreateCheckBox} 0 44u 100% 24u "Also &delete my chats and models for good$2"
+  ${NSD_CreateCheckBox} 0 44u 100% 24u "$(DeleteData)$2"
   Pop $DataBox
   ${NSD_SetState} $DataBox $DeleteData
   nsDialogs::Show
@@ -238,7 +238,7 @@ Section Uninstall
     !insertmacro Setup close
     !insertmacro Setup remove-data
     ${If} $0 != 0
-      MessageBox MB_ICONEXCLAMATION "Some of $PROFILE\.bonsai could not be deleted. You can delete that folder yourself." /SD IDOK
+      MessageBox MB_ICONEXCLAMATION "$(NotDeleted)" /SD IDOK
     ${EndIf}
   ${EndIf}
   !insertmacro RemoveProgram

@@ -11,9 +11,9 @@ from bonsai_desktop.engine.builds.runtime import add_cpp_runtime
 from bonsai_desktop.system.desktop import autostart
 from installer.freezing import Frozen, freeze
 from installer.icons import write_icon
-from installer.targets import PICTURES, SUMMARY, Target
+from installer.targets import PICTURES, Target
 from installer.tools import HERE, ROOT, BuildError, files_in, need, put, run, say, size_of
-from installer.windows import signing
+from installer.windows import signing, words
 
 ENDING = "-setup.exe"
 _NEEDED_RUNTIME = ("msvcp140.dll", "vcruntime140.dll", "vcruntime140_1.dll", "vcomp140.dll")
@@ -53,7 +53,7 @@ def _pack(frozen: Frozen, work: Path, installer: Path) -> None:
     values = {
         "VERSION": __version__,
         "NUMBERS": _numbers_of(__version__),
-        "SUMMARY": SUMMARY,
+        "WORDS": put(work / "words.nsh", words.script()),
         "SOURCE": frozen.folder,
         "OUTPUT": installer,
         "ICON": work / "bonsai.ico",

@@ -2,6 +2,7 @@
 
 With a folder as argument it puts every screen there instead: light and dark, small and enlarged,
 or only in the looks that are named after it. It names whatever is cut off.
+With LANGUAGE=de, they are in German.
 """
 
 import asyncio
@@ -21,6 +22,7 @@ from bonsai_desktop.chat.records import PROJECT, Approval, Chat, Message, ReplyS
 from bonsai_desktop.chat.store import queries
 from bonsai_desktop.engine.events import Text, ToolCall
 from bonsai_desktop.engine.status import EngineState
+from bonsai_desktop.system import i18n
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.tools.sql import RunSql
 from bonsai_desktop.tools.tool import Surroundings
@@ -223,6 +225,9 @@ async def screens(driver, folder):
     driver.composer.choose_files()
     yield "choose-files", (shown := await driver.dialog())
     shown.reject()
+    driver.windows.ask()
+    yield "quick-ask", driver.windows.quick
+    driver.windows.quick.close()
     window.show_settings()
     for name in window.settings.pages:
         window.show_settings(name)
@@ -259,6 +264,7 @@ if __name__ == "__main__":
     if sys.platform == "linux":
         start_virtual_screen()
     os.environ["LLAMA_SERVER_BIN"] = str(cache.engine())
+    i18n.use_languages()
     if target := next(map(Path, sys.argv[1:2]), None):
         target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, create_loop(create_application()) as loop:

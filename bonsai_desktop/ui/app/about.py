@@ -29,7 +29,12 @@ def show_about(window: QWidget, context: Context) -> None:
         line = _(
             "Private chat on your own computer. It runs on llama.cpp, and on Qt under the LGPL."
         )
-        heading = row(picture, column(name, Label(line, "quiet", wrap=True), spacing=2), spacing=16)
+        translations = _(
+            "Its translations were written by an AI model, and may have mistakes. "
+            "The guide says how to correct one."
+        )
+        lines = (Label(words, "quiet", wrap=True) for words in (line, translations))
+        heading = row(picture, column(name, *lines, spacing=2), spacing=16)
         heading.setStretch(1, 1)
         chooser = row(Label(_("Licence of"), "strong"), parts, spacing=12)
         chooser.setStretch(1, 1)

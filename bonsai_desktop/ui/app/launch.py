@@ -21,10 +21,10 @@ from bonsai_desktop.owner import protocol
 from bonsai_desktop.owner.ownership import OpenApi, Ownership
 from bonsai_desktop.owner.protocol import OwnerKind
 from bonsai_desktop.services import Services
-from bonsai_desktop.system import i18n
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.languages import use_persons_language
 from bonsai_desktop.system.locks import take_ownership
 from bonsai_desktop.system.logs import start_app_log
 from bonsai_desktop.ui.app import single_instance
@@ -33,16 +33,14 @@ from bonsai_desktop.ui.app.gc_guard import collect_on_this_thread
 from bonsai_desktop.ui.app.window_manager import WindowManager
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
+from bonsai_desktop.ui.common.localisation import localise
 
 # The owner may be just starting, or just ending.
 OWNER_PATIENCE_SECONDS = 15.0
 
 
 def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
-    chosen = os.environ.get("LANGUAGE")
-    i18n.use_languages(
-        None if chosen else [name.replace("-", "_") for name in QLocale().uiLanguages()]
-    )
+    use_persons_language(home := Home.from_environment(), QLocale.system().uiLanguages())
     arguments = (parser := _parser()).parse_intermixed_args(argv)
     if arguments.ask and (arguments.files or arguments.prompt):
         parser.error(_("--ask takes no files and no prompt."))
@@ -54,7 +52,6 @@ def launch(argv: list[str], open_api: OpenApi | None = None) -> int:
         )
         return 1
     app = create_application()
-    home = Home.from_environment()
     try:
         release = _own_or_hand_over(home, files, arguments.prompt, arguments.ask)
     except BonsaiError as problem:
@@ -76,6 +73,7 @@ def create_application() -> QApplication:
     app.setApplicationVersion(__version__)
     app.setDesktopFileName("bonsai-desktop")
     app.setWindowIcon(icon("app"))
+    localise(app)
     theme.install(app)
     collect_on_this_thread(app)
     # A frame gives up Python's lock many times, and waits this long for it if a thread is busy.

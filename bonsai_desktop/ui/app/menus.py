@@ -65,6 +65,12 @@ class Menus:
             lambda: page.transcript.copy_message(page.last(Role.ASSISTANT)),
             "Ctrl+Shift+C",
         )
+        self._add(
+            _("Read the last reply aloud"),
+            lambda: page.read_aloud.flip(page.last(Role.ASSISTANT)),
+            "Ctrl+Shift+L",
+        )
+        self.menus[-1].addAction(page.composer.dictation.action)
         self._add(_("Try again"), lambda: window.with_chat(lambda chat: page.try_again()), "Ctrl+R")
         self._add(_("Rename…"), lambda: window.with_chat(commands.rename), "F2")
         self._add(_("Delete"), lambda: window.with_chat(commands.delete), "Ctrl+Shift+Backspace")

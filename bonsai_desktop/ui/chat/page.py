@@ -25,6 +25,7 @@ from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
+from bonsai_desktop.ui.capture.offer import screen_offer
 from bonsai_desktop.ui.chat.chat_settings import ChatSettings
 from bonsai_desktop.ui.chat.draft_check import DraftCheck
 from bonsai_desktop.ui.chat.engine_notices import EngineNotices
@@ -74,6 +75,7 @@ class ChatPage(QFrame):
         pictures = PictureLoader(services.chats.attachments, context.tasks)
         self.top_bar = TopBar(context)
         self.composer = Composer(AttachmentStrip(context, pictures))
+        self.composer.attach_offers.append(screen_offer(context, self.composer))
         self._check = DraftCheck(context, self.composer)
         self.caveat = self._check.caveat
         self.session = Session(context, self.composer, self._check.measure, own_draft)

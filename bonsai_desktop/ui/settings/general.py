@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSystemTrayIcon
 
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import LANGUAGES, _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Switch
@@ -16,6 +16,7 @@ from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Choice
 from bonsai_desktop.ui.projects.meaning_card import MeaningCard
 from bonsai_desktop.ui.settings.quick_ask import QuickAskCard
+from bonsai_desktop.ui.settings.speech_card import SpeechCard
 from bonsai_desktop.ui.settings.startup import startup_cards
 
 
@@ -25,6 +26,8 @@ class GeneralPage(ScrollPage):
         self._context, self._settings = context, context.services.settings
         self.choices: dict[str, Choice] = {}
         self.switches: dict[str, Switch] = {}
+        line = _("Changes the next time that you open Bonsai.")
+        self._offer("language", _("Language"), line, {"": _("As the system"), **LANGUAGES})
         themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
         self._offer("theme", _("Theme"), _("Light or dark."), themes)
         sizes = {size: _("{percent}%").format(percent=size) for size in theme.TEXT_PERCENTS}
@@ -42,7 +45,7 @@ class GeneralPage(ScrollPage):
         self._offer_switch("tray_icon", _("System tray"), line)
         self.switches["tray_icon"].setEnabled(has_tray)
         self._place_of_key = self.content.count()
-        self.add(*startup_cards(context), MeaningCard(context))
+        self.add(*startup_cards(context), MeaningCard(context), SpeechCard(context))
         context.listen(self._settings.changed, self._show)
         self._show()
 

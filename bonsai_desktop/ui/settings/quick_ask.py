@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QKeySequenceEdit, QLineEdit
 
 from bonsai_desktop.system.desktop.hotkey.keys import parse
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.global_key import GlobalKey
@@ -32,7 +32,11 @@ class QuickAskCard(QFrame):
             part.setAccessibleName(_("Key for Quick ask"))
         self.notice = Notice()
         line = _("While Bonsai is open, one key brings up a small window over any program.")
-        self._choice = described(_("Key"), _("Click the box, and press the new keys."), self.field)
+        self._choice = described(
+            pgettext("on the keyboard", "Key"),
+            _("Click the box, and press the new keys."),
+            self.field,
+        )
         parts = (described(_("Quick ask"), line, self.switch), self._choice, self.notice)
         self.setLayout(column(card(*parts, spacing=12)))
         context.listen(key.changed, self._show)
