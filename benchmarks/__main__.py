@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import engine_rows, interface_rows, size_rows, source_rows, xquad
+from benchmarks import engine_rows, interface_rows, launch_rows, size_rows, source_rows, xquad
 from benchmarks.table import HEAD
 from tests.support.screen import start_virtual_screen
 from tests.tools import cache
@@ -29,6 +29,8 @@ ON_XQUAD = (
 GROUPS = {
     group.__name__.replace("_", "-"): group
     for group in (
+        launch_rows.launch_135m,
+        launch_rows.launch_1_7b,
         engine_rows.resume,
         engine_rows.hybrid,
         engine_rows.document,

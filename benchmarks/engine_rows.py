@@ -30,7 +30,7 @@ NICENESS = 10
 _COMPARED = (("first_token", "First token", "s"), ("tokens_per_second", "Tokens a second", ""))
 
 
-async def _paragraphs(tokens, each=0):
+async def paragraphs(tokens, each=0):
     """An even number of them, with that many tokens in all."""
     dice, made = random.Random(4), []
     async with llama_server(cache.models() / cache.CHAT) as engine:
@@ -86,7 +86,7 @@ def _resume_rows(name, samples):
 
 async def resume(folder, runs=3):
     """A 4,000-token chat, reopened after a restart."""
-    history, ours, peers = await _paragraphs(4_000, FRAME), Samples(), Samples()
+    history, ours, peers = await paragraphs(4_000, FRAME), Samples(), Samples()
     home = await _home_with_chat(folder / "home", cache.CHAT, history)
     for _run in range(runs):
         await _reopen(home, ours)
@@ -100,7 +100,7 @@ async def resume(folder, runs=3):
 async def hybrid(folder, runs=3):
     """The same chat on the hybrid test model, which cannot roll its state back."""
     ours = Samples()
-    home = await _home_with_chat(folder / "home", cache.HYBRID, await _paragraphs(4_000, FRAME))
+    home = await _home_with_chat(folder / "home", cache.HYBRID, await paragraphs(4_000, FRAME))
     for _run in range(runs):
         await _reopen(home, ours)
     for row in _resume_rows("hybrid", ours):
@@ -111,7 +111,7 @@ async def document(folder, runs=3):
     """A 3,000-token document, attached before the question is typed."""
     path, ours, peers = folder / "notes.txt", Samples(), Samples()
     patient = Samples()
-    path.write_text(text := "\n".join(await _paragraphs(3_000, 1)))
+    path.write_text(text := "\n".join(await paragraphs(3_000, 1)))
     for run in range(runs):
         async with opened_window(make_home(folder / f"home-{run}")) as window:
             await window.do("model_loaded")
@@ -164,7 +164,7 @@ async def threads(folder, runs=2):
         "f16 K/V": ({"kv_type": "f16"}, ""),
         "q8_0 K/V": ({"kv_type": "q8_0"}, ""),
     }
-    prompt = "\n".join([*await _paragraphs(1_000, 1), STORY])
+    prompt = "\n".join([*await paragraphs(1_000, 1), STORY])
     samples = {name: Samples() for name in ways}
     for number, (_run, name) in enumerate(itertools.product(range(runs), ways)):
         knobs, nice = ways[name]

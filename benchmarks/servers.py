@@ -20,6 +20,7 @@ NAME = "sample"
 class Timed:
     first_token: float
     tokens_per_second: float
+    text: str
 
 
 class Server:
@@ -39,7 +40,7 @@ class Server:
         async with aiohttp.request("POST", f"{self.url}/tokenize", json=body) as response:
             return len((await response.json())["tokens"])
 
-    async def ask(self, texts, longest):
+    async def ask(self, texts, longest, **options):
         """`texts` are the person's and the model's in turn."""
         turns = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(texts)]
         body = {
@@ -49,21 +50,24 @@ class Server:
             "max_tokens": longest,
             "stream": True,
             "stream_options": {"include_usage": True},
+            **options,
         }
         url, began, arrivals, tokens = f"{self.url}/v1/chat/completions", time.monotonic(), [], 0
+        text = ""
         async with aiohttp.request("POST", url, json=body, raise_for_status=True) as response:
             async for line in response.content:
                 if line.startswith(b"data: {"):
                     chunk = json.loads(line[6:])
                     tokens = (chunk.get("usage") or {}).get("completion_tokens", tokens)
-                    if any(map(_has_text, chunk["choices"])):
+                    if piece := "".join(map(_text_of, chunk["choices"])):
+                        text += piece
                         arrivals.append(time.monotonic())
         writing = arrivals[-1] - arrivals[0]
-        return Timed(arrivals[0] - began, (tokens - 1) / writing if writing else 0)
+        return Timed(arrivals[0] - began, (tokens - 1) / writing if writing else 0, text)
 
 
-def _has_text(choice):
-    return choice["delta"].get("content") or choice["delta"].get("reasoning_content")
+def _text_of(choice):
+    return choice["delta"].get("content") or choice["delta"].get("reasoning_content") or ""
 
 
 @contextlib.asynccontextmanager

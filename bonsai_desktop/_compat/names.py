@@ -153,6 +153,7 @@ RENAMED = {
     "engine.launching.history": {"Lessons": "LaunchHistory"},
     "engine.launching.save_test": {"Verdict": "SaveSupport"},
     "engine.launching.vram_watch": {"Squeeze": "VramWatch"},
+    "engine.planning.general": {"PROCESSOR_BATCH_WITH_PICTURES": "LARGER_PROCESSOR_BATCH"},
     "engine.manager": {"LONG_CHAT_CHARACTERS": "engine.local:LONG_CHAT_CHARACTERS"},
     "engine.planning.fallbacks": {"Rung": "Fallback"},
     "engine.planning.plan": {"Use": "MemoryUse"},
@@ -191,6 +192,7 @@ RENAMED = {
     "ui.chat.message_actions": {"ChatDesk": "MessageActions"},
     "ui.chat.print_layout": {"Paper": "PrintLayout"},
     "ui.chat.problem_actions": {"Mends": "ProblemActions"},
+    "ui.common.scroll_page": {"NARROWEST_WORDS": "ui.common.reflow:NARROWEST_WORDS"},
     "ui.chat.session": {
         "DRAFT_SAVE_MS": "_compat.adapters:DRAFT_SAVE_MS",
         "LAST_READ_SECONDS": "chat.drafts.manager:LAST_READ_SECONDS",

@@ -34,7 +34,9 @@ async def embed(body: Body, ask: Ask) -> Body:
         tokens += made["tokens"]
         for vector in made["vectors"]:
             if body.get("dimensions") not in (None, len(vector)):
-                advice = _("The embedder's vectors have {count}.").format(count=len(vector))
+                advice = _("The embedder's vectors have {count} dimensions.").format(
+                    count=len(vector)
+                )
                 raise unsupported("dimensions", advice)
             packed = base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
             embedding = packed if body.get("encoding_format") == "base64" else vector

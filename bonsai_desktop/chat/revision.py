@@ -6,17 +6,18 @@ import re
 from dataclasses import dataclass
 
 from bonsai_desktop.system.folding import UNSPACED
+from bonsai_desktop.system.i18n import _, gettext_noop
 
-# These are read by the model.
-SHORTER = "Make it about half as long."
-LONGER = "Make it longer, with more detail."
-SIMPLER = "Use simpler words and shorter sentences."
-MORE_FORMAL = "Make it more formal."
-_WHOLE = (
+# For the model. They are translated: a small one answers in the language of the request.
+SHORTER = gettext_noop("Make it about half as long.")
+LONGER = gettext_noop("Make it longer, with more detail.")
+SIMPLER = gettext_noop("Use simpler words and shorter sentences.")
+MORE_FORMAL = gettext_noop("Make it more formal.")
+_WHOLE = gettext_noop(
     "Your draft:\n\n{text}\n\nRewrite the draft in its language. {wish}\n"
     "Answer with the new text alone."
 )
-_PASSAGE = (
+_PASSAGE = gettext_noop(
     "Your draft:\n\n{text}\n\nRewrite only this passage of it, in its language:\n\n{passage}\n\n"
     "{wish}\nAnswer with the new passage alone."
 )
@@ -38,8 +39,8 @@ class Revision:
     def request(self) -> str:
         """It goes after the question."""
         if not self.passage:
-            return _WHOLE.format(text=self.text, wish=self.wish)
-        return _PASSAGE.format(
+            return _(_WHOLE).format(text=self.text, wish=self.wish)
+        return _(_PASSAGE).format(
             text=self.text, passage=self.text[slice(*self.passage)], wish=self.wish
         )
 

@@ -104,7 +104,7 @@ def _add_plan(plan: argparse.ArgumentParser) -> None:
         "model", nargs="?", default="", metavar="MODEL", help=_("default: the recommended one")
     )
     plan.add_argument(
-        "--hardware", type=Path, metavar="FILE", help=_("plan for this computer instead")
+        "--hardware", type=Path, metavar="FILE", help=_("plan for the computer that this describes")
     )
     plan.add_argument(
         "--recipe", type=_recipe, default="", metavar="NAME", help=", ".join(RECIPE_NAMES)

@@ -5,6 +5,7 @@ import json
 import os
 from dataclasses import replace
 
+from bonsai_desktop.cli import terminal
 from bonsai_desktop.engine.planning.knobs import overruled, read_knobs
 from bonsai_desktop.engine.planning.plan import command_line, shown_launch
 from bonsai_desktop.engine.setup.advice import Advisor, Judgement
@@ -104,5 +105,6 @@ def _described(judgement: Judgement, advisor: Advisor, as_json: bool) -> str:
     }
     if won := overruled(os.environ).values():
         rows[_("Set by")] = ", ".join(f"{name}={os.environ[name]}" for name in won)
-    table = [f"{label:17}{value}" for label, value in rows.items()]
-    return "\n".join([*table, "", *plan.reasons, "", command_line(argv, env)])
+    return "\n".join(
+        [terminal.table([*rows.items()]), "", *plan.reasons, "", command_line(argv, env)]
+    )

@@ -133,7 +133,7 @@ class Talk:
             if problem.remedy is not Remedy.GET_ENGINE:
                 raise
             name = self._ask(request | {"ask": "find"}, protocol.ignore)["name"]
-            advice = _("Get one that works with: bonsai pull {name}").format(name=name)
+            advice = _("To get one that works, run: bonsai pull {name}").format(name=name)
             raise BonsaiError(problem.what, advice) from problem
 
 

@@ -69,14 +69,29 @@ def status(text: str) -> None:
     if (text or _status_width) and sys.stderr.isatty():
         columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
         text = " ".join(clean(text).split("\n"))[: columns - 1]
-        print(f"\r{text:{_status_width}}", end="" if text else "\r", file=sys.stderr, flush=True)
-        _status_width = len(text)
+        while _columns(text) >= columns:
+            text = text[:-1]
+        line = _padded(text, _status_width)
+        print(f"\r{line}", end="" if text else "\r", file=sys.stderr, flush=True)
+        _status_width = _columns(text)
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
     cells = [[" ".join(clean(str(cell)).split()) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("   ".join(map(_padded, row, widths)).rstrip() for row in cells)
+
+
+def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return max(0, wcswidth(text))
+
+
+def _padded(text: str, columns: int) -> str:
+    return text + " " * (columns - _columns(text))
 
 
 def _has_colour() -> bool:

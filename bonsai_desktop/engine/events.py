@@ -62,6 +62,8 @@ class Done:
     tokens_read: int = 0
     tokens_read_per_second: float = 0.0
     tokens_reused: int = 0
+    # Of those written, how many a draft had guessed.
+    tokens_guessed: int = 0
 
     @property
     def tokens_in_context(self) -> int:

@@ -14,7 +14,7 @@ from bonsai_desktop.engine.launching.history import LaunchHistory
 from bonsai_desktop.engine.launching.launcher import Launcher, Running
 from bonsai_desktop.engine.launching.loader import Loader
 from bonsai_desktop.engine.launching.selftest import self_test
-from bonsai_desktop.engine.launching.speeds import speed_of
+from bonsai_desktop.engine.launching.speeds import is_partly_copied, speed_of
 from bonsai_desktop.engine.launching.vram_watch import VramWatch
 from bonsai_desktop.engine.planning.fallbacks import Attempt
 from bonsai_desktop.engine.planning.knobs import Knobs, read_knobs
@@ -376,7 +376,8 @@ class LocalEngine:
         if running:
             model, hardware = running.attempt.model, await self._survey.known()
             earlier = self._history.speeds(hardware).get(model.name)
-            if speed := speed_of(running.attempt, done, earlier):
+            speed = speed_of(running.attempt, done, earlier)
+            if speed and not is_partly_copied(running.attempt, done):
                 await self._history.record_speed(model, hardware, speed)
 
     def _on_start(self, running: Running) -> None:

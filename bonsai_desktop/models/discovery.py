@@ -42,7 +42,7 @@ def usable_model_file(path: Path) -> Path:
     if header.role is not FileRole.MODEL:
         raise BonsaiError(
             _("{name} is a helper file, not a model that can chat.").format(name=path.name),
-            _("Add the model's own file. Its picture reader is found if it is in the same folder."),
+            _("Add the model's own file. Its image reader is found if it is in the same folder."),
         )
     return path
 

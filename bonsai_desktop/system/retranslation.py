@@ -19,25 +19,26 @@ class _Sentence(NamedTuple):
 
 
 def retranslated(text: str, stored_in: str) -> str:
-    """From the first sentence that no catalogue has, the text stays as it is."""
+    """Text that is not wholly of the catalogue's sentences stays as it is."""
     if stored_in == i18n.language() or len(text) > LONGEST:
         return text
     known = [s for s in _sentences(stored_in, i18n.language()) if s.landmark in text]
-    said = []
-    while text and (found := _first_sentence(text, known)):
-        said.append(found[0])
-        text = found[1]
-    return " ".join([*said, text]).strip()
+    # By where a sentence ends, all up to there in today's language. A name may hold a full stop.
+    said: dict[int, list[str]] = {0: []}
+    for end in (match.end() for match in re.finditer(r"[.。](?: |$)", text)):
+        for start in sorted(said, reverse=True):
+            if sentence := _in_todays_language(text[start:end].rstrip(" "), known):
+                said[end] = [*said[start], sentence]
+                break
+    return " ".join(said.get(len(text), [text]))
 
 
-def _first_sentence(text: str, known: list[_Sentence]) -> tuple[str, str] | None:
-    """It in today's language, and the rest."""
+def _in_todays_language(text: str, known: list[_Sentence]) -> str:
     for sentence in known:
-        if match := re.match(_pattern(sentence.template), text):
+        if match := re.fullmatch(_pattern(sentence.template), text):
             today = string.Formatter().parse(i18n._(sentence.english))
-            said = "".join(words + (match[name] if name else "") for words, name, *_ in today)
-            return said, text[match.end() :]
-    return None
+            return "".join(words + (match[name] if name else "") for words, name, *_ in today)
+    return ""
 
 
 def _pattern(template: str) -> str:
@@ -45,10 +46,9 @@ def _pattern(template: str) -> str:
     for words, name, *_ in string.Formatter().parse(template):
         pattern += re.escape(words)
         if name:
-            # A value holds no sentence's end, or one sentence would swallow those before it.
-            pattern += f"(?P={name})" if name in seen else rf"(?P<{name}>(?:(?!\. [A-Z]|。).)+?)"
+            pattern += f"(?P={name})" if name in seen else f"(?P<{name}>.+?)"
             seen.add(name)
-    return pattern + r"(?: |$)"
+    return pattern
 
 
 @functools.cache

@@ -49,14 +49,9 @@ class Values:
     # "system", "light" or "dark".
     theme: str = "system"
     text_percent: int = 100
-    # Of the interface; empty for the system's.
-    language: str = ""
     # If not, Enter breaks the line and Ctrl+Enter sends.
     enter_sends: bool = True
     tray_icon: bool = False
-    # Whether a key opens Quick ask from any program, and which, as Qt writes it.
-    quick_ask: bool = True
-    quick_ask_key: str = "Ctrl+Shift+Space"
     # Where the last window was, as Qt records it.
     window_place: str = ""
     # Whether the window also answers the API, and where.
@@ -76,6 +71,11 @@ class Values:
     # What the model is told of the person, and whether a server's model is too.
     about_you: str = ""
     about_you_to_servers: bool = False
+    # Of the interface; empty for the system's.
+    language: str = ""
+    # Whether a key opens Quick ask from any program, and which, as Qt writes it.
+    quick_ask: bool = True
+    quick_ask_key: str = "Ctrl+Shift+Space"
 
 
 def conforms(value: object, kind: Any) -> bool:

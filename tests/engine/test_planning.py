@@ -298,7 +298,7 @@ def test_no_plan_exceeds_its_memory_or_its_build(
         assert (
             plan.context <= 2048,
             plan.gpu_layers,
-            "Too little memory" in " ".join(plan.reasons),
+            "Too little RAM" in " ".join(plan.reasons),
         ) == (True, 0, True)
     elif plan.memory.card_total:
         assert (on_card <= cards[0].vram_free_mib, in_system <= hardware.ram_free_mib) == (
@@ -307,3 +307,40 @@ def test_no_plan_exceeds_its_memory_or_its_build(
         )
     else:
         assert on_card + in_system <= hardware.ram_free_mib
+
+
+def plan_on(hardware, name="bonsai-2-2b", marks=(), **knobs):
+    model = expected_model(entry := catalogue.named(name), entry.variants[0], HERE)
+    route = advisor_with(hardware, NEWEST).judge(model).route
+    lookup = {"--spec-ngram-simple-size-n", "--spec-ngram-simple-size-m"}
+    abilities = replace(
+        route.abilities,
+        flags=route.abilities.flags | lookup,
+        marks={*route.abilities.marks, *marks},
+    )
+    return plan_launch(
+        model, hardware, replace(route, abilities=abilities), Limits(), Knobs(**knobs)
+    )
+
+
+def test_a_processor_gets_f16_and_lookup_where_they_were_measured_to_help():
+    def choices(hardware, **more):
+        plan = plan_on(hardware, **more)
+        return plan.kv_type, flags(plan).get("--spec-type")
+
+    modern = computer("linux", 16, cpu_features=("avx2",))
+    assert choices(modern) == ("f16", "ngram-simple")
+    assert choices(modern, lookup=False, kv_type="q8_0") == ("q8_0", None)
+    assert choices(modern, marks=["blas"]) == choices(computer("linux", 16)) == ("q8_0", None)
+    card = windows(RADEON, cpu_features=("avx2",))
+    assert (choices(card), choices(card, lookup=True)) == (("q8_0", None), ("q8_0", "ngram-simple"))
+
+
+def test_f16_never_costs_context():
+    kinds = set()
+    for free in range(2_000, 6_000, 50):
+        hardware = computer("linux", 32, free_mib=free, cpu_features=("avx2",))
+        plan, smaller = plan_on(hardware), plan_on(hardware, kv_type="q8_0")
+        assert plan.context >= smaller.context
+        kinds.add(plan.kv_type)
+    assert {"f16", "q8_0"} <= kinds

@@ -10,7 +10,9 @@ import pytest
 
 from bonsai_desktop.chat.records import Draft, ReplyState
 from bonsai_desktop.engine import survey
+from bonsai_desktop.engine.events import Request
 from bonsai_desktop.engine.launching import vram_watch
+from bonsai_desktop.engine.launching.speeds import Speed
 from bonsai_desktop.engine.planning.knobs import RECIPES
 from bonsai_desktop.engine.planning.sizes import kv_bytes_per_token
 from bonsai_desktop.engine.setup import model_setup, tuner
@@ -129,8 +131,46 @@ async def test_measuring_tries_real_launches(on_real_engine, install, open_servi
     best = await tuner.measure(engine, model, {}, changes, results.append)
     assert len(results) >= 3
     assert all(result.speed.writes > 0 and result.speed.reads > 0 for result in results)
-    assert best is results[0] or best.seconds == min(result.seconds for result in results)
+    assert {"kv_type", "flash_attention"} <= {knob for each in results for knob in each.change}
+    fastest = min(result.seconds for result in results)
+    assert best is results[0] or best.seconds == fastest or best.change == tuner.LOOKUP_ON
     assert (await services.model_setup.advisor()).judge(model).measured
+
+
+@pytest.mark.parametrize(
+    ("tried", "kept"),
+    [
+        ([({"threads": "1"}, 11, 8_192), (tuner.LOOKUP_ON, 10, 8_192)], {"threads": "1"}),
+        ([({"kv_type": "f16"}, 20, 4_096), (tuner.LOOKUP_ON, 9.8, 8_192)], tuner.LOOKUP_ON),
+        ([({"threads": "1"}, 10.2, 8_192), (tuner.LOOKUP_ON, 9, 8_192)], {}),
+    ],
+)
+async def test_measuring_keeps_neither_noise_nor_a_shorter_chat_but_a_harmless_lookup(tried, kept):
+    results = [
+        tuner.Result("", change, Speed(writes, 0, 1, 1, False), context)
+        for change, writes, context in [({}, 10, 8_192), *tried]
+    ]
+    assert (await tuner._keep_best(AsyncMock(), None, results)).change == kept
+
+
+@pytest.mark.parametrize("name", [cache.CHAT, cache.HYBRID])
+async def test_lookup_drafting_writes_the_same_text(on_real_engine, install, open_services, name):
+    install(name)
+    services, written = await open_services(), {}
+    engine, model = services.engine, services.library.current()
+    # It has to repeat itself, and then to stray, so that there are right guesses and wrong ones.
+    grammar = 'root ::= ((" a" | " b" | " c") "1234567890123" (" d" | " e" | " f") [0-9]{3}){6}'
+    options = {"temperature": 0, "max_tokens": 120, "grammar": grammar}
+    options["chat_template_kwargs"] = {"enable_thinking": False}
+    request = Request(model, [{"role": "user", "content": "Count."}], options)
+    for lookup in ("off", "on"):
+        await engine.apply(model, {"lookup": lookup})
+        events = []
+        await engine.reply(request, events.append)
+        written[lookup] = "".join(getattr(event, "text", "") for event in events)
+        guessed = events[-1].tokens_guessed
+        assert bool(guessed) == (lookup == "on")
+    assert written["on"] == written["off"] != ""
 
 
 async def test_a_squeezed_card_is_noticed(

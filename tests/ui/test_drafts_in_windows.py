@@ -176,11 +176,20 @@ class Person:
         return marker
 
     def type(self, window):
-        QTest.keyClicks(window.chat.composer.editor, f"{self.marker(window)} ")
+        reply = window.chat.session.draft.edited_reply
+        editor = (
+            window.chat.transcript.focus_editor(reply) if reply else window.chat.composer.editor
+        )
+        # A chat that is still loading has no box for its reply yet.
+        if editor:
+            QTest.keyClicks(editor, f"{self.marker(window)} ")
 
     def send(self, window):
         self.type(window)
-        QTest.keyClick(window.chat.composer.editor, Qt.Key.Key_Return)
+        if window.chat.session.draft.edited_reply:
+            window.chat.session.draft.submit()
+        else:
+            QTest.keyClick(window.chat.composer.editor, Qt.Key.Key_Return)
 
     def attach(self, window):
         marker = self.marker(window)

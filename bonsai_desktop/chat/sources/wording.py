@@ -26,7 +26,8 @@ def extent_of(given: Sources) -> str:
     if coverage.waiting or coverage.unreadable or coverage.trouble:
         return _("Read {files}").format(files=files)
     text = ngettext("Read all of it", "Read all {count} pages", count).format(count=count)
-    return _("{read} of {files}").format(read=text, files=files) if coverage.files > 1 else text
+    is_of_several = coverage.files > 1 and count > 1
+    return _("{read} of {files}").format(read=text, files=files) if is_of_several else text
 
 
 def gaps_in(given: Sources) -> str:

@@ -124,7 +124,7 @@ def _refusing(path: Path) -> Iterator[None]:
 def _mark(files: bundle.Bundle, path: Path) -> dict[str, Any]:
     if bundle.BACKUP_MARK not in files:
         what = _("{name} is not a backup of Bonsai.").format(name=path.name)
-        raise BonsaiError(what, _("To bring in chats from another app, choose Import."))
+        raise BonsaiError(what, _("To bring in chats from another app, choose Import chats."))
     with _refusing(path), files[bundle.BACKUP_MARK].open() as file:
         mark: dict[str, Any] = json.loads(file.read(_LARGEST_MARK))
         if mark["version"] > backup.VERSION:

@@ -37,6 +37,7 @@ def recipe_of(attempt: Attempt, knobs: Knobs) -> str:
         plan.kv_type,
         how.get("flash_attention"),
         how.get("draft_tokens"),
+        how.get("lookup"),
         how.get("replay"),
         bool(plan.vram_line),
     )

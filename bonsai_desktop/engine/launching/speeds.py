@@ -17,6 +17,7 @@ from bonsai_desktop.system.resources import read_toml
 LEAST_WRITTEN, LEAST_READ = 16, 128
 # Far into a chat every model is slower, which is not what a verdict is about.
 MOST_DEPTH = 4_096
+MOST_COPIED = 0.1
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ def speed_of(attempt: Attempt, done: Done, earlier: Speed | None = None) -> Spee
     return Speed(
         done.tokens_per_second, reads, model.size / 1e9, model.header.weights / 1e9, on_card
     )
+
+
+def is_partly_copied(attempt: Attempt, done: Done) -> bool:
+    """Lookup drafting writes such a reply much faster than any other."""
+    how = attempt.plan.automatic
+    only_looks_up = how.get("lookup") and not how.get("draft_tokens")
+    return bool(only_looks_up) and done.tokens_guessed > done.tokens_written * MOST_COPIED
 
 
 def estimate(model: Model, plan: Plan, hardware: Hardware, measured: Mapping[str, Speed]) -> Speed:

@@ -38,8 +38,12 @@ USEFUL_CACHE_MIB = 64
 MOST_CHECKPOINTS = 32
 # Stop takes effect between batches, and a processor needs seconds for the default 2,048.
 PROCESSOR_BATCH = 256
-# Some vision models must read a whole picture in one batch.
-PROCESSOR_BATCH_WITH_PICTURES = 512
+# It reads 4 % faster, which a small model can afford. Some vision models need a picture in one.
+LARGER_PROCESSOR_BATCH = 512
+SMALL_MODEL_WEIGHTS = 2e9
+# Lookup drafting: after so many tokens that came before, the next 15 are guessed to follow again.
+# A hybrid pays more for a wrong guess, since it cannot step back.
+LOOKUP_MATCH, HYBRID_LOOKUP_MATCH, LOOKUP_TOKENS = 5, 8, 15
 IMAGE_TOKENS, MOST_IMAGE_TOKENS = 1_024, 4_096
 
 
@@ -65,6 +69,7 @@ class GeneralPlanner:
         can_draft = model.header.draft_head and evidence.DRAFT_HEAD in route.abilities.marks
         self.advised = DRAFTING.get(route.backend, (0, 0.6))
         self.draft_tokens = chosen(knobs.draft_tokens, self.advised[0]) * can_draft
+        self.can_look_up = "--spec-ngram-simple-size-n" in route.abilities.flags
         self.reserve_mib = sizes.SYSTEM_RESERVE_MIB
         # The engine counts the output as one more layer.
         self.all_layers = self.geometry.layers + 1
@@ -82,7 +87,7 @@ class GeneralPlanner:
     def plan(self) -> Plan:
         shapes = list(self._shapes())
         shape = next((shape for shape in shapes if self._spare_mib(shape) >= 0), shapes[-1])
-        memory = self._memory(shape)
+        memory = self._memory(shape := self._fastest(shape))
         if self.cards.shared:
             uses = {*memory.card, *memory.system}
             memory = Memory({}, {u: memory.card.get(u, 0) + memory.system.get(u, 0) for u in uses})
@@ -125,20 +130,43 @@ class GeneralPlanner:
             values |= {"gpu_layers": shape.gpu_layers, "vram_margin": self.cards.margin_mib}
         if self.model.header.draft_head:
             values["draft_tokens"] = self.draft_tokens
+        if self.can_look_up:
+            values["lookup"] = self._looks_up(shape)
         if self.sees:
             values["image_tokens"] = self._image_tokens(shape)
         return values
 
     def _batch(self, shape: _Shape) -> int:
-        usual = PROCESSOR_BATCH_WITH_PICTURES if self.sees else PROCESSOR_BATCH
+        is_small = self.model.header.weights <= SMALL_MODEL_WEIGHTS
+        usual = LARGER_PROCESSOR_BATCH if self.sees or is_small else PROCESSOR_BATCH
         return max(self.knobs.micro_batch, 2_048 if shape.gpu_layers else usual)
 
     def _image_tokens(self, shape: _Shape) -> int:
         quick = shape.projector_on_card and self.route.backend is Backend.CUDA
         return self.knobs.image_tokens or (MOST_IMAGE_TOKENS if quick else IMAGE_TOKENS)
 
+    def _looks_up(self, shape: _Shape) -> bool:
+        """Unasked only where that was measured to lose nothing."""
+        is_measured = self._has_vector_code() and not (shape.gpu_layers or self.draft_tokens)
+        return self.can_look_up and chosen(self.knobs.lookup, is_measured)
+
+    def _has_vector_code(self) -> bool:
+        """conda-forge's build leaves it to its BLAS, which does not serve attention or drafts."""
+        hardware = self.hardware
+        is_generic = evidence.BLAS in self.route.abilities.marks and hardware.os != "macos"
+        return not is_generic and (hardware.arch != "x86_64" or "avx2" in hardware.cpu_features)
+
+    def _fastest(self, shape: _Shape) -> _Shape:
+        """A processor reads nearly twice as fast with f16. That never costs context."""
+        is_left_to_us = self.knobs.recipe == "auto" and not self.knobs.kv_type
+        is_left_to_us = is_left_to_us and not self.limits.small_kv
+        exact = replace(shape, kv_type="f16")
+        if is_left_to_us and shape.kv_type == "q8_0" and not shape.gpu_layers:
+            return exact if self._has_vector_code() and self._spare_mib(exact) >= 0 else shape
+        return shape
+
     def _kv_types(self) -> list[str]:
-        """Most exact first. q8_0 halves f16, and on a processor it is faster as well."""
+        """Most exact first. q8_0 takes half the memory of f16."""
         known: list[str] = [
             kind for kind in ("q8_0", "q4_0") if kind in self.route.abilities.kv_types
         ]
@@ -198,6 +226,9 @@ class GeneralPlanner:
             geometry = self.geometry
             whole[MemoryUse.CHAT] *= 1 + 1 / max(1, geometry.attention_layers)
             whole[MemoryUse.CHAT] += self.draft_tokens * geometry.state_bytes / MIB
+        if self._looks_up(shape):
+            # The state to return to after a wrong guess.
+            whole[MemoryUse.CHAT] += self.geometry.state_bytes / MIB
         card = {use: mib * share for use, mib in whole.items() if share}
         system = {use: mib * (1 - share) for use, mib in whole.items() if share < 1}
         if share:
@@ -259,11 +290,19 @@ class GeneralPlanner:
         line.add("-b", self._batch(shape))
         if self.knobs.micro_batch:
             line.add("-ub", self.knobs.micro_batch)
+        drafters = ["ngram-simple"] * self._looks_up(shape) + ["draft-mtp"] * bool(
+            self.draft_tokens
+        )
+        if drafters:
+            line.add("--spec-type", ",".join(drafters))
         if self.draft_tokens:
-            line.add_all({"--spec-type": "draft-mtp", "--spec-draft-n-min": 0})
-            line.add_all(
-                {"--spec-draft-n-max": self.draft_tokens, "--spec-draft-p-min": self.advised[1]}
-            )
+            line.add("--spec-draft-n-min", 0)
+            line.add("--spec-draft-n-max", self.draft_tokens)
+            line.add("--spec-draft-p-min", self.advised[1])
+        if self._looks_up(shape):
+            match = HYBRID_LOOKUP_MATCH if self.geometry.state_bytes else LOOKUP_MATCH
+            line.add("--spec-ngram-simple-size-n", match)
+            line.add("--spec-ngram-simple-size-m", LOOKUP_TOKENS)
         line.add("--cache-ram", cache_mib)
         line.add("--ctx-checkpoints", checkpoints)
         if self.sees and self.model.projector and not self.limits.projector_later:

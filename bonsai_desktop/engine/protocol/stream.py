@@ -78,6 +78,7 @@ class ReplyStream:
             tokens_read=int(timings.get("prompt_n", 0)),
             tokens_read_per_second=timings.get("prompt_per_second", 0),
             tokens_reused=int(timings.get("cache_n", 0)),
+            tokens_guessed=int(timings.get("draft_n_accepted", 0)),
         )
 
     def _events(self, chunk: dict[str, Any]) -> Iterator[Progress | Thinking | Text | ToolCall]:

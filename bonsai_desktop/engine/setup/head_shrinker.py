@@ -176,7 +176,7 @@ class HeadShrinker:
                 _("Close other programs and try again."),
                 details=f"{problem.what}\n{problem.details}",
             ) from problem
-        if "--spec-type" not in running.attempt.plan.arguments:
+        if not running.attempt.plan.automatic.get("draft_tokens"):
             raise BonsaiError(
                 _("The graphics card has too little room free to test the smaller file."),
                 _("Close other programs and try again."),

@@ -64,7 +64,7 @@ def _parsed(text: str) -> dict[str, Any]:
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(found := json.loads(attempt), dict):
                 return found
-    advice = _("Copy all of it again, from the first { to the last }.")
+    advice = _("Copy all of it again, from the first curly bracket to the last.")
     raise BonsaiError(_("That text is not complete JSON."), advice)
 
 

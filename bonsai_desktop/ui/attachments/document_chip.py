@@ -30,9 +30,8 @@ class DocumentChip(Button):
         count, chosen = document.page_count, document.chosen_pages
         self._facts = [ngettext("{count} page", "{count} pages", count).format(count=count)]
         if len(chosen) < count:
-            text = ngettext(
-                "page {first} of {count}", "pages {first} to {last} of {count}", len(chosen)
-            )
+            one, several = _("page {first} of {count}"), _("pages {first} to {last} of {count}")
+            text = several if chosen[1:] else one
             self._facts = [text.format(first=chosen[0], last=chosen[-1], count=count)]
         elif rows := document.rows:
             self._facts = [ngettext("{count:,} row", "{count:,} rows", rows).format(count=rows)]

@@ -118,7 +118,10 @@ class ChatCommands:
 
         for chat in chats:
             await self._chats.delete(chat)
-        said = ngettext("“{title}” is in the Trash.", "{count} chats are in the Trash.", len(chats))
+        said = ngettext(
+            "{count} chat is in the Trash.", "{count} chats are in the Trash.", len(chats)
+        )
+        said = said if chats[1:] else _("“{title}” is in the Trash.")
         said = said.format(title=chats[0].title, count=len(chats))
         self._tell(said, [(_("Undo"), lambda: self._context.start(undo()))])
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, QTimer
 from bonsai_desktop.chat.drafts.check import LongDocuments, Obstacle, caveats
 from bonsai_desktop.chat.records import Message
 from bonsai_desktop.documents.attachment import Attachment
-from bonsai_desktop.system.i18n import _, ngettext
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.units import duration_text
 from bonsai_desktop.ui.attachments.viewers import show_document
 from bonsai_desktop.ui.common.context import Context
@@ -104,15 +104,18 @@ class DraftCheck(QObject):
             text = _("All of it will be read, in {time}.") if time else _("All of it will be read.")
             larger: list[Offer] = [(_("Make the chat larger"), self._enlarge)] * long.can_enlarge
             return text.format(time=time), [(_("Search it instead"), flip), *larger]
-        text = ngettext(
-            "{name} is long, so Bonsai will search it for each question.",
-            "These files are long, so Bonsai will search them for each question.",
-            count,
-        ).format(name=longest.name)
+        text = _("These files are long, so Bonsai will search them for each question.")
+        if count == 1:
+            text = _("{name} is long, so Bonsai will search it for each question.")
+            text = text.format(name=longest.name)
         model, toolbox = self._context.model(), self._context.services.chats.toolbox
         if model and toolbox.calculates(model) and all(each.rows for each in long.documents):
             text = _("The model gets the headings and a few rows, and calculates from all of them.")
-        label = _("Read all of it ({time})").format(time=time) if time else _("Read all of it")
+        label = (
+            _("Read all of it ({time})").format(time=time)
+            if time
+            else pgettext("button", "Read all of it")
+        )
         offers: list[Offer] = [(label, flip)]
         if len(longest.page_tokens) > 1 and count == 1:
             choose = functools.partial(self._choose_pages, longest, long.fitting_pages)

@@ -19,7 +19,7 @@ from bonsai_desktop.engine import status
 from bonsai_desktop.engine.events import ToolCall
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import Remedy
-from bonsai_desktop.system.i18n import _
+from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.system.notifier import Notifier
 from bonsai_desktop.system.units import duration_text, time_left_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader
@@ -222,7 +222,7 @@ class MessageActions:
         def read_all() -> None:
             self._context.start(self._chats.try_again(conversation, reply, model, read_all=True))
 
-        return label if seconds else _("Read all of it"), read_all
+        return label if seconds else pgettext("button", "Read all of it"), read_all
 
     def is_summary_in_use(self, message: Message) -> bool:
         conversation = self._conversation_of(message)

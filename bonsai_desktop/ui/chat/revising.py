@@ -23,7 +23,7 @@ def offer_wishes(menu: QMenu, window: QWidget, revise: Callable[[str], None]) ->
         (_("Simpler"), revision.SIMPLER),
         (_("More formal"), revision.MORE_FORMAL),
     ):
-        add_item(menu, label, functools.partial(revise, wish))
+        add_item(menu, label, functools.partial(revise, _(wish)))
 
     def take(wish: str) -> None:
         if wish.strip():

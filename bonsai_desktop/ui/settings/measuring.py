@@ -47,7 +47,7 @@ class Measuring(QFrame):
         except BaseException:
             self.hide()
             raise
-        kept = _("Fastest, and kept: {launch}.").format(launch=best.label)
+        kept = _("Kept: {launch}.").format(launch=best.label)
         self._show(
             kept if best.change else _("Nothing was clearly faster, so nothing changed."),
             running=False,

@@ -49,7 +49,7 @@ def parse(text: str, platform: str = sys.platform) -> Hotkey:
     if not besides_shift or (key in LETTERS and len(modifiers) < 2):
         raise BonsaiError(_("Other programs need that key."), _("Hold two more keys down with it."))
     # Windows reports AltGr as Ctrl+Alt.
-    typing = {"win32": {"Ctrl", "Alt"}, "darwin": {"Alt"}}.get(platform)
+    typing = {"win32": {"Ctrl", "Alt"}, "darwin": {"Alt"}}.get(platform, set())
     if key in LETTERS and besides_shift == typing:
         raise BonsaiError(_("On many keyboards that types a letter."), _("Choose another."))
     return Hotkey(modifiers, key)
