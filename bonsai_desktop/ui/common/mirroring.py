@@ -17,3 +17,8 @@ def visual(area: Rect, within: Rect) -> Rect:
     if not is_mirrored():
         return area
     return area.translated(within.left() + within.right() - area.left() - area.right(), 0)
+
+
+def isolated(text: str) -> str:
+    """In its own direction, so that an English title's question mark stays at its end."""
+    return f"\u2068{text}\u2069" if is_mirrored() else text

@@ -103,7 +103,8 @@ def _apply(app: QApplication) -> None:
             palette.setColor(each, QColor(colour))
     app.setPalette(palette)
     sizes = {f"text_{size}": f"{px(size)}px" for size in _TEXT_SIZES}
-    sheet = _style_sheet().substitute(asdict(now) | sizes, mono=_mono_family())
+    filled = "add-page" if app.isRightToLeft() else "sub-page"
+    sheet = _style_sheet().substitute(asdict(now) | sizes, mono=_mono_family(), filled=filled)
     if app.isRightToLeft():
         sheet = re.sub(r"(?<=-)(left|right)(?=:)", lambda side: _OTHER_SIDE[side[0]], sheet)
     app.setStyleSheet(sheet)

@@ -16,6 +16,9 @@ from PySide6.QtWidgets import (
     QMenu,
     QPushButton,
     QSizePolicy,
+    QStyle,
+    QStyleOptionButton,
+    QStylePainter,
     QVBoxLayout,
     QWidget,
 )
@@ -94,6 +97,17 @@ class Button(QPushButton):
             self.click()
         else:
             super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt would cut both ends off a label that has too little room."""
+        if (lacking := self.sizeHint().width() - self.width()) <= 0 or not self.text():
+            return super().paintEvent(event)
+        self.initStyleOption(option := QStyleOptionButton())
+        room = self.fontMetrics().horizontalAdvance(self.text()) - lacking
+        option.text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, room)
+        with QStylePainter(self) as painter:
+            painter.drawControl(QStyle.ControlElement.CE_PushButton, option)
+        return None
 
     def set_icon_name(self, name: str) -> None:
         self._icon_name = name

@@ -59,7 +59,7 @@ class Composer(QFrame):
         # With any, Attach opens a menu that has them after "Files…".
         self.attach_offers: list[Offer] = []
         self._said_of_long: object = None
-        self._subject = ""
+        self._subject, self._percent = "", 0
         self.send = Button(_("Send"), self._submit, "accent")
         self.stop = Button(_("Stop"))
         self._refused: list[BonsaiError] = []
@@ -131,10 +131,8 @@ class Composer(QFrame):
 
     def show_fullness(self, used: int, context: int) -> None:
         """Both in tokens."""
-        percent = max(1, min(100, round(100 * used / context))) if used and context else 0
-        self.fullness.show_text(
-            _("Chat {percent}% full").format(percent=percent) if percent else ""
-        )
+        self._percent = max(1, min(100, round(100 * used / context))) if used and context else 0
+        self._fit_words()
         tip = _(
             "The model holds about {pages} pages at once. "
             "Past that, the oldest messages are summarised for it."
@@ -195,6 +193,8 @@ class Composer(QFrame):
         self.editor.setPlaceholderText(invitation if roomy else _("Ask anything"))
         self._attach.set_label(_("Attach") if roomy else "")
         self._attach.setAccessibleName(_("Attach"))
+        fullness = _("Chat {percent}% full") if roomy else _("{percent}%")
+        self.fullness.show_text(fullness.format(percent=self._percent) if self._percent else "")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.editor.setFocus()

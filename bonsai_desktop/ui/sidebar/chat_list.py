@@ -33,7 +33,7 @@ from bonsai_desktop.chat.records import Chat, Project
 from bonsai_desktop.chat.store.search import Hit
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.icons import icon
-from bonsai_desktop.ui.common.mirroring import visual
+from bonsai_desktop.ui.common.mirroring import isolated, visual
 from bonsai_desktop.ui.common.widgets import plain_tip
 from bonsai_desktop.ui.sidebar.entries import Entry, Fold
 from bonsai_desktop.ui.sidebar.entries import grouped as grouped
@@ -138,7 +138,7 @@ def _write(painter: QPainter, area: QRectF, text: str, size: int, weight: int, c
     painter.setPen(QColor(colour))
     shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(area.width()))
     alignment = QStyle.visualAlignment(QGuiApplication.layoutDirection(), _MIDDLE_START)
-    painter.drawText(area, alignment, shown)
+    painter.drawText(area, alignment, isolated(shown))
 
 
 def _paint_fold(painter: QPainter, row: QRect, fold: Fold, note: str, hovered: bool) -> None:

@@ -293,6 +293,7 @@ class ReplyRow(Row):
         self.body.saved.connect(self._say_saved)
         self.editor: ReplyEditor | None = None
         self._aloud: Button | None = None
+        self._save: Button | None = None
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
@@ -367,6 +368,11 @@ class ReplyRow(Row):
         self.notice.arrange(width)
         if self._saved:
             self._saved.arrange(width)
+        if self._save:
+            self._save.set_label(_("Save or print"))
+            self._taking.invalidate()
+            if self._taking.sizeHint().width() > width:
+                self._save.set_label(_("Save"))
         needed = sum(part.sizeHint().width() + 2 for part in (self._taking, self._retrying))
         directions = QBoxLayout.Direction
         self._footer.setDirection(
@@ -431,7 +437,7 @@ class ReplyRow(Row):
 
     def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
         reply = self.message
-        self._aloud = None
+        self._aloud = self._save = None
         clear(self._taking)
         clear(self._retrying)
         self.notice.hide()
@@ -445,7 +451,7 @@ class ReplyRow(Row):
             fill(self._taking, Label(pgettext("a reply", "Stopped"), "state"))
             buttons += [Button(label, action, "quiet") for label, action in offers]
         if reply.text:
-            save = Button(_("Save or print"), kind="quiet")
+            self._save = save = Button(_("Save or print"), kind="quiet")
             save.clicked.connect(lambda: self._offer_saving(save))
             flip = functools.partial(self._actions.flip_reading_aloud, reply)
             self._aloud = icon_button("volume-2", _("Read aloud"), flip)
