@@ -11,7 +11,7 @@ from tests.support.command import ROOT
 from tests.torture.ledger import Ledger
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb and POSIX signals")
-ROWS = 7
+ROWS = 8
 
 
 def test_nothing_is_lost():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 # Units of a usual input.
 USUAL = {"stream": 2_000, "think-tags": 5_000, "markdown": 30, "importers": 20, "salvage": 50}
+USUAL |= {"writers": 30, "pdf": 30, "mail": 100}
 
 
 def cost(check, data):

@@ -12,6 +12,10 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from bonsai_desktop.api.errors import ApiError
+from bonsai_desktop.api.requests import preparing
+from bonsai_desktop.api.requests.schema import check
+from bonsai_desktop.api.shaping import read_body
 from bonsai_desktop.chat.store import salvage
 from bonsai_desktop.chat.transfer.bundle import Member
 from bonsai_desktop.chat.transfer.imported_chat import arranged
@@ -22,9 +26,15 @@ from bonsai_desktop.engine.events import Progress, Text, Thinking
 from bonsai_desktop.engine.protocol.stream import ReplyStream
 from bonsai_desktop.engine.protocol.think_tags import ThinkTags
 from bonsai_desktop.markdown import blocks
+from bonsai_desktop.markdown.as_markdown import as_markdown
+from bonsai_desktop.markdown.as_speech import as_speech
+from bonsai_desktop.markdown.as_text import as_text
+from bonsai_desktop.markdown.for_viewers import for_viewers
 from bonsai_desktop.models.header import parse_header
 from bonsai_desktop.system.errors import BonsaiError
+from bonsai_desktop.tools.connections.definitions import from_json
 from bonsai_desktop.ui.markdown.incremental import GrowingMarkdown
+from tests.parsers import document_targets as documents
 from tests.support import exports
 from tests.support.headers import write_model
 
@@ -143,6 +153,48 @@ def check_salvage(data):
         assert all(isinstance(rowid, int) for rowid, _values in salvage.rows_in(path))
 
 
+def check_writers(data):
+    """Whatever a model wrote can be copied, exported and read aloud."""
+    pieces = blocks.pieces_of(blocks.parse(data.decode(errors="replace")))
+    for written in (as_markdown(pieces), as_text(pieces), for_viewers(pieces), *as_speech(pieces)):
+        written.encode()
+
+
+def check_requests(data):
+    """A request is taken, or refused with a reason."""
+    for route, (schema, convert) in preparing._PROTOCOLS.items():
+        with contextlib.suppress(ApiError):
+            body = preparing._in_usual_words(read_body(route, data))
+            body = {name: value for name, value in body.items() if name != _NOT_ITS.get(route)}
+            check(body, schema)
+            json.dumps(convert(body))
+
+
+def usual_request(units):
+    turns = [
+        {"role": "user", "content": [{"type": "text", "text": "a"}]},
+        {"role": "assistant", "content": "b"},
+    ]
+    inputs = [
+        {"type": "function_call", "call_id": "1", "name": "f", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": "2"},
+    ]
+    return json.dumps({"messages": turns * units, "input": inputs * units, "top_p": 1}).encode()
+
+
+def check_connections(data):
+    with contextlib.suppress(BonsaiError):
+        assert all(each.server.name for each in from_json(data.decode(errors="replace")))
+
+
+def usual_connections(units):
+    local = {"command": "a", "args": ["-b", "1"], "env": {"KEY": "2"}}
+    remote = {"url": "http://127.0.0.1:9/mcp?key=3", "headers": {"A": "4"}}
+    servers = {f"s{n}{len(entry)}": entry for n in range(units) for entry in (local, remote)}
+    return b"// Mine\n" + json.dumps({"mcpServers": servers}).encode()
+
+
+_NOT_ITS = dict.fromkeys(preparing._PROTOCOLS, "input") | {"responses": "messages"}
 STORE = Path(__file__).parents[1] / "formats" / "chats-2.db"
 NUMBERS = (b"-1", b"1e999", b"NaN", b"9" * 30, b"9" * 5_000, b"null", b'"a"', b"[]", b"{}", b"true")
 BINARY = (b"\0", b"\xff" * 8, b"\x7f\xff\xff\xff", b"\x09", b"\x08", b"\x0d")
@@ -164,4 +216,20 @@ TARGETS = {
         check_engine_output, lambda n: ENGINE_OUTPUT * n, (*NUMBERS, b"\n-", b"(", b" ")
     ),
     "salvage": Target(check_salvage, lambda n: STORE.read_bytes()[: salvage.PAGE * 6] * n, BINARY),
+    "writers": Target(check_writers, lambda n: MARKDOWN * n, MARKS),
+    "requests": Target(check_requests, usual_request, (*NUMBERS, b'"type": "image", ')),
+    "connections": Target(check_connections, usual_connections, (*NUMBERS, b"/*", b"[", b",")),
+    "passages": Target(documents.check_passages, lambda n: b"One. Two words!\n\n" * 9 * n, MARKS),
+    "csv": Target(documents.reader("a.csv"), documents.usual_csv, (*NUMBERS, b'"', b";", b"\n")),
+    "rtf": Target(
+        documents.reader("a.rtf"), documents.usual_rtf, (*NUMBERS, b"{", b"}", b"\\cell", b"\\bin")
+    ),
+    "html": Target(documents.reader("a.html"), documents.usual_page, (*NUMBERS, b"<td>", b"<li>")),
+    "mail": Target(documents.reader("a.eml"), documents.usual_mail, (*NUMBERS, b"\n", b"=?", b";")),
+    "word": Target(
+        documents.reader("a.docx", documents.as_word_file), documents.usual_word, NUMBERS
+    ),
+    "open-text": Target(documents.reader("a.fodt"), documents.usual_open_text, NUMBERS),
+    "open-sheet": Target(documents.reader("a.fods"), documents.usual_open_sheet, NUMBERS),
+    "pdf": Target(documents.reader("a.pdf"), documents.usual_pdf, NUMBERS),
 }

@@ -1,4 +1,7 @@
-"""MCP servers for tests. Run as a program, this is one that misbehaves when it is asked to."""
+"""MCP servers for tests. Run as a program, this is one that misbehaves when it is asked to.
+
+It notes each call in the file that its argument names.
+"""
 
 import contextlib
 import json
@@ -7,6 +10,7 @@ import socket
 import sys
 import threading
 import time
+from pathlib import Path
 
 TIME = [sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"]
 # It speaks the older protocol, and starts in a moment since it does not import `mcp`.
@@ -43,6 +47,9 @@ def time_over_http(key):
 
 
 def _call(name, arguments):
+    for witness in sys.argv[1:]:
+        with Path(witness).open("a") as file:
+            print(name, file=file)
     if name == "exit":
         sys.exit(f"Gave up, with {os.environ.get('API_KEY')}")
     if name == "hang":

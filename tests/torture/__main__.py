@@ -21,7 +21,7 @@ from tests.tools import cache
 from tests.torture import volumes
 from tests.torture.bench import Bench, CannotRunError, keep_bytecode
 
-ROWS = ("kills", "engine", "disk", "damage", "newer", "crowd", "names")
+ROWS = ("kills", "assistant", "engine", "disk", "damage", "newer", "crowd", "names")
 SHOWN_FAILURES = 3
 
 

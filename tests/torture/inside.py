@@ -11,6 +11,7 @@ import itertools
 import json
 import logging
 import os
+import shlex
 import socket
 import sys
 import threading
@@ -28,6 +29,7 @@ from bonsai_desktop.chat.store.queries import NEW_CHAT
 from bonsai_desktop.engine import status
 from bonsai_desktop.engine.resume import slot
 from bonsai_desktop.models.catalogue import HubFile
+from bonsai_desktop.tools.connections.definitions import from_form
 from bonsai_desktop.ui.app import launch
 from bonsai_desktop.ui.app.window_manager import WindowManager
 from bonsai_desktop.ui.common.notice import Notice
@@ -247,6 +249,43 @@ class Person(Driver):
     async def download(self, file):
         self.window.show_all_models()
         self.services.downloader.download_files(file["name"], [HubFile(**file)])
+
+    async def index(self, folder, count):
+        """Until so many more of the folder's files are indexed, or all of them."""
+        projects = self.services.chats.projects
+        if not projects.all:
+            await projects.add(await projects.create("Papers"), [Path(folder)])
+        [papers] = projects.folders_of(projects.all[0])
+        self._doing.add(work := asyncio.ensure_future(papers.catch_up(None)))
+        if count:
+            enough = len(await until(lambda: papers.waiting)) - count
+            await until(lambda: len(papers.waiting) <= enough)
+        else:
+            await work
+
+    async def connect(self, command, tool):
+        """Returns the name under which a model is offered that tool."""
+        connections = self.services.connections
+        await connections.check(await connections.add(from_form("Witness", shlex.join(command))))
+        return next(each.name for each in await connections.tools() if tool in each.name)
+
+    async def is_busy(self):
+        return bool(self.services.chats.busy)
+
+    async def approval(self):
+        await until(lambda: self.buttons("Allow"), 30)
+
+    async def allow(self):
+        await self.click("Allow")
+
+    async def saved_draft(self):
+        await self.composer.chat_draft.load()
+        await self.page.session.save_draft()
+        return self.editor.toPlainText()
+
+    async def dictate(self):
+        self.composer.dictation.toggle()
+        await self.sees("Listening", 30)
 
     async def downloads_done(self):
         await until(lambda: not self.services.jobs.all)

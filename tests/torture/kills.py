@@ -7,6 +7,7 @@ import sqlite3
 import time
 
 from bonsai_desktop.chat.store import schema
+from bonsai_desktop.chat.store.words import searchable
 from bonsai_desktop.system.net.downloads import Pin
 from tests.support.web import pin_of
 from tests.torture.app import wait_for
@@ -24,23 +25,24 @@ IMPORTED_CHATS, OLD_MESSAGES, LONG_CHARACTERS = 140, 6_000, 14_000
 def run(bench):
     place = bench.place("home")
     moments = Moments(bench, place)
-    old = OldStore(bench)
+    oldest, released = OldStore(bench, 1), OldStore(bench, 2)
     kinds = {
-        "streaming": (moments.streaming, 40, 0),
+        "streaming": (moments.streaming, 100, 0),
         "streaming a long reply": (moments.streaming_long, 10, 1),
-        "sending": (moments.sending, 15, 0),
-        "as a reply ends": (moments.ending, 15, 1),
+        "sending": (moments.sending, 70, 0),
+        "as a reply ends": (moments.ending, 70, 1),
         "importing": (moments.importing, 30, 1),
-        "migrating": (old.migrating, 30, 1),
-        "downloading": (moments.downloading, 30, 1),
-        "saving settings": (moments.saving_settings, 30, 1),
+        "migrating from format 1": (oldest.migrating, 40, 0),
+        "migrating from format 2": (released.migrating, 140, 1),
+        "downloading": (moments.downloading, 60, 1),
+        "saving settings": (moments.saving_settings, 80, 1),
     }
     order = [kind for kind, (_, *times) in kinds.items() for _ in range(bench.count(*times))]
     bench.random.shuffle(order)
     for kind in order:
         with bench.trial(kind):
             kinds[kind][0]()
-    for finish in (moments.finish, old.finish):
+    for finish in (moments.finish, oldest.finish, released.finish):
         with bench.trial("plain starts afterwards"):
             finish()
     bench.figures += [
@@ -172,14 +174,15 @@ class Moments:
 
 
 class OldStore:
-    """A store of format 1. After a kill the next start goes on from what is left of it."""
+    """A store of an earlier format. After a kill the next start goes on from what is left of it."""
 
-    def __init__(self, bench):
-        self.random, self.place = bench.random, bench.place("old home", model="")
+    def __init__(self, bench, version):
+        self.version, name = version, f"format-{version}"
+        self.random, self.place = bench.random, bench.place(name, model="")
         self.store = self.place.home.store
-        self.backup = self.store.with_name("chats-format-1.db")
+        self.backup = self.store.with_name(f"chats-{name}.db")
         self.texts = [bench.sentence(40) for _ in range(OLD_MESSAGES)]
-        self.original = bench.folder / "format-1.db"
+        self.original = bench.folder / f"{name}.db"
         with contextlib.closing(sqlite3.connect(self.original)) as db, db:
             db.executescript(
                 f"PRAGMA journal_mode = WAL; {schema.STEPS[0]} PRAGMA user_version = 1"
@@ -192,6 +195,8 @@ class OldStore:
                        VALUES (?, ?, ?, 'user', ?, 'done', '', 0, '', 0, NULL, 1)""",
                     [number, chat, None if first else number - 1, text],
                 )
+            db.create_function("searchable", 1, searchable)
+            db.executescript(f"{''.join(schema.STEPS[1:version])} PRAGMA user_version = {version}")
         self.longest = 0.4
         self.put_back()
 
@@ -208,16 +213,17 @@ class OldStore:
                 # Squared, so that the short time of the backup gets its share.
                 time.sleep(self.longest * self.random.random() ** 2)
                 app.kill()
-            if self.checked_format(self.store) == 1:
+            if (reached := self.checked_format(self.store)) > self.version:
+                assert self.checked_format(self.backup) == self.version
+            if reached < len(schema.STEPS):
                 return
-            assert self.checked_format(self.backup) == 1
             self.longest *= 0.7
             self.put_back()
         raise AssertionError("no kill landed in the migration")
 
     def backup_begun(self, since):
         with contextlib.suppress(FileNotFoundError):
-            return any(p.stat().st_mtime_ns > since for p in self.store.parent.glob("*format-1*"))
+            return any(p.stat().st_mtime_ns > since for p in self.store.parent.glob("*format-*"))
 
     def checked_format(self, store):
         with copy_of(store) as db:
@@ -230,7 +236,7 @@ class OldStore:
         with self.place.start() as app:
             app.search(self.texts[-1].split()[-1])
         assert self.checked_format(self.store) == len(schema.STEPS)
-        assert self.checked_format(self.backup) == 1
+        assert self.checked_format(self.backup) == self.version
 
 
 def _size(path):
