@@ -11,7 +11,8 @@ EXCLUDED_MODULES = (
     *("PyInstaller", "setuptools", "pkg_resources", "distutils", "pip", "pefile"),
     *("tkinter", "PIL.ImageTk", "PIL.ImageQt", "unittest", "pydoc", "pydoc_data", "doctest"),
     *("lib2to3", "curses", "lxml.objectify", "lxml.isoschematron", "huggingface_hub.cli"),
-    *("PySide6.QtMultimediaWidgets", "pywhispercpp.examples"),
+    *("PySide6.QtMultimediaWidgets", "pywhispercpp.examples", "py3langid.train"),
+    *("numpy.f2py", "numpy.random", "numpy.testing", "numpy.polynomial", "numpy.distutils"),
     # It would bring GNU Readline, which is under the GPL.
     "readline",
 )

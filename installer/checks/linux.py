@@ -1,11 +1,14 @@
 """Installs the .deb into a minimal Debian with no Python and no network, and uses it there."""
 
 import fcntl
+import functools
+import json
 import os
 import shutil
 import socket
 import struct
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -36,6 +39,8 @@ def check(target: Target) -> None:
     watching.add_seeing_model(profile / ".bonsai" / "models")
     watching.red_picture(profile / "photo é.png")
     shutil.copyfile(deb, root / "tmp/bonsai.deb")
+    if earlier := os.environ.get("BONSAI_EARLIER_PACKAGE"):
+        shutil.copyfile(earlier, root / "tmp/earlier.deb")
     run("tar", "-xzf", archive, "-C", emptied(profile / "unpacked here"))
     run("chown", "-R", f"{_USER_ID}:{_USER_ID}", profile)
     say("Trying it in a minimal Debian")
@@ -57,6 +62,8 @@ def _check_inside(root: Path) -> None:
     expect(up == ["lo"], "and no network", up)
     before = _system_files(root)
     install = ("chroot", root, "dpkg", "--install", "/tmp/bonsai.deb")
+    if (root / "tmp/earlier.deb").exists():
+        _upgrade_from_earlier(root, install, log)
     run(*install)
     run("desktop-file-validate", root / f"usr/share/applications/{NAME}.desktop")
     with watching.screen("-nolisten", "unix"):
@@ -77,6 +84,9 @@ def _check_inside(root: Path) -> None:
         expect('"id"' in chats and watching.replies(home), "and keeps the chat", chats)
         answer = run(*_as_user(root, "bonsai", "run", "--attach", question[0], COLOUR_QUESTION))
         expect(says_red(answer) and _programs("llama-server"), "bonsai run answers", answer)
+        watching.ask_about_documents(home.parent, functools.partial(_answer_about, root))
+        german = run(*_as_user(root, "LANGUAGE=de", "bonsai", "--help"))
+        expect("Modell" in german, "the command speaks German", german)
         run("chroot", root, "dpkg", "--purge", NAME)
         expect(not _programs(NAME, "llama-server"), "removing it ends the owner in the background")
         changed = _system_files(root) ^ before
@@ -87,6 +97,37 @@ def _check_inside(root: Path) -> None:
             answer = reply(home, so_far + 1, window)
             expect(says_red(answer), "the .tar.gz answers where it is unpacked", answer)
         until(lambda: not _programs("llama-server"), "the engine to end with its window", 10)
+
+
+def _upgrade_from_earlier(root: Path, install: Sequence[Word], log: Path) -> None:
+    """In a home folder of its own, with the earlier window still open."""
+    own, photo = f"BONSAI_HOME={PROFILE}/earlier", PROFILE / "photo é.png"
+    variables = (own, f"BONSAI_MODELS_DIR={PROFILE}/.bonsai/models")
+    home = root / PROFILE.relative_to("/") / "earlier"
+
+    def stored() -> list[str]:
+        listed = json.loads(run(*_as_user(root, *variables, "bonsai", "chats", "list", "--json")))
+        shown = (("bonsai", "chats", "export", chat["id"]) for chat in listed)
+        return [run(*_as_user(root, *variables, *words)) for words in shown]
+
+    run("chroot", root, "dpkg", "--install", "/tmp/earlier.deb")
+    with watching.screen("-nolisten", "unix"):
+        command = _as_user(root, *variables, NAME)
+        with started(*command, photo, "--prompt", COLOUR_QUESTION, log=log) as window:
+            answers = [reply(home, 1, window)]
+            run(*command, "--prompt", "What is the capital of France?")
+            answers.append(reply(home, 2, window))
+            run(*install)
+            expect(window.wait(5) == 0, "an upgrade from the earlier package closes its window")
+        chats = stored()
+    is_whole = all(any(answer.strip() in chat for chat in chats) for answer in answers)
+    expect(
+        len(chats) == 2 and is_whole and photo.name in "".join(chats), "and has its chats", chats
+    )
+
+
+def _answer_about(root: Path, file: Path, question: str) -> str:
+    return run(*_as_user(root, "bonsai", "run", "--attach", PROFILE / file.name, question))
 
 
 def _expect_own_libraries(engine: psutil.Process) -> None:

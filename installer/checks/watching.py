@@ -15,6 +15,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
+import openpyxl
 from PIL import Image
 
 from installer.targets import Target
@@ -67,6 +68,23 @@ def add_seeing_model(models: Path) -> None:
 def red_picture(path: Path) -> Path:
     Image.new("RGB", (512, 512), "red").save(path)
     return path
+
+
+def ask_about_documents(folder: Path, ask: Callable[[Path, str], str]) -> None:
+    """`ask` has `bonsai run` answer about a file, and returns all that it writes."""
+    documents = importlib.import_module("tests.support.documents")
+    manuals = importlib.import_module("tests.support.manuals")
+    pages = [manuals.page(number) for number in range(1, 101)]
+    pages[69] = "The password of the greenhouse is marmalade."
+    (manual := folder / "manual é.pdf").write_bytes(documents.pdf(*pages))
+    said = ask(manual, "What is the password of the greenhouse?")
+    expect("p. 70" in said, "a long PDF is searched, and the page is named", said)
+    book = openpyxl.Workbook()
+    for row in (["Fruit", "Colour"], ["Apple", "red"]):
+        book.worksheets[0].append(row)
+    book.save(sheet := folder / "fruit.xlsx")
+    said = ask(sheet, "What colour is the apple? Answer with one word.")
+    expect(says_red(said), "a sheet is read", said)
 
 
 def says_red(answer: str) -> bool:

@@ -179,6 +179,14 @@ def _use_bundled_engine(computer: Computer, picture: Path) -> None:
         expect(mapped & {*computer.folder.rglob("llama-server.exe")}, "which is the one installed")
     until(lambda: not _engines(computer), "the engine to end with its killed window", 20)
 
+    def answer_about(file: Path, question: str) -> str:
+        words = ("run", "smolvlm", "--attach", computer.wine.spelled(file), question)
+        return computer.captured(*words).read_text("utf-8", "replace")
+
+    watching.ask_about_documents(computer.wine.profile, answer_about)
+    computer.command("stop")
+    until(lambda: not _engines(computer), "the engine to stop", 20)
+
 
 def _use_stand_in(computer: Computer, picture: Path) -> None:
     """It takes each engine's place, since it can tell what it was given."""

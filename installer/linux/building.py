@@ -41,8 +41,7 @@ def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> No
     need({"dpkg-deb": "dpkg", "strip": "binutils"})
     frozen = freeze(target, work, {})
     (frozen.folder / "bonsai").symlink_to(NAME)
-    # Only Python's own files: stripping breaks the libraries that wheels have patched.
-    run("strip", *frozen.folder.glob("*/libpython*"), *frozen.folder.glob("*/*/lib-dynload/*.so"))
+    run("strip", *frozen.folder.glob("*/libpython*"), *_unpatched_modules(frozen.folder))
     carried = [
         Path(source) for name, source in inside(work) if contents.is_system_library(name, source)
     ]
@@ -56,6 +55,16 @@ def build(target: Target, work: Path, engines: Path, programs: list[Path]) -> No
             path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
     _write_archive(target, frozen)
     _write_deb(target, frozen, work / "deb")
+
+
+def _unpatched_modules(folder: Path) -> list[Path]:
+    """Stripping breaks those that a wheel has pointed at libraries of its own."""
+    modules = {*folder.rglob("*.cpython-*.so"), *folder.rglob("*.abi3.so")}
+    return [
+        module
+        for module in sorted(modules)
+        if "lib-dynload" in module.parts or "$ORIGIN" not in run("readelf", "--dynamic", module)
+    ]
 
 
 def depends() -> str:
