@@ -32,6 +32,8 @@ GROUPS = {
         launch_rows.launch_135m,
         launch_rows.launch_1_7b,
         engine_rows.resume,
+        engine_rows.resume_picture,
+        engine_rows.new_chat,
         engine_rows.hybrid,
         engine_rows.document,
         engine_rows.speed,
@@ -45,7 +47,7 @@ GROUPS = {
         *ON_XQUAD,
     )
 }
-USUAL = [name for name in GROUPS if name != "threads"]
+USUAL = [name for name in GROUPS if name not in ("threads", "launch-1-7b")]
 # Program: its Debian package, and the groups that need it.
 PROGRAMS = {
     "Xvfb": ("xvfb", set(GROUPS)),
@@ -55,7 +57,7 @@ PROGRAMS = {
 
 
 def parse_arguments():
-    listed = "\n".join(f"  {name:10} {group.__doc__}" for name, group in GROUPS.items())
+    listed = "\n".join(f"  {name:15} {group.__doc__}" for name, group in GROUPS.items())
     parser = argparse.ArgumentParser(
         "python dev.py bench",
         description=__doc__,
@@ -130,7 +132,7 @@ def main():
     if missing := [PROGRAMS[program][0] for program in needed if not shutil.which(program)]:
         return f"Install these of Debian's packages first: {' '.join(missing)}"
     cache.models()
-    if {"resume", "document"}.intersection(names):
+    if "resume" in names:
         cache.ollama()
     began = time.monotonic()
     print(f"{describe_machine()}\n\nMedians, with the least and the most.\n\n{HEAD}", flush=True)

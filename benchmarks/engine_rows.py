@@ -4,11 +4,15 @@ All get the same file, context, instructions and text, at temperature 0. Our tim
 text is painted, and the peers' when it reaches a socket.
 """
 
+import base64
 import itertools
 import os
 import random
+import shutil
+from pathlib import Path
 
 import psutil
+from PIL import Image
 
 from benchmarks import texts
 from benchmarks.homes import make_home
@@ -55,11 +59,14 @@ async def _asked(window, text):
     return await window.do("timed_reply")
 
 
-async def _home_with_chat(root, model, history):
+async def _home_with_chat(root, model, history, picture=None):
     """Its last turn was made in the app, which was then closed."""
     home = make_home(root, model=model, chats=[("chat", history)])
     async with opened_window(home) as window:
         await window.do("model_loaded")
+        if picture:
+            await window.do("attach", str(picture))
+            await window.do("files_read")
         await _asked(window, "Go on.")
         await window.do("settled")
     return home
@@ -84,7 +91,7 @@ def _resume_rows(name, samples):
     yield Row(f"From model loaded to chat restored, {name}", "s", samples["restoring"], {}, None)
 
 
-async def resume(folder, runs=3):
+async def resume(folder, runs=5):
     """A 4,000-token chat, reopened after a restart."""
     history, ours, peers = await paragraphs(4_000, FRAME), Samples(), Samples()
     home = await _home_with_chat(folder / "home", cache.CHAT, history)
@@ -92,9 +99,50 @@ async def resume(folder, runs=3):
         await _reopen(home, ours)
         peers.add(**await _first_tokens_of_peers(folder, [*history, FOLLOW_UP]))
     measure = "First token in a 4,000-token chat reopened after a restart, model loaded"
-    yield Row(measure, "s", ours["reopened"], peers, share(20))
+    yield Row(measure, "s", ours["reopened"], peers, share(50))
     for row in _resume_rows("SmolLM2", ours):
         yield row
+
+
+async def resume_picture(folder, runs=5):
+    """The same with a picture in it, on SmolVLM."""
+    history, ours, bare = await paragraphs(4_000, FRAME), Samples(), []
+    Image.linear_gradient("L").resize((512, 512)).save(picture := folder / "picture.png")
+    address = f"data:image/png;base64,{base64.b64encode(picture.read_bytes()).decode()}"
+    parts = [
+        {"type": "image_url", "image_url": {"url": address}},
+        {"type": "text", "text": "Go on."},
+    ]
+    home = await _home_with_chat(folder / "home", cache.VISION, history, picture)
+    for _run in range(runs):
+        await _reopen(home, ours)
+        projector = ("--mmproj", cache.models() / cache.PROJECTOR)
+        async with llama_server(cache.models() / cache.VISION, *projector) as server:
+            bare.append(
+                (await server.ask([*history, parts, "It is grey.", FOLLOW_UP], 8)).first_token
+            )
+    yield Row("The same with a picture in it", "s", ours["reopened"], {BARE: bare}, share(50))
+
+
+async def new_chat(folder, runs=5):
+    """A new chat's first token with tools, About you and a project's instructions, and without."""
+    dice, plain, full = random.Random(1), Samples(), Samples()
+    about_you, instructions = texts.paragraph(dice), texts.paragraph(dice)
+    for run in range(runs):
+        bare = make_home(folder / f"plain-{run}")
+        home = make_home(folder / f"full-{run}", about_you=about_you, web="ask")
+        template = Path(cache.__file__).with_name("tool_template.jinja")
+        shutil.copyfile(template, (home.models / cache.CHAT).with_suffix(".jinja"))
+        for each, samples in ((bare, plain), (home, full)):
+            async with opened_window(each) as window:
+                loaded = await window.do("model_loaded")
+                if samples is full:
+                    await window.do("open_project", instructions)
+                samples.add(ready=await window.do("settled") - loaded)
+                samples.add(**await _asked(window, FOLLOW_UP))
+    measure = "A new chat's first token, with tools, About you and a project's instructions"
+    yield Row(measure, "s", full["first_token"], {"without": plain["first_token"]}, at_most(1.1))
+    yield Row("From model loaded until those are read", "s", full["ready"], {}, None)
 
 
 async def hybrid(folder, runs=3):
@@ -107,10 +155,9 @@ async def hybrid(folder, runs=3):
         yield row
 
 
-async def document(folder, runs=3):
+async def document(folder, runs=5):
     """A 3,000-token document, attached before the question is typed."""
     path, ours, peers = folder / "notes.txt", Samples(), Samples()
-    patient = Samples()
     path.write_text(text := "\n".join(await paragraphs(3_000, 1)))
     for run in range(runs):
         async with opened_window(make_home(folder / f"home-{run}")) as window:
@@ -118,22 +165,17 @@ async def document(folder, runs=3):
             await window.do("attach", str(path))
             await window.do("type", QUESTION, TYPING_SECONDS)
             ours.add(**await window.do("timed_reply"))
-        async with opened_window(make_home(folder / f"patient-{run}")) as window:
-            attached = await window.do("model_loaded")
-            await window.do("attach", str(path))
-            await window.do("type", QUESTION, TYPING_SECONDS)
-            patient.add(reading=await window.do("settled") - attached)
-            patient.add(**await window.do("timed_reply"))
-        peers.add(**await _first_tokens_of_peers(folder, [f"{text}\n\n{QUESTION}"]))
+            warm = (await _asked(window, QUESTION))["first_token"]
+        async with llama_server(cache.models() / cache.CHAT) as server:
+            bare = (await server.ask([f"{text}\n\n{QUESTION}"], 8)).first_token
+        peers.add(bare=bare, allowed=max(bare - 0.9 * TYPING_SECONDS, warm))
     measure = (
         "First token after Send, a 3,000-token document attached "
         f"{TYPING_SECONDS:.0f} s of typing earlier"
     )
-    yield Row(measure, "s", ours["first_token"], peers, share(10))
-    yield Row("Tokens read after Send", "", ours["tokens_read"], {}, None)
-    measure = "The same, sent once reading ahead is over"
-    yield Row(measure, "s", patient["first_token"], peers, share(10))
-    yield Row("From attaching until then", "s", patient["reading"], {}, None)
+    allowed = {"a warm turn, or the bare wait less 90 % of the typing": peers["allowed"]}
+    yield Row(measure, "s", ours["first_token"], allowed, at_most(1))
+    yield Row("The same", "s", ours["first_token"], {BARE: peers["bare"]}, None)
 
 
 async def speed(folder, runs=5):

@@ -15,15 +15,18 @@ from tests.tools import cache
 HOUR = 3_600
 
 
-def make_home(root, *, model=cache.CHAT, longest=8, chats=(), knobs=None):
+def make_home(root, *, model=cache.CHAT, longest=8, chats=(), knobs=None, **settings):
     """`model` is a sample's name, or a path. `chats` are (id, texts); the last one is opened."""
     home, chats = Home.at(root), list(chats)
     home.create()
     file = cache.models() / model
     (home.models / file.name).symlink_to(file)
+    if model == cache.VISION:
+        (home.models / cache.PROJECTOR).symlink_to(cache.models() / cache.PROJECTOR)
     answers = {"temperature": "0", "instructions": INSTRUCTIONS, "max_tokens": str(longest)}
     knobs = {file.stem: {"context": str(CONTEXT)} | (knobs or {})}
-    home.settings.write_text(json.dumps({"answers": answers | {"think": "off"}, "knobs": knobs}))
+    settings |= {"answers": answers | {"think": "off"}, "knobs": knobs}
+    home.settings.write_text(json.dumps(settings))
     with contextlib.closing(sqlite3.connect(home.store)) as db, db:
         migrate(db, home.store)
         for number, (chat_id, texts) in enumerate(chats):

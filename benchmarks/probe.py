@@ -19,7 +19,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication
 
 from bonsai_desktop.__main__ import main
-from bonsai_desktop.chat.records import ReplyState
+from bonsai_desktop.chat.records import PROJECT, ReplyState
 from bonsai_desktop.ui.app.window_manager import WindowManager
 
 PATIENCE_SECONDS = 300
@@ -149,6 +149,14 @@ class Probe:
 
     async def attach(self, path):
         self._page.composer.attach([Path(path)])
+
+    async def files_read(self):
+        await self._page.composer.chat_draft.files_read()
+
+    async def open_project(self, instructions):
+        projects = self._services.chats.projects
+        await projects.set_instructions(project := await projects.create("Work"), instructions)
+        await self._page.session.open(PROJECT + project.id)
 
     async def type(self, text, seconds):
         began = time.monotonic()

@@ -71,9 +71,9 @@ def _text_of(choice):
 
 
 @contextlib.asynccontextmanager
-async def llama_server(model):
+async def llama_server(model, *more):
     """At its defaults but for the context."""
-    async with llama_server_with(["-m", model, "-c", CONTEXT], environment()) as server:
+    async with llama_server_with(["-m", model, "-c", CONTEXT, *more], environment()) as server:
         yield server
 
 

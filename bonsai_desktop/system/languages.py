@@ -6,6 +6,7 @@ import os
 import sys
 
 from bonsai_desktop.system import i18n
+from bonsai_desktop.system.argparse_words import translate_argparse
 from bonsai_desktop.system.home import Home
 
 
@@ -14,6 +15,7 @@ def use_persons_language(home: Home, system: list[str] | None = None) -> None:
     wanted = os.environ.get("LANGUAGE", "").split(":")
     names = [_from_settings(home), *wanted, *(_from_system() if system is None else system)]
     i18n.use_languages([name for name in names if name])
+    translate_argparse()
 
 
 def _from_settings(home: Home) -> str:

@@ -120,6 +120,9 @@ def test_the_command_speaks_the_persons_language(home):
     )
     assert "Modell" in german.stderr
     assert "Modell" not in english.stderr
+    assert (
+        "Fehler: unbekannte Argumente: x" in bonsai("list", "x", fails=True, LANGUAGE="de").stderr
+    )
 
 
 def test_the_packages_have_every_language():

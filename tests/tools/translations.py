@@ -26,7 +26,7 @@ def template():
     for path in sorted(path for folder in SOURCES for path in (ROOT / folder).rglob("*.py")):
         for _line, text, _comments, context in extract.extract_from_file("python", path, KEYWORDS):
             place = path.relative_to(ROOT).as_posix()
-            # Without line numbers, which would change at every edit. Nothing here formats with %.
+            # Without line numbers, which would change at every edit.
             found.add(text, locations=[(place, None)], context=context).flags.clear()
     return found
 
@@ -78,7 +78,9 @@ def _fault(message, text, index, plurals):
 
 def _fields(text):
     parts = string.Formatter().parse(text)
-    return {f"{name}:{spec}" for _words, name, spec, _conversion in parts if name is not None}
+    named = {f"{name}:{spec}" for _words, name, spec, _conversion in parts if name is not None}
+    # argparse's own.
+    return named | set(re.findall(r"%(?:\(\w+\))?[sr]", text))
 
 
 def _forms(text):

@@ -44,3 +44,20 @@ async def test_a_narrow_window_holds_the_language(
         window.show_settings(name)
         await driver.drawn()
         await until(lambda: not list(clipped(window)), 5)
+
+
+async def test_arabic_is_typed_at_the_right_of_an_english_window(open_window):
+    editor = (await open_window()).editor
+    for text, is_right in (("مرحبا", True), ("Hello", False)):
+        editor.setPlainText(text)
+        assert (editor.cursorRect().x() > editor.width() / 2) == is_right
+
+
+async def test_a_chosen_language_says_in_that_language_when_it_comes(open_window):
+    driver = await open_window()
+    driver.window.show_settings("general")
+    choice = driver.window.settings.page.choices["language"]
+    choice.setCurrentIndex(choice.findData("de"))
+    choice.activated.emit(choice.currentIndex())
+    await driver.sees("Gilt ab dem nächsten Start")
+    assert (await open_window()).services.settings.values.language == "de"

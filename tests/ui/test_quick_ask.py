@@ -204,6 +204,8 @@ async def test_a_taken_key_is_said_and_can_be_changed_or_switched_off(qt, home, 
     card.field.setFocus()
     driver.press(Qt.Key.Key_C, CTRL)
     await driver.sees("Other programs need that key.")
+    driver.press(Qt.Key.Key_D, CTRL | SHIFT)
+    await driver.sees("Bonsai uses that key for “Dictate”.")
     driver.press(Qt.Key.Key_F9, CTRL | SHIFT)
     await until(lambda: key.is_held)
     assert card.notice.isHidden() and driver.page.notice.isHidden()

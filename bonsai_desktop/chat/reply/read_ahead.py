@@ -162,7 +162,7 @@ class ReadAhead:
                 if (focus.attachments or found) and self._budget.used(model, whole) <= most:
                     draft = await self._requests.request(chat, whole, model)
                 read = not await self.power.saving()
-                return await self._engine.read_ahead(
-                    history, draft, read=read, afresh=focus.writing
-                )
+                # A new chat's instructions and tools are kept ready before the first key.
+                afresh = focus.writing or not focus.branch
+                return await self._engine.read_ahead(history, draft, read=read, afresh=afresh)
         return True

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QApplication, QDialog, QGridLayout, QLayout, QMenu
 
@@ -16,6 +16,7 @@ from bonsai_desktop.ui.app.updates import check_for_updates
 from bonsai_desktop.ui.capture import offer
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import open_dialog
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.scroll_page import ScrollPage
 from bonsai_desktop.ui.common.widgets import (
     Action,
@@ -108,8 +109,7 @@ class Menus:
         menu.addSeparator()
         for inner in self.menus:
             menu.addMenu(inner)
-        corner = QPoint(button.width() - menu.sizeHint().width(), button.height() + 4)
-        menu.popup(button.mapToGlobal(corner))
+        drop_menu(menu, button, at_end=True)
 
     def show_shortcuts(self) -> None:
         enter, new_line = (

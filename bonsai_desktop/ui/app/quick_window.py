@@ -32,6 +32,7 @@ from bonsai_desktop.ui.common.accessibility import order_focus
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.display import display_system
 from bonsai_desktop.ui.common.flow import Flow
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.widgets import Action, Button, add_item, column, fill, frame, row
 from bonsai_desktop.ui.composer.incoming import Pasted, attachments_in
 from bonsai_desktop.ui.transcript.scroller import SIDE
@@ -85,7 +86,8 @@ class QuickWindow(QMainWindow):
         fill(inside, self.chat, row(self._buttons, margins=(SIDE, 0, SIDE, 8)))
         inside.setStretch(0, 1)
         self._drops = Drops(self, composer.attach, composer.editor.insertPlainText)
-        self.chat.top_bar.more.clicked.connect(self._pop_up_menu)
+        more = self.chat.top_bar.more
+        more.clicked.connect(lambda: drop_menu(self._menu, more, at_end=True))
         self.chat.escaped.connect(self.close)
         composer.project_wanted.connect(
             lambda folders: self.continue_in_main(
@@ -218,11 +220,6 @@ class QuickWindow(QMainWindow):
         item = add_item(self._menu, label, action)
         item.setShortcut(QKeySequence(key))
         self.addAction(item)
-
-    def _pop_up_menu(self) -> None:
-        button = self.chat.top_bar.more
-        corner = QPoint(button.width() - self._menu.sizeHint().width(), button.height() + 4)
-        self._menu.popup(button.mapToGlobal(corner))
 
     def _move_to_pointer(self) -> None:
         """To the screen that the person works on, a little above its middle."""

@@ -15,6 +15,7 @@ from bonsai_desktop.tools.chart import Chart
 from bonsai_desktop.ui.charts import picture, table, words
 from bonsai_desktop.ui.common import dialogs, theme
 from bonsai_desktop.ui.common.accessibility import announce
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
@@ -88,7 +89,7 @@ class ChartCard(QFrame):
         menu = popup_menu(self)
         for label, action in self._saves.items():
             add_item(menu, label, action)
-        menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
+        drop_menu(menu, self._more)
 
     def _save_picture(self) -> None:
         image = picture.chart_image(self.chart, theme.colours())

@@ -2,7 +2,7 @@
 
 import functools
 
-from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
@@ -13,6 +13,7 @@ from bonsai_desktop.system.net.network import host_of, is_this_computer
 from bonsai_desktop.system.units import size_text
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
@@ -95,7 +96,7 @@ class TopBar(QFrame):
             item.setChecked(model == current)
         menu.addSeparator()
         add_item(menu, _("More models…"), self._context.show_models)
-        menu.popup(self.picker.mapToGlobal(QPoint(0, self.picker.height() + 4)))
+        drop_menu(menu, self.picker)
 
     def _show_model(self) -> None:
         model = self._context.model()

@@ -2,11 +2,12 @@
 
 import functools
 
-from PySide6.QtCore import QObject, QPoint
+from PySide6.QtCore import QObject
 
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.tools.web.search import service_name
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.widgets import Button, add_item, popup_menu, set_tip
 
 
@@ -40,4 +41,4 @@ class WebSwitch(QObject):
             item = add_item(menu, text.format(service=service_name(values)), choose)
             item.setCheckable(True)
             item.setChecked(mode == values.web)
-        menu.popup(self._button.mapToGlobal(QPoint(0, -menu.sizeHint().height())))
+        drop_menu(menu, self._button, above=True)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QEvent, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea, QWidget
 
 from bonsai_desktop.chat.drafts.content import DraftFile
@@ -16,6 +16,7 @@ from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChi
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
 from bonsai_desktop.ui.attachments.viewers import show_document, show_picture
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.mirroring import visual
 from bonsai_desktop.ui.common.widgets import Button, frame, icon_button, row, set_tip
 
 CHIP = 64
@@ -212,7 +213,8 @@ class AttachmentStrip(QScrollArea):
         for line in lines:
             left, height = 0, max(part.height() for part in line)
             for part in line:
-                part.move(left, top + (height - part.height()) // 2)
+                place = QRect(QPoint(left, top + (height - part.height()) // 2), part.size())
+                part.setGeometry(visual(place, QRect(0, 0, width, 1)))
                 left += part.width() + GAP
             top += height + GAP
         self._strip.resize(width, height := max(0, top - GAP))

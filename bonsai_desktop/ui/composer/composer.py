@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent, QMouseEvent, QResizeEvent, QTextCursor
 from PySide6.QtWidgets import QFrame
 
@@ -14,6 +14,7 @@ from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.system.units import pages
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.dialogs import choose_files
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.notice import Notice, Offer
 from bonsai_desktop.ui.common.widgets import (
     Button,
@@ -112,6 +113,7 @@ class Composer(QFrame):
 
     def show_draft(self, draft: ChatDraft) -> None:
         self.dictation.finish()
+        self.dictation.notice.hide()
         # Also for the same text: Undo must not bring up what another chat had.
         self._show_text(draft.content.text)
         self._draw(draft)
@@ -165,8 +167,7 @@ class Composer(QFrame):
         menu = popup_menu(self)
         for label, action in [(_("Files…"), self.choose_files), *self.attach_offers]:
             add_item(menu, label, action)
-        left = self._attach.width() * self.isRightToLeft()
-        menu.popup(self._attach.mapToGlobal(QPoint(left, -menu.sizeHint().height() - 4)))
+        drop_menu(menu, self._attach, above=True)
 
     def _take_dictation(self, draft: ChatDraft, text: str) -> None:
         if draft is not self.chat_draft:
@@ -231,6 +232,7 @@ class Composer(QFrame):
         if self.dictation.draft is self.chat_draft:
             self.dictation.finish()
         elif self.chat_draft.content:
+            self.dictation.notice.hide()
             self.submitted.emit()
 
     def _update_buttons(self) -> None:

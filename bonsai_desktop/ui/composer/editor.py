@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication, QInputMethodEvent, QKeyEvent, QKeySeq
 from PySide6.QtWidgets import QPlainTextEdit
 
 from bonsai_desktop.system.i18n import _
+from bonsai_desktop.ui.common.mirroring import align_by_direction
 from bonsai_desktop.ui.composer.incoming import attachments_in, brings_attachments
 
 MOST_LINES = 10
@@ -34,6 +35,7 @@ class Editor(QPlainTextEdit):
         self.setAcceptDrops(False)
         self.viewport().setAcceptDrops(False)
         self.document().setDocumentMargin(1)
+        align_by_direction(self)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:

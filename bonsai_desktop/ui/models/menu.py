@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.i18n import _, number_text, pgettext
 from bonsai_desktop.system.units import pages, size_text
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import confirm, show_text
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.widgets import Action, add_item, popup_menu
 
 
@@ -46,7 +46,7 @@ def show_menu(context: Context, model: Model, button: QWidget) -> None:
         )
     elif model.available:
         add_item(menu, _("Delete…"), lambda: context.start(ask_to_delete()))
-    _open_under(menu, button)
+    drop_menu(menu, button, at_end=True)
 
 
 def show_versions(model: Model, versions: Sequence[Version], button: QWidget) -> None:
@@ -58,13 +58,7 @@ def show_versions(model: Model, versions: Sequence[Version], button: QWidget) ->
         others = menu.addMenu(_("Other versions"))
         for version in versions:
             add_item(others, version.text, version.choose).setEnabled(version.runs)
-    _open_under(menu, button)
-
-
-def _open_under(menu: QMenu, button: QWidget) -> None:
-    menu.popup(
-        button.mapToGlobal(QPoint(button.width() - menu.sizeHint().width(), button.height()))
-    )
+    drop_menu(menu, button, at_end=True)
 
 
 def details(model: Model) -> str:

@@ -17,6 +17,7 @@ from bonsai_desktop.ui.attachments.viewers import show_document
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.dialogs import choose_files, choose_folder, show_text
+from bonsai_desktop.ui.common.mirroring import align_by_direction
 from bonsai_desktop.ui.common.scroll_page import NarrowingScrollArea, card, section
 from bonsai_desktop.ui.common.widgets import (
     Button,
@@ -81,6 +82,7 @@ class ProjectPage(NarrowingScrollArea):
         super().__init__()
         self.project: Project | None = None
         self.instructions = QPlainTextEdit(tabChangesFocus=True)
+        align_by_direction(self.instructions)
         self.instructions.setPlaceholderText(
             _("What the model should know in every chat of this project")
         )

@@ -8,6 +8,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Switch
+from bonsai_desktop.ui.common.mirroring import align_by_direction
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Label
 
@@ -22,6 +23,7 @@ class AboutYouPage(ScrollPage):
             _("The model is told this in every chat. Saying “Remember that…” adds a line.")
         )
         self.text = QPlainTextEdit(tabChangesFocus=True)
+        align_by_direction(self.text)
         self.text.setPlaceholderText(_("I am vegetarian. Use metric units."))
         self.text.setAccessibleName(_("About you"))
         self.text.setFixedHeight(theme.px(220))

@@ -14,6 +14,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, pgettext
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
+from bonsai_desktop.ui.common.mirroring import align_by_direction
 from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Button, Choice, Label, column, frame, row
 from bonsai_desktop.ui.settings.tiles import Tiles
@@ -60,6 +61,7 @@ class AnswersForm(QFrame):
         }
         self._styles = Tiles(styles, self._choose_style)
         self.instructions = QPlainTextEdit(tabChangesFocus=True)
+        align_by_direction(self.instructions)
         self.instructions.setAccessibleName(reply_settings.label_of("instructions"))
         self.instructions.setFixedHeight(theme.px(96))
         self.instructions.textChanged.connect(self._edit_instructions)

@@ -1,5 +1,6 @@
 """Settings, General: how the app looks, and how it takes keys."""
 
+import asyncio
 import functools
 from collections.abc import Mapping
 from typing import Any
@@ -7,17 +8,20 @@ from typing import Any
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSystemTrayIcon
 
-from bonsai_desktop.system.i18n import LANGUAGES, _
+from bonsai_desktop.system.i18n import LANGUAGES, _, catalogue, gettext_noop, language
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Switch
 from bonsai_desktop.ui.common.global_key import GlobalKey
+from bonsai_desktop.ui.common.notice import Notice
 from bonsai_desktop.ui.common.scroll_page import ScrollPage, card, described
 from bonsai_desktop.ui.common.widgets import Choice
 from bonsai_desktop.ui.projects.meaning_card import MeaningCard
 from bonsai_desktop.ui.settings.quick_ask import QuickAskCard
 from bonsai_desktop.ui.settings.speech_card import SpeechCard
 from bonsai_desktop.ui.settings.startup import startup_cards
+
+_LATER = gettext_noop("Changes the next time that you open Bonsai.")
 
 
 class GeneralPage(ScrollPage):
@@ -26,8 +30,10 @@ class GeneralPage(ScrollPage):
         self._context, self._settings = context, context.services.settings
         self.choices: dict[str, Choice] = {}
         self.switches: dict[str, Switch] = {}
-        line = _("Changes the next time that you open Bonsai.")
-        self._offer("language", _("Language"), line, {"": _("As the system"), **LANGUAGES})
+        self._offer("language", _("Language"), _(_LATER), {"": _("As the system"), **LANGUAGES})
+        self._language_notice = Notice()
+        self.add(self._language_notice)
+        self.choices["language"].activated.connect(lambda: context.start(self._say_when()))
         themes = {"system": _("As the system"), "light": _("Light"), "dark": _("Dark")}
         self._offer("theme", _("Theme"), _("Light or dark."), themes)
         sizes = {size: _("{percent}%").format(percent=size) for size in theme.TEXT_PERCENTS}
@@ -51,6 +57,11 @@ class GeneralPage(ScrollPage):
 
     def offer_key(self, key: GlobalKey) -> None:
         self.content.insertWidget(self._place_of_key, QuickAskCard(self._context, key))
+
+    async def _say_when(self) -> None:
+        """In the language chosen, since the person may not read this one."""
+        code = self.choices["language"].currentData() or language()
+        self._language_notice.tell((await asyncio.to_thread(catalogue, code)).gettext(_LATER))
 
     def _offer(self, name: str, title: str, line: str, options: Mapping[Any, str]) -> None:
         self.choices[name] = choice = Choice(title)

@@ -1,7 +1,7 @@
 """Settings, General: the key that opens Quick ask."""
 
 from PySide6.QtCore import QKeyCombination, Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFrame, QKeySequenceEdit, QLineEdit
 
 from bonsai_desktop.system.desktop.hotkey.keys import parse
@@ -48,10 +48,17 @@ class QuickAskCard(QFrame):
         if pressed and pressed != self._context.services.settings.values.quick_ask_key:
             try:
                 parse(pressed)
+                self._require_unused(QKeySequence(pressed))
             except BonsaiError as problem:
                 self.notice.warn(problem)
             else:
                 self._context.change_settings(quick_ask_key=pressed)
+
+    def _require_unused(self, key: QKeySequence) -> None:
+        for command in self.window().findChildren(QAction):
+            if key in command.shortcuts():
+                what = _("Bonsai uses that key for “{command}”.")
+                raise BonsaiError(what.format(command=command.text()), _("Choose another."))
 
     def _show(self) -> None:
         values = self._context.services.settings.values

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 from typing import Any, Protocol
 
-from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QMenu, QSizePolicy, QWidget
 from shiboken6 import isValid
@@ -22,6 +22,7 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _, ngettext, pgettext
 from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChip, files_text
 from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
+from bonsai_desktop.ui.common.mirroring import drop_menu
 from bonsai_desktop.ui.common.notice import Notice, Offer
 from bonsai_desktop.ui.common.widgets import (
     Button,
@@ -383,7 +384,7 @@ class ReplyRow(Row):
         is_read = self._actions.is_read_aloud(self.message)
         name = _("Stop reading aloud") if is_read else _("Read aloud")
         if self._aloud and self._aloud.accessibleName() != name:
-            self._aloud.set_icon_name("square" if is_read else "volume-2")
+            self._aloud.set_icon_name("stop" if is_read else "volume-2")
             self._aloud.setAccessibleName(name)
             set_tip(self._aloud, name)
 
@@ -478,7 +479,7 @@ class ReplyRow(Row):
             add_item(menu, label, save)
         menu.addSeparator()
         add_item(menu, _("Print…"), functools.partial(self._actions.print, reply, window))
-        menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+        drop_menu(menu, button)
 
     def _say_saved(self, path: Path) -> None:
         # The row is gone if it has left the view since.
@@ -500,7 +501,7 @@ class ReplyRow(Row):
         for model in self._actions.other_models(self.message):
             text = _("Try again with {model}").format(model=model.title)
             add_item(menu, text, functools.partial(self._actions.try_again, self.message, model))
-        menu.popup(button.mapToGlobal(QPoint(0, button.height())))
+        drop_menu(menu, button)
 
 
 def make_row(message: Message, text: MessageDocument, actions: RowActions) -> Row:

@@ -47,7 +47,9 @@ def parse(text: str, platform: str = sys.platform) -> Hotkey:
         )
     besides_shift = modifiers - {"Shift"}
     if not besides_shift or (key in LETTERS and len(modifiers) < 2):
-        raise BonsaiError(_("Other programs need that key."), _("Hold two more keys down with it."))
+        raise BonsaiError(
+            _("Other programs need that key."), _("Hold down two keys, such as Ctrl and Shift.")
+        )
     # Windows reports AltGr as Ctrl+Alt.
     typing = {"win32": {"Ctrl", "Alt"}, "darwin": {"Alt"}}.get(platform, set())
     if key in LETTERS and besides_shift == typing:
