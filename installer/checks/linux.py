@@ -43,11 +43,22 @@ def check(target: Target) -> None:
         shutil.copyfile(earlier, root / "tmp/earlier.deb")
     run("tar", "-xzf", archive, "-C", emptied(profile / "unpacked here"))
     run("chown", "-R", f"{_USER_ID}:{_USER_ID}", profile)
+    _lend_loader(root)
     say("Trying it in a minimal Debian")
     # Its mounts and its processes end with it.
     apart = ("unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc")
     print(run(*apart, sys.executable, "-m", __name__, root, cwd=ROOT), end="")
     shutil.rmtree(root)
+
+
+def _lend_loader(root: Path) -> None:
+    """The tests' engine, which may be the one inside, names its own C library's loader by path."""
+    if engine := watching.test_cache().debian_engine(fetch=False):
+        for loader in engine.parent.glob("ld-linux*"):
+            (copy := root / loader.relative_to("/")).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(loader, copy)
+            for folder in loader.parents[:-1]:
+                (root / folder.relative_to("/")).chmod(0o755)
 
 
 def _check_inside(root: Path) -> None:
