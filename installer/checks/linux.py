@@ -112,9 +112,12 @@ def _check_inside(root: Path) -> None:
 
 def _upgrade_from_earlier(root: Path, install: Sequence[Word], log: Path) -> None:
     """In a home folder of its own, with the earlier window still open."""
-    own, photo = f"BONSAI_HOME={PROFILE}/earlier", PROFILE / "photo é.png"
-    variables = (own, f"BONSAI_MODELS_DIR={PROFILE}/.bonsai/models")
-    home = root / PROFILE.relative_to("/") / "earlier"
+    home, note = root / PROFILE.relative_to("/") / "earlier", PROFILE / "note é.txt"
+    variables = (f"BONSAI_HOME={PROFILE}/earlier", "BONSAI_MODELS_DIR=/tmp/models")
+    cache = watching.test_cache()
+    # Without a projector, with which the first release does not start a current engine.
+    shutil.copyfile(cache.models() / cache.CHAT, emptied(root / "tmp/models") / cache.CHAT)
+    (home.parent / note.name).write_text("The door is green.")
 
     def stored() -> list[str]:
         listed = json.loads(run(*_as_user(root, *variables, "bonsai", "chats", "list", "--json")))
@@ -124,7 +127,7 @@ def _upgrade_from_earlier(root: Path, install: Sequence[Word], log: Path) -> Non
     run("chroot", root, "dpkg", "--install", "/tmp/earlier.deb")
     with watching.screen("-nolisten", "unix"):
         command = _as_user(root, *variables, NAME)
-        with started(*command, photo, "--prompt", COLOUR_QUESTION, log=log) as window:
+        with started(*command, note, "--prompt", "What colour is the door?", log=log) as window:
             answers = [reply(home, 1, window)]
             run(*command, "--prompt", "What is the capital of France?")
             answers.append(reply(home, 2, window))
@@ -132,9 +135,7 @@ def _upgrade_from_earlier(root: Path, install: Sequence[Word], log: Path) -> Non
             expect(window.wait(5) == 0, "an upgrade from the earlier package closes its window")
         chats = stored()
     is_whole = all(any(answer.strip() in chat for chat in chats) for answer in answers)
-    expect(
-        len(chats) == 2 and is_whole and photo.name in "".join(chats), "and has its chats", chats
-    )
+    expect(len(chats) == 2 and is_whole and note.name in "".join(chats), "and has its chats", chats)
 
 
 def _answer_about(root: Path, file: Path, question: str) -> str:
