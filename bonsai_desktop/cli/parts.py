@@ -12,12 +12,16 @@ import bonsai_desktop
 from bonsai_desktop.documents.readers.jobs import Copy, Form, Markup, ReadRequest
 from bonsai_desktop.documents.readers.worker import read
 from bonsai_desktop.documents.speech.model import unsupported
+from bonsai_desktop.system import i18n
 from bonsai_desktop.system.processes.workers import Report
 
 _PICTURES = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "ICO")
 _QT_PLATFORMS = {"win32": ("qwindows",), "darwin": ("qcocoa",), "linux": ("qxcb", "qwayland")}
 _QT_VOICES = {"win32": "sapi", "darwin": "speech"}
 _RECORDINGS = (("WAV", "PCM_16"), ("MP3", "MPEG_LAYER_III"), ("FLAC", "PCM_16"), ("OGG", "OPUS"))
+_HOTKEYS = {"win32": "windows", "darwin": "macos"}
+# They need a system or libraries that not everyone has. Their own parts try them.
+_NOT_EVERYWHERE = (".speech.sound", ".hotkey.windows", ".hotkey.wayland", ".desktop.portal")
 _KEYRINGS = {"win32": "Windows", "darwin": "macOS.api", "linux": "SecretService"}
 
 
@@ -41,11 +45,18 @@ def parts() -> dict[str, Callable[[], object]]:
         "Word": lambda: _load(".documents.readers.word"),
         "PowerPoint": lambda: _load(".documents.readers.powerpoint"),
         "Excel": _excel,
+        "RTF": lambda: _read(rb"{\rtf1 Leaf}"),
+        "mail": lambda: _load("olefile", "compressed_rtf", ".documents.readers.outlook"),
         "web pages": lambda: _read(b"<html><p>Leaf</p></html>"),
         "text encodings": lambda: _read("Привет, как дела? Это письмо.".encode("cp1251")),
         "Python sandbox": _sandbox,
         "speech to text": _speech,
         "microphone and voices": _qt_audio,
+        "connections": lambda: _load("mcp.client.session", "mcp.client.streamable_http"),
+        "global key": lambda: _load(
+            f".system.desktop.hotkey.{_HOTKEYS.get(sys.platform, 'wayland')}"
+        ),
+        "languages": _languages,
         "maths": _maths,
         "code colours": lambda: importlib.import_module("pygments.lexers").get_lexer_by_name("c"),
         "window": _window,
@@ -138,6 +149,15 @@ def _qt_audio() -> None:
     _require_qt_plugins(f"texttospeech_{_QT_VOICES.get(sys.platform, 'speechd')}")
 
 
+def _languages() -> None:
+    language_of = importlib.import_module("bonsai_desktop.ui.chat.speech_worker").language_of
+    folder = Path(str(importlib.import_module("PySide6").__file__)).parent
+    for code in i18n.LANGUAGES.keys() - {i18n.ENGLISH}:
+        _require(i18n.catalogue(code).gettext("Send") != "Send", f"the catalogue {code}")
+        _require([*folder.glob(f"**/translations/qtbase_{code}.qm")], f"Qt's catalogue {code}")
+    _require(language_of("Das ist ein kleiner Baum.", ["en", "de"], []) == "de", "py3langid")
+
+
 def _maths() -> None:
     typesetting = importlib.import_module("bonsai_desktop.ui.markdown.typesetting")
     _require(typesetting.typeset(r"\frac{\alpha}{2}", True), "no drawing")
@@ -189,6 +209,5 @@ def _chat_search() -> None:
 
 def _own_modules() -> None:
     for module in pkgutil.walk_packages(bonsai_desktop.__path__, "bonsai_desktop."):
-        # It needs libraries that some systems do without, and `_speech` tries it.
-        if not module.name.endswith(".speech.sound"):
+        if not module.name.endswith(_NOT_EVERYWHERE):
             _load(module.name)
