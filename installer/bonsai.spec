@@ -35,6 +35,7 @@ found = Analysis(
     datas=datas,
     hiddenimports=modules,
     excludes=list(contents.EXCLUDED_MODULES),
+    module_collection_mode=dict.fromkeys(contents.LOOSE * (sys.platform == "win32"), "pyc"),
 )
 
 files = [entry for entry in found.binaries + found.datas if contents.is_wanted(*entry[:2])]

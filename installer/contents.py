@@ -26,6 +26,8 @@ WHOLE_LIBRARIES = (
     "pydantic_monty",
     "docx",
 )
+# On Windows each of the two programs holds all modules, but for these, which lie beside them.
+LOOSE = ("pygments", "huggingface_hub", "pydantic", "prompt_toolkit", "mcp", "numpy", "openpyxl")
 # It reads its own version there.
 WITH_METADATA = ("pywhispercpp",)
 # Recording and reading aloud need none of it.
