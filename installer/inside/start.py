@@ -40,6 +40,10 @@ def keep_libraries_to_ourselves(bundle: Path) -> None:
     # Without its notes to itself, a worker sets its own search path up afresh.
     for name in [name for name in os.environ if name.startswith("_PYI_")]:
         del os.environ[name]
+    # pywin32's hook puts its folder there.
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    if ours := [folder for folder in folders if Path(folder).is_relative_to(bundle)]:
+        os.environ["PATH"] = os.pathsep.join(folder for folder in folders if folder not in ours)
     if sys.platform == "win32":
         os.add_dll_directory(str(bundle))
         ctypes.WinDLL("kernel32").SetDllDirectoryW(None)

@@ -55,7 +55,7 @@ async def test_out_of_memory_gives_up_one_thing_at_a_time(scripted, open_service
         ("8192", "q4_0", "22", True),
         ("8192", "q4_0", "15", True),
         ("8192", "q4_0", "8", True),
-        ("32768", "q8_0", "0", True),
+        ("32768", "f16", "0", True),
     ]
     assert told == [
         "The graphics card ran out of room. Bonsai now runs on the processor, which is slower."

@@ -247,3 +247,10 @@ def test_an_ascii_spelling_leads_to_the_same_file(tmp_path):
     file.touch()
     assert ascii_spelling(file).samefile(file)
     assert ascii_spelling(file).name == file.name
+
+
+def test_children_get_none_of_the_apps_folders_on_their_path(monkeypatch, tmp_path):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "")
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "pywin32_system32"), "own"]))
+    keep_libraries_to_ourselves(tmp_path)
+    assert os.environ["PATH"] == "own"

@@ -82,8 +82,9 @@ def test_numbers_plurals_and_what_has_no_translation():
 @pytest.mark.parametrize("stored_in", i18n.LANGUAGES)
 def test_a_stored_problem_is_shown_in_todays_language(stored_in):
     def problem():
-        what = _("No words were heard in {name}.").format(name="Talk no. 2.mp3")
-        return BonsaiError(what, _("Check that it is the right file."))
+        what = _("{name} holds no words that could be heard.").format(name="Talk no. 2.mp3")
+        advice = _("The speech model could not be loaded.") + " " + _("Check your sound settings.")
+        return BonsaiError(what, advice)
 
     i18n.use_languages([stored_in])
     stored = problem().to_dict()

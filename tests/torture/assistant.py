@@ -146,6 +146,7 @@ class Tools:
     def finish(self):
         self.engine.change(rules=[])
         with self.place.start() as app:
+            app.open_chat()
             app.turn(self.bench.sentence())
         self.place.check()
         self.assert_each_ran_once()

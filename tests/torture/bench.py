@@ -84,7 +84,9 @@ class Place:
         if model:
             shutil.copyfile(cache.models() / model, self.home.models / model)
         answers = {"temperature": "0", "max_tokens": str(SHORT_REPLY), "instructions": ""}
-        self.home.settings.write_text(json.dumps({"answers": answers} | settings))
+        # Rows that run side by side would take the global key from each other.
+        settings |= {"answers": answers | settings.get("answers", {}), "quick_ask": False}
+        self.home.settings.write_text(json.dumps(settings))
         dropped = ("BONSAI_", "LLAMA_", "GGML_", "HF_", "LANGUAGE", "XDG_", "OLLAMA_")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(dropped)} | {
             "HOME": str(bench.folder),

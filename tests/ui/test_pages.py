@@ -92,7 +92,7 @@ async def test_a_recipe_is_applied_with_the_chat_intact(engine, open_window, mon
     await driver.sees("went back to the settings that worked")
     await driver.click("Measure this computer")
     await driver.sees("Nothing was clearly faster")
-    assert "Batches of 512: writes 40 and reads 200" in driver.words()
+    assert "Batches of 256: writes 40 and reads 200" in driver.words()
     await driver.click("Back to chat")
     await driver.ask("Again")
     assert (engine.values("-ctk")[-1], len(engine.noted("requests")[-1]["messages"])) == ("f16", 4)

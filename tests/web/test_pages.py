@@ -132,7 +132,7 @@ def test_what_cannot_be_read_is_explained(web, monkeypatch):
         f"{web.url}/closed": "does not let",
         serve(web, "/empty", ""): "no text",
         serve(web, "/app", "<title>App</title><div></div><script>draw()</script>"): "no text",
-        serve(web, "/song", b"OggS\0 la", "audio/ogg"): "sound or video",
+        serve(web, "/song", b"OggS\0 la", "audio/ogg"): "a kind of recording",
         serve(web, "/large", gzip.compress(b"a" * 60_000), **packed): "larger than",
         move(web, "/round", "/round"): "keeps sending",
         move(web, "/file", "ftp://127.0.0.1/file"): "does not lead to a web page",

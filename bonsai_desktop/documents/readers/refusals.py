@@ -140,7 +140,7 @@ def _words() -> dict[RefusalCause, tuple[str, str]]:
             _("Attach the file itself."),
         ),
         RefusalCause.NO_SPEECH: (
-            _("No words were heard in {name}."),
+            _("{name} holds no words that could be heard."),
             _("Check that it is the right file."),
         ),
         RefusalCause.PROGRAM: (
