@@ -142,6 +142,7 @@ async def new_chat(folder, runs=5):
                 samples.add(**await _asked(window, FOLLOW_UP))
     measure = "A new chat's first token, with tools, About you and a project's instructions"
     yield Row(measure, "s", full["first_token"], {"without": plain["first_token"]}, at_most(1.1))
+    yield Row("Tokens in its prompt", "", full["prompt"], {"without": plain["prompt"]}, None)
     yield Row("From model loaded until those are read", "s", full["ready"], {}, None)
 
 

@@ -11,10 +11,9 @@ from benchmarks import texts
 from benchmarks.browser import opened_page
 from benchmarks.homes import make_home
 from benchmarks.replay import PARTS, QUESTION, replaying
-from benchmarks.servers import llama_server
+from benchmarks.servers import web_page_server
 from benchmarks.table import Row, Samples, Target, at_most, share
 from benchmarks.window import opened_window
-from tests.tools import cache
 
 PAGE = "web page"
 # From a start until the work that follows it is over.
@@ -26,7 +25,7 @@ async def reply(folder, runs=3):
     """One long reply, replayed: processor time, pauses and memory."""
     ours, theirs = Samples(), Samples()
     async with (
-        llama_server(cache.models() / cache.CHAT) as engine,
+        web_page_server() as engine,
         replaying(engine, texts.long_reply()) as replay,
     ):
         for run in range(runs):
@@ -68,7 +67,7 @@ async def _drawn(interface, replay):
 async def launch(folder, runs=5):
     """Launch, and memory at rest. The page's server is up already; ours starts its own."""
     ours, theirs, home = Samples(), Samples(), make_home(folder / "home")
-    async with llama_server(cache.models() / cache.CHAT) as engine:
+    async with web_page_server() as engine:
         sides = (
             (ours, functools.partial(opened_window, home)),
             (theirs, functools.partial(opened_page, engine.url, folder)),

@@ -67,7 +67,7 @@ class Probe:
         # Following a reply to its end is the dearer case, and what the peer does.
         self._transcript.keeps_start_in_view = False
         self._longest_pause = 0.0
-        self._task = self._last_done = None
+        self._task = None
 
     def obey(self):
         if line := sys.stdin.readline():
@@ -189,13 +189,13 @@ class Probe:
         await ended.wait()
         reply, done = self._transcript.messages[-1], self._services.engine.last_done
         assert reply.state is not ReplyState.FAILED, reply.problem
-        self._last_done = done
         await asyncio.sleep(0.3)
         first, last = min(painted.values()), max(painted.values())
         return {
             "first_token": first - began,
             "tokens_per_second": (done.tokens_written - 1) / (last - first or 1),
             "tokens_read": done.tokens_read,
+            "prompt": done.tokens_in_context - done.tokens_written,
         }
 
     async def drop_and_ask(self, path, question):
@@ -216,7 +216,7 @@ class Probe:
             "wait": sent - began + timed["first_token"],
             "processor": used[1] - used[0],
             "found": await finding - began,
-            "prompt": self._last_done.tokens_in_context - self._last_done.tokens_written,
+            "prompt": timed["prompt"],
             "searched": self._transcript.messages[0].attachments[0].searched,
         }
 

@@ -78,9 +78,17 @@ async def llama_server(model, *more):
 
 
 @contextlib.asynccontextmanager
-async def llama_server_with(arguments, env):
+async def web_page_server():
+    """Debian builds the engine without its web page, so conda-forge's serves that."""
+    arguments = ["-m", cache.models() / cache.CHAT, "-c", CONTEXT]
+    async with llama_server_with(arguments, environment(), cache.old_engine()) as server:
+        yield server
+
+
+@contextlib.asynccontextmanager
+async def llama_server_with(arguments, env, program=None):
     server = Server()
-    async with running(cache.engine(), *arguments, "--port", server.port, env=env):
+    async with running(program or cache.engine(), *arguments, "--port", server.port, env=env):
         await server.wait_for("/health")
         await server.ask(["Hello."], 4)
         yield server

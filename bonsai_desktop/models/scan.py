@@ -117,8 +117,10 @@ def _model(path: Path, size: int, header: Header) -> Model:
     # Converters often store the name of whatever folder they worked in, such as "Hf".
     title = header.name[:80] if re.search(r"\d", header.name) else _stem(path)
     model = Model(_name(path), " ".join(re.split(r"[-\s]+", title)), path, size, header)
-    if template_beside(path).exists():
-        model = replace(model, template_file=template_beside(path))
+    if (beside := template_beside(path)).is_file():
+        # It says whether the model thinks and takes tools.
+        header = replace(header, template=beside.read_text(encoding="utf-8", errors="replace"))
+        model = replace(model, header=header, template_file=beside)
     if known := catalogue.recognise(path.name, size, header):
         entry, variant = known
         header = replace(header, catalogue_name=entry.name)

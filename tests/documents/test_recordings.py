@@ -103,7 +103,7 @@ def test_an_mp3_is_read_past_the_length_that_it_seems_to_have():
 @pytest.mark.parametrize(
     ("make", "said"),
     [
-        (lambda: encoded(np.zeros(8_000), 8_000), "No words were heard in a.wav"),
+        (lambda: encoded(np.zeros(8_000), 8_000), "a.wav holds no words"),
         (lambda: spoken(FIRST)[:30], "a.wav is damaged"),
         (lambda: encoded(np.zeros(15_000), 1), "a.wav is longer than 4 hours"),
         (lambda: b"\0\0\0\x1cftypM4A " + bytes(99), "Save its sound as MP3"),

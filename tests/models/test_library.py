@@ -108,3 +108,9 @@ async def test_namesakes_in_two_folders_are_told_apart(home, open_services):
     write_model(home.models / "b" / "m.gguf")
     titles = [model.title for model in (await library_of(open_services)).models]
     assert titles == ["m", "m (2)"]
+
+
+async def test_a_template_beside_a_model_says_what_it_can_do(home, open_services):
+    write_model(home.models / "m.gguf")
+    (home.models / "m.jinja").write_text("{{ tool_calls }}")
+    assert (await open_services()).library.current().takes_tools
