@@ -5,6 +5,7 @@ The window and the command both switch the API on, and get it from here.
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,8 @@ def main() -> int:
     # httpx brings its own command line, with rich and click if they are there: 6 MB for nothing.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
+    # Imports make little garbage, and `gc_guard` takes over after them.
+    gc.disable()
     from bonsai_desktop.ui.app.launch import launch
 
     return launch(sys.argv[1:], open_api)

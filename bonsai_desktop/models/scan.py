@@ -117,8 +117,9 @@ def _model(path: Path, size: int, header: Header) -> Model:
     # Converters often store the name of whatever folder they worked in, such as "Hf".
     title = header.name[:80] if re.search(r"\d", header.name) else _stem(path)
     model = Model(_name(path), " ".join(re.split(r"[-\s]+", title)), path, size, header)
-    if (beside := template_beside(path)).is_file():
-        # It says whether the model thinks and takes tools.
+    with contextlib.suppress(OSError):
+        # If there is one, it says whether the model thinks and takes tools.
+        beside = template_beside(path)
         header = replace(header, template=beside.read_text(encoding="utf-8", errors="replace"))
         model = replace(model, header=header, template_file=beside)
     if known := catalogue.recognise(path.name, size, header):
