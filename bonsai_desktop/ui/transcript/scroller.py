@@ -41,6 +41,7 @@ class Scroller(QAbstractScrollArea):
         # The row that took a mouse press gets the whole drag, so it must outlive its time in view.
         self.held: int | None = None
         self.sparing = False
+        self._begun: Message | None = None
         self.keeps_start_in_view = True
         self._actions = actions
         self._heights: list[int] = []
@@ -88,6 +89,10 @@ class Scroller(QAbstractScrollArea):
         """Redraw that message, or all in view, with the next frame."""
         self._stale.update(i for i, row in self.rows.items() if message in (None, row.message))
         if message and message.state is not ReplyState.WRITING:
+            self._timer.start(0)
+        elif message and (message.text or message.thinking) and message is not self._begun:
+            # The person is waiting for the first words.
+            self._begun = message
             self._timer.start(0)
         elif not self._timer.isActive():
             self._timer.start(max(0, round(1000 * (self._next_frame - time.monotonic()))))
