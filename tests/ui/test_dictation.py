@@ -73,10 +73,10 @@ async def test_leaving_the_chat_ends_it_and_the_text_stays_there(microphone, ope
     draft = driver.composer.chat_draft
     await driver.click("Dictate")
     await driver.sees("Listening")
-    await asyncio.to_thread(say, spoken("Good morning."))
+    await asyncio.to_thread(say, spoken(SENTENCE))
     driver.window.open_chat(TEMPORARY)
     await driver.sees("in the chat in which you began it")
-    assert draft.content.text.lower().startswith("note: good morning")
+    assert draft.content.text.lower().startswith("note: please bring")
     assert not driver.editor.toPlainText()
 
 

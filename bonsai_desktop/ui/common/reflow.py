@@ -39,6 +39,25 @@ class WordsAndControls(QFrame):
         self._controls.setDirection(down if left_over < 0 else across)
 
 
+class TwoEnds(QFrame):
+    """One widget at the left and the rest at the right, or under it if that would cut any."""
+
+    def __init__(self, first: QWidget, *rest: QWidget) -> None:
+        super().__init__()
+        self._parts = (first, *rest)
+        self._layout = row(row(first, None), row(None, *rest))
+        self.setLayout(self._layout)
+        self.setMinimumWidth(1)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            gap = self._layout.spacing()
+            fits = sum(part.sizeHint().width() + gap for part in self._parts) - gap <= self.width()
+            across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
+            self._layout.setDirection(across if fits else down)
+        return super().event(event)
+
+
 class WrappingRow(QFrame):
     """Widgets from left to right, in as many lines as it takes."""
 

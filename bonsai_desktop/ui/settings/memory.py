@@ -21,6 +21,7 @@ from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.controls import Slider
 from bonsai_desktop.ui.common.dialogs import show_text
 from bonsai_desktop.ui.common.notice import Notice
+from bonsai_desktop.ui.common.reflow import TwoEnds
 from bonsai_desktop.ui.common.scroll_page import Fold, ScrollPage, card
 from bonsai_desktop.ui.common.widgets import Button, Label, column, frame, row
 from bonsai_desktop.ui.settings.knobs_form import KnobsForm
@@ -84,7 +85,7 @@ class MemoryPage(ScrollPage):
         parts = (self._measuring, self._recipes, holds, self.map, self.smaller_head)
         self._controls = frame("", column(*parts, self._fixed, advanced, spacing=12))
         self.add(self._controls, ResumeCard(context))
-        buttons = row(self._measure, None, Button(_("Reset"), self._reset), self._apply)
+        buttons = TwoEnds(self._measure, Button(_("Reset"), self._reset), self._apply)
         self._buttons = self.set_footer(self.outcome, buttons)
 
     def showEvent(self, event: QShowEvent) -> None:
