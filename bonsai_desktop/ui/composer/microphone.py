@@ -17,6 +17,8 @@ _FULL_SCALE = 1 << 15
 _METER_DECIBELS = 50
 # So that nothing is lost while the window is busy.
 _BUFFER_SECONDS = 2
+# The most that Qt allows. PulseAudio keeps one period, and drops what a busy computer fetches late.
+_PERIOD_FRAMES = 4_096
 
 
 class Microphone:
@@ -35,6 +37,7 @@ class Microphone:
         wanted.setSampleFormat(QAudioFormat.SampleFormat.Int16)
         self._source = QAudioSource(device, wanted)
         self._source.setBufferSize(_BUFFER_SECONDS * self._rate * _SAMPLE_BYTES)
+        self._source.setNativePeriodFrameCount(_PERIOD_FRAMES)
         self._stream = self._source.start()
         if not self._stream or self.is_lost:
             # Windows tells of a refused permission in this way alone.
