@@ -1,9 +1,12 @@
 """A store that is cut short or overwritten."""
 
 import contextlib
+import json
 import os
 import random
+import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,7 @@ from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.services import Services
 from tests.support.chatting import said, texts
 from tests.support.headers import write_model
+from tests.support.parts import PARTS
 from tests.support.waiting import until
 
 BACKED_UP, ALL = 12, 16
@@ -109,6 +113,31 @@ async def test_damage_in_a_large_store_is_mended_when_it_is_met(filled, reopen, 
     await until(lambda: told)
     assert "messages missing" in told[0] and "no backup yet" in told[0]
     assert len(await whole(chats)) >= ALL - 2
+
+
+@pytest.mark.parametrize("is_backed_up", [False, True], ids=["from its pages", "from the backup"])
+@pytest.mark.parametrize(("store", "chat"), [("chats-3.db", "parts"), ("chats-4.db", "in-project")])
+async def test_parts_projects_and_about_you_come_back(
+    open_services, reopen, home, cleanup, store, chat, is_backed_up
+):
+    async def held(chats):
+        conversation = await chats.conversation(chat)
+        messages = [(m.parts, m.attachments) for m in conversation.branch()]
+        return messages, conversation.chat.project, list(chats.projects.all)
+
+    shutil.copyfile(Path(__file__).parents[1] / "formats" / store, home.store)
+    services = await open_services()
+    await services.settings.update(about_you="I keep bees.")
+    before = await held(services.chats)
+    assert before[0][-1][0] == PARTS or before[2]
+    if is_backed_up:
+        await services.chats.chat_list.backups.make_if_due()
+    await cleanup.aclose()
+    content = home.store.read_bytes()
+    home.store.write_bytes(zeroed(content, 0, len(content) if is_backed_up else PAGE))
+    chats, told = await reopen()
+    assert told and await held(chats) == before
+    assert json.loads(home.settings.read_text())["about_you"] == "I keep bees."
 
 
 async def test_the_log_of_a_killed_app_is_read_too_and_noise_never_raises(filled, home):
