@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sqlite3
+from dataclasses import astuple
 from pathlib import Path
 
 import pytest
@@ -123,7 +124,7 @@ async def test_parts_projects_and_about_you_come_back(
     async def held(chats):
         conversation = await chats.conversation(chat)
         messages = [(m.parts, m.attachments) for m in conversation.branch()]
-        return messages, conversation.chat.project, list(chats.projects.all)
+        return messages, conversation.chat.project, [*map(astuple, chats.projects.all)]
 
     shutil.copyfile(Path(__file__).parents[1] / "formats" / store, home.store)
     services = await open_services()

@@ -62,6 +62,10 @@ class Indexing:
         self.folder.mkdir()
 
     def kill(self):
+        """A kill that comes after the last file does not count."""
+        assert any(self._kill_lands() for _ in range(3)), "it was over already"
+
+    def _kill_lands(self):
         if len(self.texts) >= MOST_FILES:
             self.finish()
             shutil.rmtree(self.folder)
@@ -74,7 +78,7 @@ class Indexing:
         with self.place.start() as app:
             app.index(self.folder, self.bench.random.randint(1, NEW_FILES // 2))
             app.kill()
-        assert len(self.indexed().keys() & self.texts) < len(self.texts), "it was over already"
+        return len(self.indexed().keys() & self.texts) < len(self.texts)
 
     def indexed(self):
         """Each file's last word. A file is there whole or not at all, and once."""
