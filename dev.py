@@ -151,6 +151,8 @@ def prepare_tests() -> None:
     need_system_packages(TEST_PROGRAMS)
     install("test")
     python("-m", "tests.tools.prepare", "tests")
+    # Where Python is told to keep no bytecode, compiling would be half of each process's start.
+    python("-m", "compileall", "-q", "bonsai_desktop", "tests")
 
 
 def install(extra: str = "") -> None:
