@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bonsai_desktop.documents.readers.jobs import Copy, Form, Markup, ReadRequest
+from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
+from bonsai_desktop.documents.readers.worker import read
 from tests.parsers.targets import TARGETS
 
 
@@ -29,6 +32,15 @@ def test_a_usual_input_with_anything_spliced_in(name):
         target.check(data)
 
     holds()
+
+
+@pytest.mark.parametrize("name", ["open-text", "open-sheet"])
+def test_an_open_document_with_an_empty_body_is_damaged(name):
+    data = re.sub(rb"(?s)<office:body>.*</office:body>", b"<office:body/>", TARGETS[name].usual(1))
+    with pytest.raises(UnreadableFileError) as refused:
+        read(data, ReadRequest([Copy(Form.TEXT, Markup.UNKNOWN)], Markup.UNKNOWN))
+    assert refused.value.cause is RefusalCause.DAMAGED
+    assert not isinstance(refused.value.__cause__, IndexError)
 
 
 ENDLESS = {

@@ -88,7 +88,7 @@ def _opened(data: bytes, markup: Markup, container: Container) -> "Document | Pi
             return _open_sheet(data)
         from bonsai_desktop.documents.readers import open_document
 
-        return open_document.opened_flat(data)
+        return open_document.opened(data)
     from bonsai_desktop.documents.readers import mail
 
     if message := mail.found_in(data):

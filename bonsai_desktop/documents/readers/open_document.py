@@ -1,50 +1,26 @@
 """OpenDocument text and slides, packed in a zip or as one XML file."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from bonsai_desktop.documents.readers.archive import Zip, parsed_xml
+from bonsai_desktop.documents.readers.archive import Zip
 from bonsai_desktop.documents.readers.document import Document, headed, one_line
 from bonsai_desktop.documents.readers.layout import paged
 from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
+from bonsai_desktop.documents.readers.open_package import Package
 from bonsai_desktop.documents.readers.open_styles import Styles
 from bonsai_desktop.documents.readers.open_text import Reader
 from bonsai_desktop.documents.readers.prose import Extras, stacked
-from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFileError
 
 _MARGIN = re.compile(r"(header|footer)(?:-left|-first)?")
 _MILLIMETRES = {"cm": 10, "mm": 1, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
-_MANIFEST = "META-INF/manifest.xml"
 
 
-def opened(archive: Zip) -> Document:
-    if "encrypted-package" in archive or (
-        _MANIFEST in archive and b"encryption-data" in archive.data(_MANIFEST)
-    ):
-        raise UnreadableFileError(RefusalCause.LOCKED)
-    content = archive.xml("content.xml")
-    return _read(
-        content, archive.xml("styles.xml") if "styles.xml" in archive else content, archive
-    )
-
-
-def opened_flat(data: bytes) -> Document:
-    root = parsed_xml(data)
-    return _read(root, root, None)
-
-
-def _read(content: Element, common: Element, archive: Zip | None) -> Document:
-    def part(path: str) -> bytes:
-        return archive.data(posixpath.normpath(path)) if archive else b""
-
-    def embedded(folder: str) -> Element | None:
-        path = posixpath.normpath(f"{folder}/content.xml")
-        return archive.xml(path) if archive and path in archive and "/" in path else None
-
-    body, extras, styles = find_all(content, "body/*")[0], Extras(), Styles(common, content)
-    reader = partial(Reader, body, extras=extras, part=part, embedded=embedded)
+def opened(file: Zip | bytes) -> Document:
+    package, extras = Package(file), Extras()
+    body, content, common = package.body, package.content, package.common
+    styles, reader = Styles(common, content), partial(Reader, package, extras=extras)
     if name(body) != "text":
         return paged(_slides(body, styles, reader(styles)), extras.pictures)
     text = reader(styles).text(body)

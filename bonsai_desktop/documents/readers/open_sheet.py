@@ -1,17 +1,17 @@
 """An OpenDocument spreadsheet, packed in a zip or as one XML file."""
 
 import datetime
-import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
 
-from bonsai_desktop.documents.readers.archive import Zip, parsed_xml
+from bonsai_desktop.documents.readers.archive import Zip
 from bonsai_desktop.documents.readers.cell_values import Value
 from bonsai_desktop.documents.readers.document import Document
 from bonsai_desktop.documents.readers.marks import Look
 from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
+from bonsai_desktop.documents.readers.open_package import Package
 from bonsai_desktop.documents.readers.open_styles import Styles
 from bonsai_desktop.documents.readers.open_text import Reader
 from bonsai_desktop.documents.readers.prose import Extras
@@ -35,7 +35,6 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _AMOUNT = re.compile(r"\d(?:\W?\d)*(?:[.,]-+)?|[-\u2212()\"]")
 _SHEET_NAME = re.compile(r"(?:'[^']*+'|[^ :.'])*+\.")
-_MANIFEST = "META-INF/manifest.xml"
 
 
 def opened(data: bytes) -> Document:
@@ -44,18 +43,9 @@ def opened(data: bytes) -> Document:
 
 
 def sheets(data: bytes, extras: Extras) -> Iterator[Sheet]:
-    archive = _archive(data) if data.startswith(b"PK") else None
-    content = archive.xml("content.xml") if archive else parsed_xml(data)
-    common = archive.xml("styles.xml") if archive and "styles.xml" in archive else content
-
-    def part(path: str) -> bytes:
-        return archive.data(posixpath.normpath(path)) if archive else b""
-
-    def embedded(folder: str) -> Element | None:
-        path = posixpath.normpath(f"{folder}/content.xml")
-        return archive.xml(path) if archive and path in archive and "/" in path else None
-
-    body, styles = find_all(content, "body/*")[0], Styles(common, content)
+    package = Package(_archive(data) if data.startswith(b"PK") else data)
+    content, common = package.content, package.common
+    styles = Styles(common, content)
     numbers = {
         attribute(style, "name"): style
         for root in (common, content)
@@ -67,18 +57,14 @@ def sheets(data: bytes, extras: Extras) -> Iterator[Sheet]:
         for style in common.iter("{*}style")
         if styles.strike("table-cell", attribute(style, "name"))
     }
-    reader = _Reader(styles, numbers, striking, Reader(body, styles, extras, part, embedded))
-    return map(reader.sheet, find_all(body, "table"))
+    reader = _Reader(styles, numbers, striking, Reader(package, styles, extras))
+    return map(reader.sheet, find_all(package.body, "table"))
 
 
 def _archive(data: bytes) -> Zip:
     archive = Zip(data)
     if archive.size > MAX_UNPACKED_BYTES:
         raise UnreadableFileError(RefusalCause.UNPACKED_SIZE)
-    if "encrypted-package" in archive or (
-        _MANIFEST in archive and b"encryption-data" in archive.data(_MANIFEST)
-    ):
-        raise UnreadableFileError(RefusalCause.LOCKED)
     return archive
 
 

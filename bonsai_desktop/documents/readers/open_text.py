@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import repeat
 
@@ -16,6 +16,7 @@ from bonsai_desktop.documents.readers.office import (
     name,
     with_addresses,
 )
+from bonsai_desktop.documents.readers.open_package import Package
 from bonsai_desktop.documents.readers.open_styles import Numbering, Styles
 from bonsai_desktop.documents.readers.prose import Extras, Span, inline, paragraph, stacked
 from bonsai_desktop.documents.readers.refusals import (
@@ -35,17 +36,9 @@ _WIDEST_TABLE, _LONGEST_GAP = 1_024, 100
 
 
 class Reader:
-    """`part` gives the bytes of a part of the file, and `embedded` the root of an object in it."""
-
-    def __init__(
-        self,
-        body: Element,
-        styles: Styles,
-        extras: Extras,
-        part: Callable[[str], bytes],
-        embedded: Callable[[str], Element | None],
-    ) -> None:
-        self._styles, self._extras, self._part, self._embedded = styles, extras, part, embedded
+    def __init__(self, package: Package, styles: Styles, extras: Extras) -> None:
+        self._package, self._styles, self._extras = package, styles, extras
+        body = package.body
         self._changes = {attribute(each, "id"): each for each in body.iter("{*}changed-region")}
         self._open_changes: dict[str, str] = {}
         self._controls = {attribute(each, "id"): each for each in body.iterfind(".//{*}form//*")}
@@ -174,11 +167,11 @@ class Reader:
 
     def _picture(self, image: Element | None) -> bytes:
         within = "" if image is None else image.findtext("{*}binary-data")
-        return base64.b64decode(within) if within else self._part(attribute(image, "href"))
+        return base64.b64decode(within) if within else self._package.part(attribute(image, "href"))
 
     def _object(self, link: Element) -> str:
         root = next(link.iterchildren("{*}document", "{*}math"), None)
-        if (root := self._embedded(attribute(link, "href")) if root is None else root) is None:
+        if root is None and (root := self._package.embedded(attribute(link, "href"))) is None:
             return ""
         if name(root) == "math":
             return one_line(
