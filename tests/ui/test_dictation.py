@@ -110,6 +110,23 @@ async def test_esc_silence_the_limit_and_no_microphone(microphone, open_window, 
     assert not driver.editor.toPlainText()
 
 
+async def test_a_click_just_as_it_fails_starts_it_again(microphone, open_window, monkeypatch):
+    driver = await open_window()
+    dictating = driver.composer.dictation
+
+    def plug_in_and_click(problem):
+        unplugged.undo()
+        asyncio.get_running_loop().call_soon(dictating.button.click)
+
+    with monkeypatch.context() as unplugged:
+        unplugged.setattr(QMediaDevices, "defaultAudioInput", QAudioDevice)
+        unplugged.setattr(dictating.notice, "warn", plug_in_and_click)
+        await driver.click("Dictate")
+        await driver.sees("Listening", 10)
+    driver.press(Qt.Key.Key_Escape)
+    await until(lambda: not is_recording(), 10)
+
+
 async def test_the_model_is_offered_fetched_used_and_removed(
     open_window, hub, home, tmp_path, monkeypatch
 ):

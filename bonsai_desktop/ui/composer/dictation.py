@@ -63,7 +63,7 @@ class Dictation(QFrame):
         self.hide()
 
     def toggle(self) -> None:
-        if self.draft:
+        if self._task and not self._task.done():
             self.finish()
         elif draft := self._context.draft:
             self.draft, self._is_finished = draft, False
@@ -91,6 +91,8 @@ class Dictation(QFrame):
         return True
 
     def _on_end(self, task: object) -> None:
+        if task is not self._task:
+            return
         self.window().removeEventFilter(self)
         self.draft = self._task = None
         self.hide()
