@@ -8,7 +8,7 @@ from bonsai_desktop.documents.readers.archive import Zip
 from bonsai_desktop.documents.readers.document import Document, headed, one_line
 from bonsai_desktop.documents.readers.layout import paged
 from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
-from bonsai_desktop.documents.readers.open_package import Package
+from bonsai_desktop.documents.readers.open_package import OpenPackage
 from bonsai_desktop.documents.readers.open_styles import Styles
 from bonsai_desktop.documents.readers.open_text import Reader
 from bonsai_desktop.documents.readers.prose import Extras, stacked
@@ -18,7 +18,7 @@ _MILLIMETRES = {"cm": 10, "mm": 1, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
 
 
 def opened(file: Zip | bytes) -> Document:
-    package, extras = Package(file), Extras()
+    package, extras = OpenPackage(file), Extras()
     body, content, common = package.body, package.content, package.common
     styles, reader = Styles(common, content), partial(Reader, package, extras=extras)
     if name(body) != "text":

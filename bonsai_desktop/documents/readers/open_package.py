@@ -9,7 +9,7 @@ from bonsai_desktop.documents.readers.refusals import RefusalCause, UnreadableFi
 _MANIFEST = "META-INF/manifest.xml"
 
 
-class Package:
+class OpenPackage:
     """`common` holds the styles that have names, and `content` the others and the body."""
 
     def __init__(self, file: Zip | bytes) -> None:

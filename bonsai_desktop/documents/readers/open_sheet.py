@@ -11,7 +11,7 @@ from bonsai_desktop.documents.readers.cell_values import Value
 from bonsai_desktop.documents.readers.document import Document
 from bonsai_desktop.documents.readers.marks import Look
 from bonsai_desktop.documents.readers.office import Element, attribute, find_all, name
-from bonsai_desktop.documents.readers.open_package import Package
+from bonsai_desktop.documents.readers.open_package import OpenPackage
 from bonsai_desktop.documents.readers.open_styles import Styles
 from bonsai_desktop.documents.readers.open_text import Reader
 from bonsai_desktop.documents.readers.prose import Extras
@@ -43,7 +43,7 @@ def opened(data: bytes) -> Document:
 
 
 def sheets(data: bytes, extras: Extras) -> Iterator[Sheet]:
-    package = Package(_archive(data) if data.startswith(b"PK") else data)
+    package = OpenPackage(_archive(data) if data.startswith(b"PK") else data)
     content, common = package.content, package.common
     styles = Styles(common, content)
     numbers = {

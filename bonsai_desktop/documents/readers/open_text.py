@@ -16,7 +16,7 @@ from bonsai_desktop.documents.readers.office import (
     name,
     with_addresses,
 )
-from bonsai_desktop.documents.readers.open_package import Package
+from bonsai_desktop.documents.readers.open_package import OpenPackage
 from bonsai_desktop.documents.readers.open_styles import Numbering, Styles
 from bonsai_desktop.documents.readers.prose import Extras, Span, inline, paragraph, stacked
 from bonsai_desktop.documents.readers.refusals import (
@@ -36,7 +36,7 @@ _WIDEST_TABLE, _LONGEST_GAP = 1_024, 100
 
 
 class Reader:
-    def __init__(self, package: Package, styles: Styles, extras: Extras) -> None:
+    def __init__(self, package: OpenPackage, styles: Styles, extras: Extras) -> None:
         self._package, self._styles, self._extras = package, styles, extras
         body = package.body
         self._changes = {attribute(each, "id"): each for each in body.iter("{*}changed-region")}
