@@ -15,11 +15,8 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 
 
-async def template_facts(services: Services, model: Model) -> Frame:
+def template_facts(services: Services, model: Model) -> Frame:
     template, effort = model.header.template, Knobs().effort
-    if model.template_file:
-        with contextlib.suppress(OSError):
-            template = await asyncio.to_thread(model.template_file.read_text, "utf-8", "replace")
     # A bad value is reported when the model loads.
     with contextlib.suppress(BonsaiError):
         effort = services.engine.knobs(model).effort

@@ -54,7 +54,7 @@ class RequestHandler:
                 return {}
             case "find":
                 library, model = await self._model(request)
-                return _facts(library, model) | await template_facts(self._services, model)
+                return _facts(library, model) | template_facts(self._services, model)
             case "read":
                 return await read_file(
                     self._services, (await self._model(request))[1], request["file"]
