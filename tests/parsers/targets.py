@@ -7,6 +7,7 @@ import contextlib
 import io
 import json
 import math
+import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
@@ -102,11 +103,12 @@ def check_think_tags(data):
     outcome = said([*events, *tags.end()])
     assert outcome == said([*whole.feed(text), *whole.end()])
     thought, answer = "", text
-    if text.lstrip().startswith("<think>"):
-        thought, _tag, answer = text.lstrip().removeprefix("<think>").partition("</think>")
-    is_spoken_of = thought.startswith((" and ", " or ", " is a", " tag", "..."))
-    is_quoted = thought.endswith(tuple("`\"'“「"))
-    assert outcome == [thought, answer] or is_spoken_of or is_quoted
+    # A tag that is spoken of opens nothing, and one in quotes closes nothing.
+    if opening := re.match(r"\s*<think>(?! and | or | is a| tags? |\.{3}</think> )", text):
+        quoted = "|".join(f"(?<={a}</think>){b}" for a, b in ("``", '""', "''", "“”", "「」"))
+        thought, *rest = re.split(f"</think>(?!{quoted})", text[opening.end() :], maxsplit=1)
+        answer = "".join(rest)
+    assert outcome == [thought, answer]
 
 
 def check_markdown(data):
