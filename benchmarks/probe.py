@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QApplication
 
 from bonsai_desktop.__main__ import main
 from bonsai_desktop.chat.records import PROJECT, ReplyState
-from bonsai_desktop.ui.app.window_manager import WindowManager
+from bonsai_desktop.ui.app.import_hook import remove_feature_hook
 
 PATIENCE_SECONDS = 300
 
@@ -264,11 +264,18 @@ class Probe:
             os._exit(1)
 
 
-def _start_with_probe(windows, files, prompt, start=WindowManager.start):
-    start(windows, files, prompt)
-    asyncio.get_event_loop().add_reader(sys.stdin, Probe(windows).obey)
+def run():
+    # `main` does this before it imports the window, and so must the probe.
+    remove_feature_hook()
+    from bonsai_desktop.ui.app.window_manager import WindowManager
+
+    def start_with_probe(windows, files, prompt, start=WindowManager.start):
+        start(windows, files, prompt)
+        asyncio.get_event_loop().add_reader(sys.stdin, Probe(windows).obey)
+
+    WindowManager.start = start_with_probe
+    return main()
 
 
 if __name__ == "__main__":
-    WindowManager.start = _start_with_probe
-    sys.exit(main())
+    sys.exit(run())

@@ -30,6 +30,9 @@ def main() -> int:
 
     # Imports make little garbage, and `gc_guard` takes over after them.
     gc.disable()
+    from bonsai_desktop.ui.app.import_hook import remove_feature_hook
+
+    remove_feature_hook()
     from bonsai_desktop.ui.app.launch import launch
 
     return launch(sys.argv[1:], open_api)

@@ -106,6 +106,18 @@ def test_the_window_opens_without_what_it_may_never_need():
     assert not (libraries | pages | {"bonsai_desktop.chat.transfer.importer"}).intersection(loaded)
 
 
+def test_the_window_keeps_no_source_of_what_it_imports():
+    program = """
+import contextlib, linecache
+from bonsai_desktop.__main__ import main
+with contextlib.suppress(SystemExit):
+    main()
+print(sum("bonsai_desktop/chat" in name.replace("\\\\", "/") for name in linecache.cache))
+"""
+    said = subprocess.check_output([sys.executable, "-c", program, "--version"], text=True)
+    assert said.startswith("bonsai-desktop") and said.split()[-1] == "0"
+
+
 async def test_a_chat_of_ten_thousand_messages_has_as_many_widgets_as_one_of_forty(open_window):
     driver = await open_window()
     await driver.ask("Hi")
