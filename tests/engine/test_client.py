@@ -2,10 +2,12 @@ import asyncio
 import contextlib
 
 import psutil
+import pytest
 
 from bonsai_desktop.engine.events import Done, Request, Text
-from bonsai_desktop.engine.protocol.client import Client
+from bonsai_desktop.engine.protocol.client import BrokenOffError, Client
 from bonsai_desktop.engine.protocol.relay import Call
+from bonsai_desktop.engine.protocol.stream import RequestRefusedError
 
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}"
 
@@ -48,3 +50,17 @@ async def test_done_ends_a_servers_stream_though_the_socket_stays_open():
         await client.relay(Call(None, "chat/completions", {}), parts.append)
         await client.close()
     assert (heard, b"".join(parts[1:])) == ([Text("Hello")], events)
+
+
+async def test_a_request_that_comes_after_the_close_fails_as_a_broken_connection_does():
+    await (client := Client.local(1, "key")).close()
+    assert not await client.healthy()
+    with pytest.raises(RequestRefusedError):
+        await client.post("/tokenize", {})
+    for request in (
+        client.chat(Request(None, []), print),
+        client.read([1], cache_prompt=True),
+        client.relay(Call(None, "chat/completions", {}), print),
+    ):
+        with pytest.raises(BrokenOffError):
+            await request

@@ -215,8 +215,7 @@ class Client:
             if response.status_code != 200:
                 raise refusal(_error_in(response.content))
             return await asyncio.to_thread(response.json)
-        except (self._errors, ValueError, RuntimeError) as error:
-            # RuntimeError: the engine was stopped, and this client closed, meanwhile.
+        except (self._errors, ValueError) as error:
             raise refusal(repr(error)) from error
         finally:
             self.waiting -= computes
@@ -245,6 +244,9 @@ class Client:
     @contextlib.asynccontextmanager
     async def _tidily(self) -> AsyncIterator[None]:
         """httpx keeps a connection for good if its request is cancelled at the wrong step."""
+        if self._http.is_closed:
+            # The engine was stopped while the request was being prepared.
+            raise self._errors("the client is closed")
         self._requests += 1
         try:
             yield
