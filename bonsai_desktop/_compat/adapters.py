@@ -1,4 +1,4 @@
-"""Members that widgets had while they held the draft themselves. Each function adds a class's."""
+"""Released members that the app no longer has. Each function adds a class's."""
 
 import functools
 import uuid
@@ -11,6 +11,7 @@ from bonsai_desktop.chat.store.queries import OTHER_WINDOW
 from bonsai_desktop.system.notifier import Notifier
 
 DRAFT_SAVE_MS = round(SAVE_SECONDS * 1_000)
+Cells = dict[int, dict[int, str]]
 
 
 class _Signal(Notifier[...]):
@@ -85,27 +86,39 @@ def draft_check(cls: Any) -> None:
     cls.way_back = _made_once("way_back", way_back)
 
 
-def row(cls: Any) -> None:
+class _CompletedActions:
     """A program's own actions lack the methods that rows have asked for since."""
-    answers = {"can_answer_now": False, "is_summary_in_use": True}
+
+    def __init__(self, actions: Any) -> None:
+        self._actions = actions
+
+    def __getattr__(self, name: str) -> Any:
+        answer = True if name == "is_summary_in_use" else None
+        return getattr(self._actions, name, lambda *args: answer)
+
+
+def with_row_actions(cls: Any) -> None:
+    """They are its last argument."""
     init = cls.__init__
 
-    class Completed:
-        def __init__(self, actions: Any) -> None:
-            self._actions = actions
-
-        def __getattr__(self, name: str) -> Any:
-            if name in answers and not hasattr(self._actions, name):
-                return lambda message: answers[name]
-            return getattr(self._actions, name)
+    def completed(actions: Any) -> Any:
+        return actions if hasattr(actions, "offer_to_read_all") else _CompletedActions(actions)
 
     @functools.wraps(init)
     def completing(self: Any, *args: Any, **kwargs: Any) -> None:
-        init(self, *args, **kwargs)
-        if not all(hasattr(self._actions, name) for name in answers):
-            self._actions = Completed(self._actions)
+        if name := next(iter(kwargs.keys() & {"actions", "desk"}), None):
+            init(self, *args, **kwargs | {name: completed(kwargs[name])})
+        else:
+            init(self, *args[:-1], *map(completed, args[-1:]), **kwargs)
 
     cls.__init__ = completing
+
+
+def judgement(cls: Any) -> None:
+    def download_size(self: Any) -> int:
+        return sum(part.size for part in (self.model, self.model.projector, self.engine) if part)
+
+    cls.download_size = property(download_size)
 
 
 def _replace(chat_draft: Any, draft: Draft) -> None:

@@ -131,6 +131,7 @@ MOVED = {
 
 # By module: a function's or class's old name, and its new one, after `module:` if it has moved.
 RENAMED = {
+    "documents.readers.excel": {"Cells": "_compat.adapters:Cells"},
     "chat.chat_list": {"Shelf": "ChatList"},
     "chat.records": {"State": "ReplyState"},
     "chat.reply.generator": {"Replier": "ReplyGenerator"},
@@ -264,10 +265,13 @@ ARGUMENTS = {
 
 # By class: the function in `adapters.py` that gives it the rest.
 ADAPTED = {
+    "engine.setup.advice:Judgement": "judgement",
     "ui.chat.draft_check:DraftCheck": "draft_check",
     "ui.chat.session:Session": "session",
     "ui.composer.attachment_strip:AttachmentStrip": "attachment_strip",
     "ui.composer.attachment_strip:Chip": "chip",
     "ui.composer.composer:Composer": "composer",
-    "ui.transcript.rows:Row": "row",
+    "ui.transcript.rows:ReplyRow": "with_row_actions",
+    "ui.transcript.rows:Row": "with_row_actions",
+    "ui.transcript.scroller:Scroller": "with_row_actions",
 }

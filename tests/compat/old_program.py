@@ -11,6 +11,9 @@ from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError, Mend
 from bonsai_desktop.system.home import Home
 from bonsai_desktop.ui.composer.incoming import Pasted
+from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.rows import make_row
+from bonsai_desktop.ui.transcript.view import Transcript
 
 
 async def until(condition):
@@ -30,7 +33,22 @@ async def without_a_window(services):
     assert engine.remote and engine.squeeze and engine.lessons and engine.slot and chats.ahead
     assert services.getter and services.keeper and services.outfitter
     assert BonsaiError("", mend=Mend.NEW_CHAT).mend is Mend.NEW_CHAT
+    with_its_own_desk(conversation.branch())
     print(conversation.branch()[-1].text)
+
+
+class OwnDesk:
+    pictures = None
+    waiting_text = offers = versions = other_models = staticmethod(lambda message: [])
+
+
+def with_its_own_desk(messages):
+    transcript = Transcript(desk=OwnDesk())
+    transcript.show_messages(messages)
+    transcript.show()
+    assert transcript.rows[1].spoken() == "Bonsai said: Hello there."
+    assert make_row(messages[1], MessageDocument(markdown=True), OwnDesk()).fit(400)
+    transcript.close()
 
 
 async def in_the_window(page):

@@ -34,8 +34,6 @@ from bonsai_desktop.documents.readers.sheets import (
     workbook,
 )
 
-# The text of the cells, by row and column.
-Cells = dict[int, dict[int, str]]
 # A run with no look of its own has that of its cell.
 _Text = str | list[tuple[str, Look | None]]
 

@@ -51,11 +51,6 @@ class Judgement:
     # The engine to download with it, if the best is not installed.
     engine: Published | None = None
 
-    @property
-    def download_size(self) -> int:
-        parts = (self.model, self.model.projector, self.engine)
-        return sum(part.size for part in parts if part)
-
 
 @dataclass(frozen=True)
 class Recommendation:
