@@ -11,14 +11,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
-    QDragEnterEvent,
-    QDragLeaveEvent,
-    QDropEvent,
     QKeyEvent,
     QKeySequence,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import PROJECT, Chat, Project
@@ -29,12 +26,12 @@ from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.net.download_queue import CancelledByPersonError
 from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.ui.app.chat_window import ChatWindow
 from bonsai_desktop.ui.app.drops import Drops
 from bonsai_desktop.ui.app.menus import Menus
 from bonsai_desktop.ui.chat.commands import ChatCommands
 from bonsai_desktop.ui.chat.page import ChatPage
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.common.accessibility import order_focus
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.global_key import GlobalKey
 from bonsai_desktop.ui.common.notice import Offer
@@ -58,7 +55,7 @@ ROOM_FOR_THREE, ROOM_FOR_SOURCE = 1_100, 820
 SOURCE_SHARE = 0.45
 
 
-class Window(QMainWindow):
+class Window(ChatWindow):
     # A chat's id.
     apart_wanted = Signal(str)
     quick_wanted = Signal()
@@ -256,15 +253,6 @@ class Window(QMainWindow):
         else:
             self.chat.notice.warn(problem)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        self._drops.enter(event)
-
-    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self._drops.hide()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self._drops.drop(event)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not (event.matches(QKeySequence.StandardKey.Undo) and self.chat.notice.undo()):
             super().keyPressEvent(event)
@@ -283,10 +271,6 @@ class Window(QMainWindow):
         elif event.type() is QEvent.Type.StyleChange and self.isVisible():
             self._fit_sidebars()
         super().changeEvent(event)
-
-    def focusNextPrevChild(self, forwards: bool) -> bool:
-        order_focus(self)
-        return super().focusNextPrevChild(forwards)
 
     def _connect(self) -> None:
         sidebar, chats = self.sidebar, self._services.chats

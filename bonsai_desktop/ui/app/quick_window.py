@@ -8,14 +8,11 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QCursor,
-    QDragEnterEvent,
-    QDragLeaveEvent,
-    QDropEvent,
     QGuiApplication,
     QKeyEvent,
     QKeySequence,
 )
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QMenu
 
 from bonsai_desktop.chat.records import TEMPORARY
 from bonsai_desktop.chat.store.queries import NEW_CHAT, OTHER_WINDOW
@@ -23,12 +20,12 @@ from bonsai_desktop.services import Services
 from bonsai_desktop.system.errors import BonsaiError
 from bonsai_desktop.system.i18n import _
 from bonsai_desktop.system.tasks import Tasks
+from bonsai_desktop.ui.app.chat_window import ChatWindow
 from bonsai_desktop.ui.app.drops import Drops
 from bonsai_desktop.ui.app.main_window import Window
 from bonsai_desktop.ui.capture import offer
 from bonsai_desktop.ui.chat.page import ChatPage
 from bonsai_desktop.ui.common import theme
-from bonsai_desktop.ui.common.accessibility import order_focus
 from bonsai_desktop.ui.common.context import Context
 from bonsai_desktop.ui.common.display import display_system
 from bonsai_desktop.ui.common.flow import Flow
@@ -42,7 +39,7 @@ WIDTH, HEIGHT = 640, 480
 CONTINUE_KEY, CLIPBOARD_KEY = "Ctrl+J", "Ctrl+Shift+B"
 
 
-class QuickWindow(QMainWindow):
+class QuickWindow(ChatWindow):
     """Made at its first use, and then only hidden."""
 
     shown = Signal()
@@ -174,19 +171,6 @@ class QuickWindow(QMainWindow):
         if event.type() is QEvent.Type.Expose:
             self._insist_on_focus()
         return False
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        self._drops.enter(event)
-
-    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
-        self._drops.hide()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self._drops.drop(event)
-
-    def focusNextPrevChild(self, forwards: bool) -> bool:
-        order_focus(self)
-        return super().focusNextPrevChild(forwards)
 
     async def _hand_over(self, then: Callable[[Window], object]) -> None:
         if self.chat.session.draft.is_sending:

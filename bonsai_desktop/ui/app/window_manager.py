@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -161,7 +160,6 @@ class WindowManager:
 
             self.quick = quick = QuickWindow(self.services, lambda: self.front)
             quick.shown.connect(self._show_lively)
-            quick.chat.session.sent.connect(lambda: quick.context.start(_import_markdown()))
             self._follow(self.services.settings.values)
         return self.quick
 
@@ -196,7 +194,6 @@ class WindowManager:
         window.apart_wanted.connect(lambda chat_id: self._tasks.start(self.open_apart(chat_id)))
         window.closed.connect(lambda: self._on_close(window))
         window.chat.session.switched.connect(self._show_lively)
-        window.chat.session.sent.connect(lambda: window.context.start(_import_markdown()))
         self.all.append(window)
         return window
 
@@ -271,8 +268,3 @@ class WindowManager:
             QApplication.alert(self.front)
             if QSystemTrayIcon.isSystemTrayAvailable():
                 self._tray().notify(text, go_there)
-
-
-async def _import_markdown() -> None:
-    """While the model reads, so that its first word does not wait for that."""
-    await asyncio.to_thread(importlib.import_module, "bonsai_desktop.markdown.blocks")

@@ -54,7 +54,8 @@ class Session(QObject):
         self._blank = QTimer(self, singleShot=True, interval=BLANK_AFTER_MS)
         self._blank.timeout.connect(self._tell_switched)
         composer.submitted.connect(lambda: self.draft.submit())
-        composer.typed.connect(lambda: context.start(load_parser()))
+        for early in (composer.typed, self.sent):
+            early.connect(lambda: context.start(load_parser()))
         context.listen(self._drafts.changed, self._on_change)
         context.listen(self._drafts.sent, self._on_sent)
         context.listen(self._chats.listed, self._leave_if_deleted)

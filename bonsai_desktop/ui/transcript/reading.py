@@ -16,7 +16,8 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.accessibility import announce
 from bonsai_desktop.ui.transcript.clipboard import shown_text
-from bonsai_desktop.ui.transcript.rows import Row, RowActions, problem_of
+from bonsai_desktop.ui.transcript.row_actions import RowActions
+from bonsai_desktop.ui.transcript.rows import Row, problem_of
 from bonsai_desktop.ui.transcript.scroller import Scroller
 
 

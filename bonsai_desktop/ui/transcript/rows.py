@@ -1,50 +1,39 @@
 """The widgets of one message. They exist only while it is in view."""
 
 import functools
-from collections.abc import Callable, Coroutine
 from pathlib import Path
-from typing import Any, Protocol
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QBoxLayout, QFrame, QGridLayout, QLayout, QMenu, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy
 from shiboken6 import isValid
 
-from bonsai_desktop.chat.drafts.draft import ChatDraft
 from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
-from bonsai_desktop.chat.revision import Span
 from bonsai_desktop.chat.support import listed_under, pinpointed
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
-from bonsai_desktop.models.model import Model
 from bonsai_desktop.system.errors import BonsaiError
-from bonsai_desktop.system.i18n import _, ngettext, pgettext
+from bonsai_desktop.system.i18n import _, ngettext
 from bonsai_desktop.ui.attachments.document_chip import FOLDED_FROM, DocumentChip, files_text
-from bonsai_desktop.ui.attachments.thumbnails import PictureLoader, Thumbnail
-from bonsai_desktop.ui.common.mirroring import drop_menu
+from bonsai_desktop.ui.attachments.thumbnails import Thumbnail
 from bonsai_desktop.ui.common.notice import Notice, Offer
 from bonsai_desktop.ui.common.widgets import (
     Button,
     ElidedLabel,
     Label,
-    add_item,
-    clear,
     column,
     fill,
     frame,
-    icon_button,
     plain_tip,
-    popup_menu,
     row,
-    set_tip,
 )
 from bonsai_desktop.ui.transcript.approval import ApprovalCard
 from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, source_lines, tool_lines
 from bonsai_desktop.ui.transcript.body import Body
-from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.document import MessageDocument
+from bonsai_desktop.ui.transcript.footer import ReplyFooter, copy_and_edit, version_stepper
 from bonsai_desktop.ui.transcript.reply_editor import ReplyEditor
+from bonsai_desktop.ui.transcript.row_actions import RowActions
 from bonsai_desktop.ui.transcript.sources import SearchLine, SourceChips
 from bonsai_desktop.ui.transcript.stamp import stamp_of
 
@@ -54,40 +43,6 @@ LONE_PICTURE = QSize(240, 160)
 TILE = 96
 # While it grows, a thought shows only its end: a label lays all its text out again each time.
 SHOWN_OF_THOUGHT = 1_500
-
-
-class RowActions(Protocol):
-    """What a row asks of the page around it."""
-
-    pictures: PictureLoader
-
-    def waiting_text(self, reply: Message) -> str: ...
-    def offers(self, reply: Message) -> list[Offer]: ...
-    def can_answer_now(self, reply: Message) -> bool: ...
-    def answer_now(self, reply: Message) -> None: ...
-    def versions(self, message: Message) -> list[Message]: ...
-    def show_version(self, message: Message) -> None: ...
-    def try_again(self, reply: Message, model: Model | None = None) -> None: ...
-    def other_models(self, reply: Message) -> list[Model]: ...
-    def can_revise(self, reply: Message) -> bool: ...
-    def offer_revisions(
-        self, menu: QMenu, window: QWidget, reply: Message, passage: Span | None = None
-    ) -> None: ...
-    def ask_about(self, passage: str) -> None: ...
-    def edit(self, message: Message) -> None: ...
-    def draft_editing(self, reply: Message) -> ChatDraft | None: ...
-    def save(
-        self, reply: Message, ending: str, parent: QWidget, saved: Callable[[Path], None]
-    ) -> None: ...
-    def print(self, reply: Message, parent: QWidget) -> None: ...
-    def is_read_aloud(self, reply: Message) -> bool: ...
-    def flip_reading_aloud(self, reply: Message) -> None: ...
-    def show_folder(self, folder: Path) -> None: ...
-    def is_summary_in_use(self, message: Message) -> bool: ...
-    def show_attachment(self, attachment: Attachment, parent: QWidget) -> None: ...
-    def start(self, work: Coroutine[Any, Any, object]) -> None: ...
-    def show_source(self, source: Source) -> None: ...
-    def offer_to_read_all(self, reply: Message) -> Offer | None: ...
 
 
 class Row(QFrame):
@@ -180,26 +135,6 @@ class Row(QFrame):
         if self._summary:
             self._summary.say(_("Summarised up to here, to make room"), summary)
 
-    def _copy_and_edit(self) -> list[QWidget]:
-        copy = Button(_("Copy"), kind="quiet")
-        copy.clicked.connect(
-            lambda: QGuiApplication.clipboard().setMimeData(message_data(self.message))
-        )
-        copy.clicked.connect(copy.say_copied)
-        edit = Button(_("Edit"), lambda: self._actions.edit(self.message), "quiet")
-        return [copy, edit] if self.message.text else [edit]
-
-    def _stepper(self, versions: list[Message]) -> list[QWidget]:
-        if len(versions) < 2:
-            return []
-        at, show = versions.index(self.message), self._actions.show_version
-        back = icon_button("chevron-left", _("Earlier version"), lambda: show(versions[at - 1]))
-        ahead = icon_button("chevron-right", _("Later version"), lambda: show(versions[at + 1]))
-        back.setEnabled(at > 0)
-        ahead.setEnabled(at < len(versions) - 1)
-        count = _("{number} / {count}").format(number=at + 1, count=len(versions))
-        return [back, Label(count, "quiet"), ahead]
-
 
 class UserRow(Row):
     def __init__(self, message: Message, text: MessageDocument, actions: RowActions) -> None:
@@ -220,7 +155,7 @@ class UserRow(Row):
                 chip.hide()
         fill(inside, *(row(chip, None, spacing=0) for chip in self._chips), self.body)
         self.body.setVisible(bool(message.text))
-        tools = (*self._stepper(actions.versions(message)), *self._copy_and_edit())
+        tools = (*version_stepper(message, actions), *copy_and_edit(message, actions))
         self._column.setSpacing(2)
         self._facts.setContentsMargins(0, 0, 6, 0)
         footer = row(self._facts, *tools, spacing=2)
@@ -283,18 +218,10 @@ class ReplyRow(Row):
         self.searched.flipped.connect(self._lay_out_again)
         self.remarks, self.approval = Label(kind="problem", wrap=True), ApprovalCard(actions.start)
         self._charts = column(spacing=8)
-        # What takes the reply elsewhere, and what asks for another. Narrow, each has a line.
-        self._taking, self._retrying = row(spacing=2), row(spacing=2)
-        ending = row(self._retrying, self._facts, spacing=2)
-        ending.setStretch(1, 1)
-        self._footer = row(self._taking, ending, spacing=2)
-        self._footer.setAlignment(self._taking, Qt.AlignmentFlag.AlignLeft)
-        self._footer.setStretch(1, 1)
+        self._footer = ReplyFooter(message, actions, self._facts, self._say_saved)
         self._saved: Notice | None = None
         self.body.saved.connect(self._say_saved)
         self.editor: ReplyEditor | None = None
-        self._aloud: Button | None = None
-        self._save: Button | None = None
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
@@ -311,7 +238,7 @@ class ReplyRow(Row):
             self.sources,
             self.status,
             self.notice,
-            self._footer,
+            self._footer.layout,
         )
 
     def fit(self, width: int) -> int:
@@ -365,28 +292,10 @@ class ReplyRow(Row):
         if now != self._shown:
             self._shown = now
             self._show_ending(offers, versions)
-        self._show_reading_aloud()
         self.notice.arrange(width)
         if self._saved:
             self._saved.arrange(width)
-        if self._save:
-            self._save.set_label(_("Save or print"))
-            self._taking.invalidate()
-            if self._taking.sizeHint().width() > width:
-                self._save.set_label(_("Save"))
-        needed = sum(part.sizeHint().width() + 2 for part in (self._taking, self._retrying))
-        directions = QBoxLayout.Direction
-        self._footer.setDirection(
-            directions.TopToBottom if needed > width else directions.LeftToRight
-        )
-
-    def _show_reading_aloud(self) -> None:
-        is_read = self._actions.is_read_aloud(self.message)
-        name = _("Stop reading aloud") if is_read else _("Read aloud")
-        if self._aloud and self._aloud.accessibleName() != name:
-            self._aloud.set_icon_name("stop" if is_read else "volume-2")
-            self._aloud.setAccessibleName(name)
-            set_tip(self._aloud, name)
+        self._footer.fit(width)
 
     def _show_editor(self, width: int) -> None:
         draft = self._actions.draft_editing(self.message)
@@ -438,48 +347,16 @@ class ReplyRow(Row):
 
     def _show_ending(self, offers: list[Offer], versions: list[Message]) -> None:
         reply = self.message
-        self._aloud = self._save = None
-        clear(self._taking)
-        clear(self._retrying)
+        self._footer.clear()
         self.notice.hide()
         self._facts.setVisible(reply.state is not ReplyState.WRITING and not self.editor)
         if self._facts.isHidden():
             return
-        buttons: list[QWidget] = []
         if problem := problem_of(reply):
             self.notice.warn(problem, offers, closable=False)
-        elif reply.state is ReplyState.STOPPED:
-            fill(self._taking, Label(pgettext("a reply", "Stopped"), "state"))
-            buttons += [Button(label, action, "quiet") for label, action in offers]
-        if reply.text:
-            self._save = save = Button(_("Save or print"), kind="quiet")
-            save.clicked.connect(lambda: self._offer_saving(save))
-            flip = functools.partial(self._actions.flip_reading_aloud, reply)
-            self._aloud = icon_button("volume-2", _("Read aloud"), flip)
-            fill(self._taking, *self._copy_and_edit(), save, self._aloud)
-        if reply.has_begun:
-            buttons.append(Button(_("Try again"), lambda: self._actions.try_again(reply), "quiet"))
-            if self._actions.other_models(reply) or self._actions.can_revise(reply):
-                other = icon_button("chevron-down", _("Other ways to try again"), None)
-                other.clicked.connect(lambda: self._offer_other_ways(other))
-                buttons.append(other)
-        fill(self._retrying, *buttons, *self._stepper(versions))
+        self._footer.fill(offers, is_stopped=reply.state is ReplyState.STOPPED and not problem)
         self._model_name = reply.model if len({each.model for each in versions}) > 1 else ""
         self._show_facts()
-
-    def _offer_saving(self, button: Button) -> None:
-        reply, window = self.message, self.window()
-        menu = popup_menu(window)
-        for label, ending in (
-            (_("Save as Word…"), ".docx"),
-            (_("Save as PDF…"), ".pdf"),
-            (_("Save as Markdown…"), ".md"),
-        ):
-            save = functools.partial(self._actions.save, reply, ending, window, self._say_saved)
-            add_item(menu, label, save)
-        menu.addSeparator()
-        add_item(menu, _("Print…"), functools.partial(self._actions.print, reply, window))
-        drop_menu(menu, button)
 
     def _say_saved(self, path: Path) -> None:
         # The row is gone if it has left the view since.
@@ -493,15 +370,6 @@ class ReplyRow(Row):
         show = (_("Show folder"), functools.partial(self._actions.show_folder, path.parent))
         self._saved.tell(_("Saved as {name}.").format(name=path.name), [show])
         self._lay_out_again()
-
-    def _offer_other_ways(self, button: Button) -> None:
-        menu = popup_menu(self.window())
-        self._actions.offer_revisions(menu, self.window(), self.message)
-        menu.addSeparator()
-        for model in self._actions.other_models(self.message):
-            text = _("Try again with {model}").format(model=model.title)
-            add_item(menu, text, functools.partial(self._actions.try_again, self.message, model))
-        drop_menu(menu, button)
 
 
 def make_row(message: Message, text: MessageDocument, actions: RowActions) -> Row:

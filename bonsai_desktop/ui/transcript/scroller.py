@@ -17,7 +17,8 @@ from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.widgets import icon_button
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.reply_editor import ReplyEditor
-from bonsai_desktop.ui.transcript.rows import Row, RowActions, make_row
+from bonsai_desktop.ui.transcript.row_actions import RowActions
+from bonsai_desktop.ui.transcript.rows import Row, make_row
 
 FRAME_MS = 50
 # While the model runs on the processor, whose threads all wait for one that is interrupted.

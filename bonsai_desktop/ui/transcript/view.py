@@ -36,7 +36,7 @@ from bonsai_desktop.ui.transcript.clipboard import (
 from bonsai_desktop.ui.transcript.copying import selected_html, selected_markdown, selected_text
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.reading import Readable
-from bonsai_desktop.ui.transcript.rows import RowActions
+from bonsai_desktop.ui.transcript.row_actions import RowActions
 
 END = 2**31 - 1
 AUTO_SCROLL_MS = 25
