@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from bonsai_desktop.models.catalogue import HubFile, hub_endpoint
 from bonsai_desktop.models.header import Header, parse_header
 from bonsai_desktop.system.net import network
+from bonsai_desktop.system.processes import tether
 from bonsai_desktop.system.secrets import Secrets
 from bonsai_desktop.system.tasks import in_daemon_thread
 
@@ -103,6 +104,8 @@ class Hub:
 
         def ask() -> T:
             import httpx2
+
+            tether.import_between_forks("filelock")
             from huggingface_hub import HfApi, constants, set_client_factory
             from huggingface_hub.errors import HfHubHTTPError
 

@@ -83,3 +83,17 @@ def test_a_log_on_a_full_disk_never_raises_and_goes_on_once_there_is_room(tmp_pa
     log.write_line("kept")
     log.close()
     assert path.read_text() == "kept\n"
+
+
+@linux
+def test_a_library_with_fork_hooks_is_not_imported_in_the_middle_of_a_start():
+    program = """
+import os, threading
+from bonsai_desktop.system.processes import tether
+importing = threading.Thread(target=tether.import_between_forks, args=["filelock"])
+os.register_at_fork(before=lambda: (importing.start(), importing.join(1)))
+with tether.tethered(["true"], os.environ, None, piped=False):
+    importing.join()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

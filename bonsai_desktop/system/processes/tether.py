@@ -2,15 +2,19 @@
 
 import contextlib
 import ctypes
+import importlib
 import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 Process = subprocess.Popen[bytes]
+
+_starting = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -25,8 +29,8 @@ def tethered(
     """By default all output comes on `stdout`. The calling thread must outlive the process:
     Linux sends its parent-death signal when the thread that forked ends.
     """
-    with (
-        subprocess.Popen(
+    with _starting:
+        process = subprocess.Popen(
             _spelled(argv),
             env=env,
             cwd=cwd,
@@ -34,12 +38,17 @@ def tethered(
             stdout=subprocess.PIPE,
             stderr=stderr,
             **_start_options(),
-        ) as process,
-        contextlib.ExitStack() as stack,
-    ):
+        )
+    with process, contextlib.ExitStack() as stack:
         stack.callback(process.kill)
         stack.enter_context(_tie(process))
         yield process
+
+
+def import_between_forks(name: str) -> None:
+    """For a library with fork hooks. Imported during a fork, only its second hook would run."""
+    with _starting:
+        importlib.import_module(name)
 
 
 if sys.platform == "win32":
