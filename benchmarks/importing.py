@@ -99,8 +99,9 @@ async def main(folder):
         await timed("back up", back_up(*parts, backup), services)
     async with opened(folder / "second") as (services, parts):
         await timed("restore", restore(*parts, backup), services)
-        rest = services.secrets, services.engine, services.library, services.keeper, services.jobs
-        await timed("erase", Eraser(*parts, *rest, services.sharing).erase(models=False), services)
+        rest = services.secrets, services.engine, services.library, services.model_files
+        eraser = Eraser(*parts, *rest, services.jobs, services.sharing)
+        await timed("erase", eraser.erase(models=False), services)
 
 
 if __name__ == "__main__":
