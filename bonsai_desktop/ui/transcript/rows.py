@@ -7,9 +7,7 @@ from PySide6.QtCore import QEvent, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QSizePolicy
 from shiboken6 import isValid
 
-from bonsai_desktop.chat.parts import Source
 from bonsai_desktop.chat.records import Message, ReplyState, Role
-from bonsai_desktop.chat.support import listed_under, pinpointed
 from bonsai_desktop.documents.attachment import Attachment
 from bonsai_desktop.markdown.as_text import as_text
 from bonsai_desktop.system.errors import BonsaiError
@@ -27,15 +25,14 @@ from bonsai_desktop.ui.common.widgets import (
     plain_tip,
     row,
 )
-from bonsai_desktop.ui.transcript.approval import ApprovalCard
-from bonsai_desktop.ui.transcript.asides import Aside, Asides, remarks_on, source_lines, tool_lines
+from bonsai_desktop.ui.transcript.asides import Aside
 from bonsai_desktop.ui.transcript.body import Body
 from bonsai_desktop.ui.transcript.document import MessageDocument
 from bonsai_desktop.ui.transcript.footer import ReplyFooter, copy_and_edit, version_stepper
 from bonsai_desktop.ui.transcript.reply_editor import ReplyEditor
 from bonsai_desktop.ui.transcript.row_actions import RowActions
-from bonsai_desktop.ui.transcript.sources import SearchLine, SourceChips
 from bonsai_desktop.ui.transcript.stamp import stamp_of
+from bonsai_desktop.ui.transcript.steps import StepViews
 
 BUBBLE_SHARE = 0.85
 BUBBLE_PADDING = 14
@@ -205,19 +202,8 @@ class ReplyRow(Row):
         self._answer_now.setToolTip(_("Stop thinking, and answer with what it has so far"))
         self.thought = Aside(self._answer_now)
         self.thought.flipped.connect(self.resized)
-        self.tools, self.sources = Asides(), Asides()
-        self.tools.flipped.connect(self._lay_out_again)
-        self.sources.flipped.connect(self._lay_out_again)
-
-        def show_source(source: Source) -> None:
-            actions.show_source(pinpointed(source, message.text))
-
-        self.searched, self.given = SearchLine(actions.show_source), SourceChips(show_source)
-        self._listed: list[Source] = []
-        self._listed_for: object = None
-        self.searched.flipped.connect(self._lay_out_again)
-        self.remarks, self.approval = Label(kind="problem", wrap=True), ApprovalCard(actions.start)
-        self._charts = column(spacing=8)
+        # Made with its first step: most replies have none, and Send would wait for them.
+        self._steps: StepViews | None = None
         self._footer = ReplyFooter(message, actions, self._facts, self._say_saved)
         self._saved: Notice | None = None
         self.body.saved.connect(self._say_saved)
@@ -225,21 +211,7 @@ class ReplyRow(Row):
         self._shown: object = None
         # While only the text grows: what the rest was laid out for, and the height that it takes.
         self._rest: tuple[object, int] = (None, 0)
-        fill(
-            self._column,
-            self.searched,
-            self.thought,
-            self.tools,
-            self.remarks,
-            self.body,
-            self._charts,
-            self.approval,
-            self.given,
-            self.sources,
-            self.status,
-            self.notice,
-            self._footer.layout,
-        )
+        fill(self._column, self.thought, self.body, self.status, self.notice, self._footer.layout)
 
     def fit(self, width: int) -> int:
         """While only its text grows, resizing it is left to the caller."""
@@ -272,12 +244,7 @@ class ReplyRow(Row):
         self._show_editor(width)
         self.body.setVisible(bool(reply.text) and not self.editor)
         self._show_thought()
-        self.tools.say([*tool_lines(reply.steps)])
-        self.sources.say([*source_lines(reply.steps)])
-        self.remarks.show_text(remarks_on(reply.steps))
-        self.approval.ask(reply.approval)
-        self._show_charts()
-        self._show_given(width)
+        self._show_steps(width)
         waiting = reply.state is ReplyState.WRITING and (
             not (reply.text or reply.thinking)
             or reply.reading
@@ -314,23 +281,15 @@ class ReplyRow(Row):
             self.editor.deleteLater()
             self.editor = None
 
-    def _show_given(self, width: int) -> None:
-        reply, is_over = self.message, self.message.state is not ReplyState.WRITING
-        given = None if reply.preparing and not reply.has_begun else reply.given
-        self.searched.say(
-            given, width, self._actions.offer_to_read_all(reply) if given and is_over else None
-        )
-        if self._listed_for != (now := (is_over, reply.text, reply.steps)):
-            self._listed_for = now
-            self._listed = listed_under(reply) if is_over and reply.text and reply.steps else []
-        self.given.say(dict(enumerate(self._listed, 1)), width)
-
-    def _show_charts(self) -> None:
-        for chart in self.message.charts[self._charts.count() :]:
-            from bonsai_desktop.ui.charts.card import ChartCard
-
-            fill(self._charts, card := ChartCard(chart, self._actions.start))
-            card.show()
+    def _show_steps(self, width: int) -> None:
+        reply, place = self.message, self._column.indexOf
+        if not self._steps and (reply.steps or reply.approval):
+            self._steps = steps = StepViews(reply, self._actions, self._lay_out_again)
+            self._column.insertLayout(place(self.body) + 1, steps.below_text)
+            self._column.insertLayout(place(self.thought) + 1, steps.above_text)
+            self._column.insertWidget(0, steps.searched)
+        if self._steps:
+            self._steps.update(width)
 
     def _show_thought(self) -> None:
         reply, seconds = self.message, max(1, round(self.message.thinking_seconds))
