@@ -20,7 +20,11 @@ from bonsai_desktop.system.units import MIB
 
 # The engine finishes its batch whoever is waiting, so it gets about this much work at a time.
 STEP_SECONDS = 0.5
+# A processor reads a third more slowly in such steps, and a draft's Send needs them all anyway.
+DRAFT_STEP_SECONDS = 2.0
 FIRST_STEP, SMALLEST_STEP = 128, 32
+# A processor works through a batch in tiles of so many tokens.
+TILE = 64
 # A save has to spare a later read this long, and a second more for each so many bytes written.
 LEAST_GAIN_SECONDS = 0.25
 BYTES_FOR_A_SECOND = 50e6
@@ -96,11 +100,11 @@ class Slot:
                 await self._bring_back(history, prefix, note)
                 if not read or not (afresh or self.chat == history.chat):
                     return
-                await self._read_to(history.chat, prefix)
+                await self._read_to(history.chat, prefix, STEP_SECONDS)
             if self._holds(prefix):
                 await self._save(history, note)
             if read and draft:
-                await self._read_to(history.chat, further)
+                await self._read_to(history.chat, further, DRAFT_STEP_SECONDS)
 
     async def forget(self, chats: Iterable[str]) -> None:
         self._forgotten.update(chats := list(chats))
@@ -157,11 +161,11 @@ class Slot:
         self._length = note.tokens
         return True
 
-    async def _read_to(self, chat: str, target: Prefix) -> None:
+    async def _read_to(self, chat: str, target: Prefix, step_seconds: float) -> None:
         while not self._holds(target):
             known, step = self._known, target
             if known and target.extends(known) and not target.pictures:
-                step = target.cut(len(known.tokens) + self._step())
+                step = target.cut(len(known.tokens) + self._step(step_seconds))
             else:
                 if chat not in self._seen:
                     # A short prompt would keep the engine from finding a long one in its cache.
@@ -179,8 +183,10 @@ class Slot:
             self._known, self._length = step, done.tokens_reused + done.tokens_read
             self.note_speed(done)
 
-    def _step(self) -> int:
-        return max(SMALLEST_STEP, int(self._speed * STEP_SECONDS)) if self._speed else FIRST_STEP
+    def _step(self, seconds: float) -> int:
+        if not self._speed:
+            return FIRST_STEP
+        return max(SMALLEST_STEP, round(self._speed * seconds / TILE) * TILE)
 
     async def _save(self, request: Request, note: Note | None) -> None:
         known, running, name = self._known, self._running, self._name(request)
