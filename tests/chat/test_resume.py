@@ -1,6 +1,7 @@
 """Instant resume and reading ahead, on the real engine: counted in tokens read."""
 
 import asyncio
+import itertools
 import os
 import shutil
 from dataclasses import replace
@@ -89,7 +90,26 @@ async def test_a_document_is_read_while_the_person_types(start, home, model):
     assert (await turn(services, "Never mind.", chat))[1] <= FEW and engine_pid(home) == pid
 
 
+async def test_a_drafts_attachments_are_read_in_longer_steps_of_whole_tiles(start, monkeypatch):
+    services = await start(cache.HYBRID)
+    chat, _read = await turn(services, "Hi")
+    document = await services.chats.attachments.add((OTHER * 4).encode(), "a.txt")
+    local, lengths = services.engine._local, []
+    read = local.supervisor.read
+
+    async def at_135_a_second(prompt, **options):
+        lengths.append(len(prompt))
+        return replace(await read(prompt, **options), tokens_read_per_second=135)
+
+    monkeypatch.setattr(local.supervisor, "read", at_135_a_second)
+    local.slot._speed = 135
+    await look_at(services, chat, (document,), writing=True)
+    assert [after - before for before, after in itertools.pairwise(lengths)][-3:-1] == [256, 256]
+
+
 async def test_reading_ahead_gives_way_and_rests_on_battery_saver(start, home, monkeypatch):
+    # On a fast computer the usual step would take in much of the document.
+    monkeypatch.setattr(slot, "DRAFT_STEP_SECONDS", slot.STEP_SECONDS)
     services = await start(cache.CHAT)
     chat, _read = await turn(services, "Hi")
     document = await services.chats.attachments.add((OTHER * 6).encode(), "a.txt")
