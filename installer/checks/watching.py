@@ -85,6 +85,9 @@ def ask_about_documents(folder: Path, ask: Callable[[Path, str], str]) -> None:
     book.save(sheet := folder / "fruit.xlsx")
     said = ask(sheet, "What colour is the apple? Answer with one word.")
     expect(says_red(said), "a sheet is read", said)
+    # Or they would count as files that the app left behind.
+    for file in (manual, sheet):
+        file.unlink()
 
 
 def says_red(answer: str) -> bool:
