@@ -159,6 +159,21 @@ async def test_editing_keeps_the_old_version_and_the_draft(engine, open_window, 
     assert (await open_window()).editor.toPlainText() == "One half"
 
 
+async def test_the_keyboard_steps_through_versions_without_losing_its_place(engine, open_window):
+    driver = await open_window()
+    await driver.ask("One")
+    for _again in range(2):
+        before = driver.transcript.messages[-1]
+        await driver.click("Try again")
+        await until(lambda old=before: driver.transcript.messages[-1] is not old)
+        await driver.reply()
+    driver.buttons("Earlier version")[-1].setFocus()
+    for count in ("2 / 3", "1 / 3", "2 / 3"):
+        driver.press(Key.Key_Space)
+        await driver.sees(count, 10)
+    assert not driver.editor.toPlainText()
+
+
 async def test_a_slow_file_holds_nothing_up_and_stays_with_its_message(
     engine, open_window, tmp_path, monkeypatch
 ):

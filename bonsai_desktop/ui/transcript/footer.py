@@ -26,6 +26,8 @@ from bonsai_desktop.ui.common.widgets import (
 from bonsai_desktop.ui.transcript.clipboard import message_data
 from bonsai_desktop.ui.transcript.row_actions import RowActions
 
+VERSION_ARROW = "version-arrow"
+
 
 class ReplyFooter:
     """What takes the reply elsewhere, and what asks for another. Narrow, each has a line."""
@@ -126,6 +128,8 @@ def version_stepper(message: Message, actions: RowActions) -> list[QWidget]:
     at, show = versions.index(message), actions.show_version
     back = icon_button("chevron-left", _("Earlier version"), lambda: show(versions[at - 1]))
     ahead = icon_button("chevron-right", _("Later version"), lambda: show(versions[at + 1]))
+    for arrow in (back, ahead):
+        arrow.setObjectName(VERSION_ARROW)
     back.setEnabled(at > 0)
     ahead.setEnabled(at < len(versions) - 1)
     count = _("{number} / {count}").format(number=at + 1, count=len(versions))

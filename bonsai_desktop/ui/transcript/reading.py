@@ -16,6 +16,7 @@ from bonsai_desktop.system.i18n import _
 from bonsai_desktop.ui.common import theme
 from bonsai_desktop.ui.common.accessibility import announce
 from bonsai_desktop.ui.transcript.clipboard import shown_text
+from bonsai_desktop.ui.transcript.footer import VERSION_ARROW
 from bonsai_desktop.ui.transcript.row_actions import RowActions
 from bonsai_desktop.ui.transcript.rows import Row, problem_of
 from bonsai_desktop.ui.transcript.scroller import Scroller
@@ -39,6 +40,20 @@ class Readable(Scroller):
         app = QApplication.instance()
         assert isinstance(app, QApplication)
         app.focusChanged.connect(self._on_focus)
+
+    def show_messages(self, messages: list[Message]) -> int:
+        """The focus on a version's arrow passes to that of the version which takes its place."""
+        index, focus = self.focused_row(), self.window().focusWidget() or self
+        same, is_arrow = super().show_messages(messages), focus.objectName() == VERSION_ARROW
+        if is_arrow and index is not None and same <= index < len(messages):
+            self._focus_arrow(index, focus.accessibleName())
+        return same
+
+    def _focus_arrow(self, index: int, name: str) -> None:
+        row = self.rows.get(index) or self.reveal(index)
+        arrows = [a for a in row.findChildren(QAbstractButton, VERSION_ARROW) if a.isEnabled()]
+        if arrow := max(arrows, key=lambda it: it.accessibleName() == name, default=None):
+            arrow.setFocus(Qt.FocusReason.TabFocusReason)
 
     def mark(self, wanted: str) -> None:
         """Highlights these words wherever they are in view."""
