@@ -87,6 +87,15 @@ async def test_reading_all_and_choosing_pages_stay_as_choices(with_manual, engin
     assert driver.buttons("Read all 100 pages") and len(engine.noted("requests")) > 5
 
 
+async def test_reading_all_says_how_long_it_takes_also_after_a_restart(with_manual, open_window):
+    await (await with_manual()).ask("kinked")
+    driver = await open_window()
+    (await until(lambda: driver.button_starting("Searched 100"))).click()
+        (await until(lambda: driver.button_starting("Searched 100"))).accessibleName()
+    )
+    assert await until(lambda: driver.button_starting("Read all of it ("), 10)
+
+
 async def test_a_dropped_folder_becomes_a_project(engine, open_window, tmp_path):
     driver = await open_window()
     driver.type("Deposit?")

@@ -25,7 +25,7 @@ def extent_of(given: Sources) -> str:
         ).format(read=read, count=count)
     if coverage.waiting or coverage.unreadable or coverage.trouble:
         return _("Read {files}").format(files=files)
-    text = ngettext("Read all of it", "Read all {count} pages", count).format(count=count)
+    text = ngettext("All of it was read", "Read all {count} pages", count).format(count=count)
     is_of_several = coverage.files > 1 and count > 1
     return _("{read} of {files}").format(read=text, files=files) if is_of_several else text
 

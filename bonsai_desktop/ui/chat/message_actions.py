@@ -49,6 +49,9 @@ class MessageActions:
         self.read_aloud = ReadAloud(context.tasks)
         # With text for the composer.
         self.quoted: Notifier[[str]] = Notifier()
+        # What an offer says has changed.
+        self.changed: Notifier[[]] = Notifier()
+        self._timed: set[tuple[int, str]] = set()
         self._context = context
         self._chats = context.services.chats
         self._session = session
@@ -215,6 +218,9 @@ class MessageActions:
             or coverage.whole
         ):
             return None
+        if (reply.id, model.name) not in self._timed:
+            self._timed.add((reply.id, model.name))
+            self._context.start(self._learn_speed(model))
         delivery = self._context.services.drafts.checker.delivery
         seconds = delivery.seconds_to_read(model, coverage.tokens)
         label = _("Read all of it ({time})").format(time=duration_text(seconds))
@@ -227,6 +233,11 @@ class MessageActions:
     def is_summary_in_use(self, message: Message) -> bool:
         conversation = self._conversation_of(message)
         return bool(conversation and is_summary_in_use(conversation.branch(), message))
+
+    async def _learn_speed(self, model: Model) -> None:
+        """It is not known after a start, and the last reply may be the first to measure it."""
+        await self._chats.budget.plan_speed(model)
+        self.changed.notify()
 
     def _conversation_of(self, message: Message) -> Conversation | None:
         """None for a row of the chat before, which stays a moment while the next one loads."""

@@ -84,7 +84,8 @@ class ChatPage(QFrame):
         context.listen(actions.quoted, self._quote)
         self.transcript = Transcript(actions)
         self.read_aloud = actions.read_aloud
-        context.listen(self.read_aloud.changed, self.transcript.refresh)
+        for changed in (self.read_aloud.changed, actions.changed):
+            context.listen(changed, self.transcript.refresh)
         self.find_bar = FindBar(self.transcript, context.tasks, self._focus_editor)
         self.engine_notices = EngineNotices(context, problem_actions)
         self.notice = Notice()
