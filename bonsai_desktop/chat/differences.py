@@ -37,5 +37,11 @@ def differences(before: str, after: str) -> list[tuple[Change, str]]:
         if kind == "equal":
             runs.append((Change.KEPT, "".join(old[a:b])))
         else:
-            runs += [(Change.REMOVED, "".join(old[a:b])), (Change.ADDED, "".join(new[c:d]))]
+            # A last word gains a space when more is written after it, or loses one.
+            if a < b and c < d and (word := old[a].rstrip()) and word == new[c].rstrip():
+                runs.append((Change.KEPT, word))
+            else:
+                word = ""
+            for change, words in ((Change.REMOVED, old[a:b]), (Change.ADDED, new[c:d])):
+                runs.append((change, "".join(words).removeprefix(word)))
     return [run for run in runs if run[1]]

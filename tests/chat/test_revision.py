@@ -36,6 +36,11 @@ def test_differences_hold_both_versions_whole(before, after):
     assert "".join(text for change, text in runs if change is not Change.REMOVED) == after
 
 
+def test_a_last_word_that_is_only_followed_by_more_is_kept():
+    changed = [run for run in differences("It is 4.", "It is 4. Ask.") if run[0] is not Change.KEPT]
+    assert changed == [(Change.ADDED, " Ask.")]
+
+
 BEFORE = "Dear Acme,\n\nI am writing about the kettle that I bought in May. "
 AFTER = " Please send me a new one soon.\n\nYours faithfully,\nAnn"
 NEW = "It does not heat."
