@@ -2,7 +2,17 @@
 
 import functools
 
-from PySide6.QtWidgets import QLabel, QPushButton, QScrollArea, QWidget
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QStyle,
+    QStyleOptionComboBox,
+    QWidget,
+)
 
 from bonsai_desktop.ui.attachments.document_chip import DocumentChip
 from bonsai_desktop.ui.common.widgets import ElidedLabel
@@ -12,6 +22,9 @@ SLACK = 10
 
 
 def clipped(window):
+    # What has only just arrived is laid out one level in each turn of the event loop.
+    for _level in range(10):
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     return [
         f"{type(widget).__name__}: {words}"
         for widget in window.findChildren(QWidget)
@@ -42,6 +55,11 @@ def _cut(widget):
         return widget.heightForWidth(widget.width()) > widget.height() + 2 and widget.text()
     if isinstance(widget, QLabel):
         return widget.sizeHint().width() > widget.width() + 1 and widget.text()
+    if isinstance(widget, QComboBox) and widget.property("kind") == "even":
+        widget.initStyleOption(option := QStyleOptionComboBox())
+        field = QStyle.ComplexControl.CC_ComboBox, option, QStyle.SubControl.SC_ComboBoxEditField
+        room, text = widget.style().subControlRect(*field, widget).width(), widget.currentText()
+        return widget.fontMetrics().horizontalAdvance(text) > room and text
     if isinstance(widget, QPushButton):
         return widget.sizeHint().width() > widget.width() + SLACK and widget.text()
     return None
