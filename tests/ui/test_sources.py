@@ -91,8 +91,6 @@ async def test_reading_all_says_how_long_it_takes_also_after_a_restart(with_manu
     await (await with_manual()).ask("kinked")
     driver = await open_window()
     (await until(lambda: driver.button_starting("Searched 100"))).click()
-        (await until(lambda: driver.button_starting("Searched 100"))).accessibleName()
-    )
     assert await until(lambda: driver.button_starting("Read all of it ("), 10)
 
 
