@@ -98,7 +98,9 @@ async def long_pdf(folder, xquad, runs=3):
     prose = Prose(xquad)
     for name, model in (("135M", cache.CHAT), ("1.7B", cache.larger_model())):
         samples = {LONG: Samples(), SHORT: Samples()}
-        async with opened_window(make_home(folder / name, model=model)) as window:
+        # With tools, the 1.7B may spend its few tokens on a call, and write nothing.
+        home = make_home(folder / name, model=model, calculates=False)
+        async with opened_window(home) as window:
             await window.do("model_loaded")
             # The app then knows this computer's speed, by which it counts the passages.
             await window.do("paste", prose.page())
